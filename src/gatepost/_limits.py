@@ -1,0 +1,33 @@
+"""The size limits. An environment variable of the same name adjusts each one."""
+
+import os
+from dataclasses import dataclass
+
+from gatepost._errors import UsageError
+
+MIB = 1024 * 1024
+
+
+@dataclass(frozen=True)
+class Limit:
+    name: str
+    default: int
+    unit: str
+
+    @property
+    def value(self) -> int:
+        setting = os.environ.get(self.name)
+        if not setting:
+            return self.default
+        if not (setting.isdecimal() and int(setting) > 0):
+            raise UsageError(f'{self.name} must be a whole number above 0, not "{setting}"')
+        return int(setting)
+
+    def refusal(self, subject: str) -> str:
+        return f"{subject} is over the limit of {self.value:,} {self.unit} ({self.name})"
+
+
+REPLY_BYTES = Limit("GATEPOST_MAX_REPLY_BYTES", 16 * MIB, "bytes")
+DEPTH = Limit("GATEPOST_MAX_DEPTH", 200, "levels of nesting")
+WORKFLOW_BYTES = Limit("GATEPOST_MAX_WORKFLOW_BYTES", MIB, "bytes")
+ITEMS = Limit("GATEPOST_MAX_ITEMS", 100_000, "items")

@@ -1,0 +1,61 @@
+"""What every backend takes and gives: messages in, a reply out."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from gatepost._errors import ModelError
+
+
+@dataclass(frozen=True)
+class Message:
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    messages: tuple[Message, ...]
+    json_schema: Mapping[str, Any] | None = None
+    grammar: str | None = None
+    """In the model's `grammar_dialect`."""
+    temperature: float | None = None
+    """Overrides the model's own setting."""
+    step: str = ""
+    """The id of the step that asks."""
+    task: str = ""
+    """The path of the task that asks, such as `each[17]/review`."""
+    timeout: float | None = None
+    """Seconds for the call, not counting the wait for a turn at a busy model."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reply:
+    text: str
+    finish: Literal["complete", "cut_off", "refused"] = "complete"
+    reasoning: str = ""
+    input_tokens: int = 0
+    output_tokens: int = 0
+    usd: float | None = None
+
+
+class Model(ABC):
+    name: str
+    """`backend:name`, as the journal records it."""
+    grammar_dialect: Literal["gbnf", "lark"] | None = None
+
+    @abstractmethod
+    async def complete(self, request: Request) -> Reply:
+        """Raises `ModelError`, once the backend's own bounded backoff is used up."""
+
+    async def aclose(self) -> None:  # noqa: B027 (most backends hold nothing)
+        """Release connections."""
+
+
+class ModelSetupError(ModelError):
+    """A missing or wrong key, or an unknown model: no retry and no other task can succeed."""
+
+
+class ModelDownError(ModelError):
+    """The model did not answer, even after backing off."""
