@@ -7,6 +7,10 @@ from typing import Any, Literal
 
 from gatepost._errors import ModelError
 
+Decoding = Literal["free", "json_schema", "grammar"]
+"""What held the model to the contract while it wrote. `free` is the prompt alone."""
+Finish = Literal["complete", "cut_off", "refused"]
+
 
 @dataclass(frozen=True)
 class Message:
@@ -29,11 +33,19 @@ class Request:
     timeout: float | None = None
     """Seconds for the call, not counting the wait for a turn at a busy model."""
 
+    @property
+    def decoding(self) -> Decoding:
+        if self.grammar is not None:
+            return "grammar"
+        return "free" if self.json_schema is None else "json_schema"
+
 
 @dataclass(frozen=True, kw_only=True)
 class Reply:
     text: str
-    finish: Literal["complete", "cut_off", "refused"] = "complete"
+    finish: Finish = "complete"
+    decoding: Decoding = "free"
+    """What was in force: `free` too when the backend refused the request's constraint."""
     reasoning: str = ""
     input_tokens: int = 0
     output_tokens: int = 0
@@ -44,13 +56,16 @@ class Model(ABC):
     name: str
     """`backend:name`, as the journal records it."""
     grammar_dialect: Literal["gbnf", "lark"] | None = None
+    takes_json_schema: bool = False
+    temperature: float = 0.0
+    """What a request that names none is sampled at."""
 
     @abstractmethod
     async def complete(self, request: Request) -> Reply:
         """Raises `ModelError`, once the backend's own bounded backoff is used up."""
 
     async def aclose(self) -> None:  # noqa: B027 (most backends hold nothing)
-        """Release connections."""
+        """Release connections and processes."""
 
 
 class ModelSetupError(ModelError):
@@ -59,3 +74,10 @@ class ModelSetupError(ModelError):
 
 class ModelDownError(ModelError):
     """The model did not answer, even after backing off."""
+
+
+class ModelTimeoutError(ModelDownError):
+    """One call ran out of time. A fresh attempt may not."""
+
+    def __init__(self, model: str, seconds: float) -> None:
+        super().__init__(f"{model} timed out after {seconds:g} s; raise `timeout` or ask for less")

@@ -1,0 +1,73 @@
+"""The backends and their settings, known without importing any of them."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import urlsplit
+
+from gatepost._errors import UsageError
+
+
+@dataclass(frozen=True)
+class Setting:
+    accepts: Callable[[Any], object]
+    expected: str
+
+    def check(self, name: str, value: Any) -> None:
+        # The value is not shown: it may be a key in the wrong place.
+        if not self.accepts(value):
+            raise UsageError(f"{name} must be {self.expected}")
+
+
+@dataclass(frozen=True)
+class Backend:
+    """Its module in this package has its name, and a `create(spec, base_url)`."""
+
+    example: str
+    settings: Mapping[str, Setting]
+
+
+def _is_address(value: Any) -> bool:
+    if not isinstance(value, str) or not value.isprintable() or " " in value:
+        return False
+    try:
+        url = urlsplit(value)
+        reachable = url.scheme in ("http", "https") and bool(url.hostname) and url.port != 0
+    except ValueError:
+        return False
+    return reachable and "@" not in url.netloc and not (url.query or url.fragment)
+
+
+def _one_of(*words: str) -> Setting:
+    return Setting(lambda value: value in words, f"one of {', '.join(words)}")
+
+
+BASE_URL = Setting(
+    _is_address, "an address such as http://localhost:8080/v1, with no password or query in it"
+)
+_SAMPLING = {
+    "temperature": Setting(
+        lambda value: type(value) in (int, float) and 0 <= value <= 2, "a number from 0 to 2"
+    ),
+    "max_tokens": Setting(lambda value: type(value) is int and value > 0, "a whole number above 0"),
+}
+_SERVER = {
+    **_SAMPLING,
+    "base_url": BASE_URL,
+    "api_key_env": Setting(
+        lambda value: isinstance(value, str) and re.fullmatch(r"[A-Za-z_]\w*", value, re.ASCII),
+        "the name of an environment variable, such as MY_API_KEY, not the key itself",
+    ),
+    "extra_body": Setting(lambda value: isinstance(value, dict), "a map of request fields"),
+}
+
+BACKENDS = {
+    "openai": Backend("openai:gpt-5-mini", _SERVER),
+    "llamacpp": Backend("llamacpp:default", _SERVER),
+    "local": Backend(
+        "local:HuggingFaceTB/SmolLM2-1.7B-Instruct",
+        {**_SAMPLING, "dtype": _one_of("bf16", "f16", "f32")},
+    ),
+    "scripted": Backend("scripted:replies.yml", _SAMPLING),
+}

@@ -1,0 +1,158 @@
+"""The chat completions protocol, which OpenAI and most local servers speak."""
+
+import asyncio
+import os
+import re
+from abc import abstractmethod
+from typing import Any
+
+from gatepost._errors import ModelError, UsageError
+from gatepost.models.backends import BASE_URL
+from gatepost.models.base import (
+    Decoding,
+    Finish,
+    Model,
+    ModelSetupError,
+    ModelTimeoutError,
+    Reply,
+    Request,
+)
+from gatepost.models.keys import MASK, VENDOR_VARIABLES, is_placeholder, read_key, redact
+from gatepost.models.spec import ModelSpec
+from gatepost.models.transport import Response, Transport
+
+_DEFAULT_TIMEOUT_SECONDS = 600
+_FINISHES: dict[str, Finish] = {
+    "length": "cut_off",
+    "max_tokens": "cut_off",
+    "abort": "cut_off",
+    "repetition": "cut_off",
+    "error": "cut_off",
+    "content_filter": "refused",
+}
+_UNKNOWN_MODEL = re.compile(
+    r"model\b.{0,120}\b(not found|not exist)|(unknown|invalid|no such|not a valid) model", re.I
+)
+_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+class ChatModel(Model):
+    """A subclass says where its server is, and how that server takes a contract."""
+
+    default_url: str
+    url_variables: tuple[str, ...] = ("GATEPOST_BASE_URL",)
+    key_variable: str
+
+    def __init__(self, spec: ModelSpec, base_url: str | None) -> None:
+        self.name = str(spec)
+        self._spec = spec
+        self._settings = spec.settings
+        self.temperature = self._settings.get("temperature", 0.0)
+        self.key_variable = self._settings.get("api_key_env", self.key_variable)
+        self._key = read_key(self.key_variable)
+        if "api_key_env" in self._settings and not self._key:
+            # Some keys would pass for a variable's name; only a usual name is shown.
+            name = self.key_variable if self.key_variable.isupper() else "the variable"
+            raise UsageError(f"{self.name} needs a key; set {name}, which api_key_env names")
+        self._base_url = self._settings.get("base_url") or base_url or self._url_from_environment()
+        self._transport = Transport(
+            self.name,
+            f"{self._base_url.rstrip('/')}/chat/completions",
+            {"Authorization": f"Bearer {self._key}"} if self._key else {},
+            self._redact,
+        )
+
+    async def complete(self, request: Request) -> Reply:
+        seconds = request.timeout or _DEFAULT_TIMEOUT_SECONDS
+        try:
+            async with asyncio.timeout(seconds):
+                return await self._complete(request)
+        except TimeoutError:
+            raise ModelTimeoutError(self.name, seconds) from None
+
+    async def aclose(self) -> None:
+        await self._transport.aclose()
+
+    @abstractmethod
+    async def _complete(self, request: Request) -> Reply:
+        """Send the request in the form that this server takes."""
+
+    def _url_from_environment(self) -> str:
+        for variable in self.url_variables:
+            if url := os.environ.get(variable, "").strip():
+                BASE_URL.check(variable, url)
+                return url
+        return self.default_url
+
+    def _body(self, request: Request) -> dict[str, Any]:
+        body: dict[str, Any] = {
+            "model": self._spec.name,
+            "messages": [{"role": each.role, "content": each.content} for each in request.messages],
+            "temperature": self.temperature if request.temperature is None else request.temperature,
+        }
+        if "max_tokens" in self._settings:
+            body["max_tokens"] = self._settings["max_tokens"]
+        return {**self._settings.get("extra_body", {}), **body}
+
+    async def _post(self, body: dict[str, Any]) -> Response:
+        return await self._transport.post(body, is_final=is_out_of_credit)
+
+    def _read(self, response: Response, decoding: Decoding = "free") -> Reply:
+        match response.data:
+            case {"choices": [{"message": dict(message)} as choice, *_]} if response.status == 200:
+                usage = response.data.get("usage")
+            case _:
+                raise self._failure(response)
+        refusal = self._text(message.get("refusal"))
+        finish = _FINISHES.get(str(choice.get("finish_reason")), "complete")
+        return Reply(
+            text=refusal or self._text(message.get("content")),
+            finish="refused" if refusal else finish,
+            decoding=decoding,
+            reasoning=self._text(message.get("reasoning_content") or message.get("reasoning")),
+            input_tokens=_count(usage, "prompt_tokens"),
+            output_tokens=_count(usage, "completion_tokens"),
+        )
+
+    def _text(self, content: Any) -> str:
+        """A message's field, which may be text, null or a list of parts, made fit to store."""
+        if isinstance(content, list):
+            parts = (part.get("text") for part in content if isinstance(part, dict))
+            content = "".join(part for part in parts if isinstance(part, str))
+        text = _LONE_SURROGATE.sub("\ufffd", content) if isinstance(content, str) else ""
+        return text if is_placeholder(self._key) else text.replace(self._key, MASK)
+
+    def _failure(self, response: Response) -> ModelError:
+        said = f"{self.name} at {self._base_url}: HTTP {response.status} ({response.complaint})"
+        if response.status in (401, 403):
+            remedy = f"set {self.key_variable} to a key that may use this model"
+        elif is_out_of_credit(response):
+            remedy = f"add credit to the account, or set {self.key_variable} to another key"
+        elif response.status == 404 or _UNKNOWN_MODEL.search(response.complaint):
+            remedy = (
+                "set `model` or --model to one that the server has, "
+                "and check the base URL, which usually ends in /v1"
+            )
+        elif 300 <= response.status < 400:
+            remedy = "redirects are not followed, so set the base URL to the final address"
+        elif response.status == 200:
+            return ModelError(f"{said}; that is not a chat completion, so check the base URL")
+        else:
+            return ModelError(f"{said}; change the prompt or the model's settings")
+        return ModelSetupError(f"{said}; {remedy}")
+
+    def _redact(self, text: str) -> str:
+        return redact(text, (*VENDOR_VARIABLES, self.key_variable))
+
+
+def is_out_of_credit(response: Response) -> bool:
+    """OpenAI says so with a 429, which no waiting mends."""
+    match response.data:
+        case {"error": {"code": "insufficient_quota"}}:
+            return True
+    return response.status == 402
+
+
+def _count(usage: Any, name: str) -> int:
+    count = usage.get(name) if isinstance(usage, dict) else None
+    return count if isinstance(count, int) and count > 0 else 0

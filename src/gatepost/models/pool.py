@@ -1,0 +1,37 @@
+"""The models of one run, each made once."""
+
+from contextlib import AsyncExitStack
+from importlib import import_module
+
+from gatepost.models.backends import BASE_URL
+from gatepost.models.base import Model
+from gatepost.models.keys import VENDOR_VARIABLES, redact
+from gatepost.models.spec import ModelSpec
+
+
+class ModelPool:
+    def __init__(self, base_url: str | None = None) -> None:
+        """`base_url` serves each model that has none of its own."""
+        if base_url is not None:
+            BASE_URL.check("the base URL", base_url)
+        self._base_url = base_url
+        self._models: dict[ModelSpec, Model] = {}
+        self._key_variables = set(VENDOR_VARIABLES)
+
+    def get(self, spec: ModelSpec) -> Model:
+        """Connects to nothing and loads no weights. Raises `UsageError` for what is amiss."""
+        if spec not in self._models:
+            if variable := spec.settings.get("api_key_env"):
+                self._key_variables.add(variable)
+            backend = import_module(f"gatepost.models.{spec.backend}")
+            self._models[spec] = backend.create(spec, self._base_url)
+        return self._models[spec]
+
+    def redact(self, text: str) -> str:
+        """Mask the vendors' keys, and those of the models handed out so far."""
+        return redact(text, self._key_variables)
+
+    async def aclose(self) -> None:
+        async with AsyncExitStack() as closing:
+            while self._models:
+                closing.push_async_callback(self._models.popitem()[1].aclose)

@@ -1,0 +1,100 @@
+"""A choice of model, as a file or a flag states it."""
+
+import json
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from gatepost._errors import UsageError, did_you_mean
+from gatepost._json import dumps
+from gatepost.models.backends import BACKENDS
+
+EMBEDDED_DEFAULT = "local:HuggingFaceTB/SmolLM2-360M-Instruct"
+_SECRET_NAME = re.compile(r"((x.?)?api.?|secret.?)?(key|token)|secret|password|authorization", re.I)
+
+
+@dataclass(frozen=True)
+class ModelSpec:
+    backend: str
+    name: str
+    settings_json: str = "{}"
+    """Text, with sorted keys, so that equal settings hash alike."""
+
+    def __str__(self) -> str:
+        return f"{self.backend}:{self.name}"
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return dict(json.loads(self.settings_json))
+
+    def to_data(self) -> str | dict[str, Any]:
+        """JSON data that `parse_model` reads back, from any folder."""
+        settings = self.settings
+        return {"name": str(self), **settings} if settings else str(self)
+
+
+def parse_model(value: str | Mapping[str, Any], folder: Path) -> ModelSpec:
+    """Read `backend:name`, or a map of `name` and settings. Paths are relative to `folder`."""
+    settings = dict(value) if isinstance(value, Mapping) else {"name": value}
+    _refuse_secrets(settings)
+    full_name = settings.pop("name", None)
+    if not isinstance(full_name, str):
+        raise UsageError("a model is backend:name, or a map with that as its `name`")
+    backend, name = _split(full_name)
+    return ModelSpec(backend, _locate(backend, name, folder), _settings_json(backend, settings))
+
+
+def default_model() -> ModelSpec:
+    try:
+        return parse_model(os.environ.get("GATEPOST_MODEL") or EMBEDDED_DEFAULT, Path.cwd())
+    except UsageError as error:
+        raise UsageError(f"GATEPOST_MODEL: {error.message}") from None
+
+
+def _split(full_name: str) -> tuple[str, str]:
+    backend, colon, name = (part.strip() for part in full_name.partition(":"))
+    if backend not in BACKENDS:
+        hint = did_you_mean(backend, BACKENDS) or (
+            f"; write backend:name, where backend is one of {', '.join(BACKENDS)}"
+        )
+        fault = f'unknown backend "{backend}"' if colon else f'"{backend}" names no backend'
+        raise UsageError(fault + hint)
+    if not name:
+        raise UsageError(f'"{full_name}" needs a name, as in {BACKENDS[backend].example}')
+    return backend, name
+
+
+def _locate(backend: str, name: str, folder: Path) -> str:
+    if backend not in ("scripted", "local"):
+        return name
+    path = folder / os.path.expanduser(name)  # noqa: PTH111 (Path's raises for an unknown user)
+    is_hub_id = backend == "local" and not name.startswith((".", "/", "~")) and not path.is_dir()
+    return name if is_hub_id else str(path.resolve())
+
+
+def _refuse_secrets(settings: Mapping[str, Any]) -> None:
+    for key, value in settings.items():
+        if _SECRET_NAME.fullmatch(str(key)):
+            raise UsageError(
+                f'"{key}" would put a secret in a file; keep the key in an environment variable, '
+                "and name that variable in api_key_env"
+            )
+        if isinstance(value, Mapping):
+            _refuse_secrets(value)
+
+
+def _settings_json(backend: str, given: Mapping[str, Any]) -> str:
+    known = BACKENDS[backend].settings
+    try:
+        settings = json.loads(dumps(given))
+    except (TypeError, ValueError) as error:
+        raise UsageError(f"a model's settings must be JSON data: {error}") from None
+    for key, value in settings.items():
+        if key not in known:
+            hint = did_you_mean(key, known) or f"; use one of {', '.join(known)}"
+            raise UsageError(f'unknown key "{key}" for the {backend} backend{hint}')
+        known[key].check(key, value)
+    return json.dumps(settings, sort_keys=True)

@@ -1,0 +1,92 @@
+"""The gate with the repair loop, for one prompt and with no journal."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import aclosing
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from gatepost._errors import UsageError
+from gatepost._threads import run_blocking
+from gatepost.contracts import Contract, Verdict
+from gatepost.models import Message, ModelPool, ModelSpec, default_model, parse_model
+from gatepost.repair.job import Job, Try
+from gatepost.repair.loop import obtain
+
+ContractSource = Contract | str | PathLike[str] | Mapping[str, Any]
+ModelChoice = str | Mapping[str, Any] | Sequence[str | Mapping[str, Any]]
+
+
+def ask(
+    prompt: str,
+    contract: ContractSource,
+    *,
+    model: ModelChoice | None = None,
+    base_url: str | None = None,
+    system: str | None = None,
+    max_retries: int = 3,
+    attempts: int = 1,
+    timeout: float | None = None,
+) -> Verdict:
+    """Ask until a reply passes the contract, and return its verdict.
+
+    `contract` is a `Contract`, or what `Contract.load` takes. `model` is `backend:name`, a map
+    with settings, or a list of those as a fallback chain; by default `GATEPOST_MODEL`, or else
+    the embedded model. Each model gets at most `attempts x (1 + max_retries)` calls, each of
+    at most `timeout` seconds.
+
+    Raises `RejectedError` when no reply passes, and `ModelError` when no model answers.
+    """
+    return run_blocking(
+        aask(
+            prompt,
+            contract,
+            model=model,
+            base_url=base_url,
+            system=system,
+            max_retries=max_retries,
+            attempts=attempts,
+            timeout=timeout,
+        )
+    )
+
+
+async def aask(
+    prompt: str,
+    contract: ContractSource,
+    *,
+    model: ModelChoice | None = None,
+    base_url: str | None = None,
+    system: str | None = None,
+    max_retries: int = 3,
+    attempts: int = 1,
+    timeout: float | None = None,
+) -> Verdict:
+    """`ask`, for asynchronous code."""
+    job = Job(
+        prompt=prompt,
+        contract=contract if isinstance(contract, Contract) else Contract.load(contract),
+        system=system,
+        max_retries=max_retries,
+        attempts=attempts,
+        timeout=timeout,
+    )
+    async with aclosing(ModelPool(base_url)) as pool:
+        return await obtain(job, [pool.get(spec) for spec in _chain(model)], _Unrecorded())
+
+
+def _chain(model: ModelChoice | None) -> list[ModelSpec]:
+    if model is None:
+        return [default_model()]
+    choices = [model] if isinstance(model, str | Mapping) else model
+    if not choices:
+        raise UsageError("the list of models is empty; name one, or pass None for the default")
+    return [parse_model(choice, Path.cwd()) for choice in choices]
+
+
+class _Unrecorded:
+    def started(self, model: str, attempt: int, messages: tuple[Message, ...]) -> None:
+        pass
+
+    def finished(self, try_: Try) -> None:
+        pass

@@ -1,0 +1,89 @@
+"""What the repair loop is asked for, and what it reports."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from gatepost._errors import GatepostError, UsageError
+from gatepost.contracts import Contract, Verdict, Violation
+from gatepost.models import Decoding, Message
+from gatepost.repair.prompts import list_violations
+
+Check = Callable[[Verdict], Awaitable[Sequence[Violation]]]
+"""A rule beyond shape, run on a verdict that passed the contract."""
+Outcome = Literal["accepted", "rejected", "cut_off", "refused", "error"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    prompt: str
+    contract: Contract | None
+    """None takes any complete reply, and its text is the value."""
+    system: str | None = None
+    checks: Sequence[Check] = ()
+    max_retries: int = 3
+    """Repairs after the first reply of each attempt."""
+    attempts: int = 1
+    timeout: float | None = None
+    """Seconds for each call."""
+    step: str = "ask"
+    task: str = "ask"
+
+    def __post_init__(self) -> None:
+        for name, least in (("max_retries", 0), ("attempts", 1)):
+            count = getattr(self, name)
+            if not isinstance(count, int) or count < least:
+                raise UsageError(f"{name} must be a whole number from {least} up, not {count!r}")
+        if self.timeout is not None and not self.timeout > 0:
+            raise UsageError(f"timeout must be more than 0 seconds, not {self.timeout!r}")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Try:
+    """One model call and what came of it."""
+
+    model: str
+    attempt: int
+    """Counted from 1, for each model."""
+    messages: tuple[Message, ...]
+    decoding: Decoding
+    outcome: Outcome
+    reply: str | None = None
+    """As the model gave it."""
+    text: str | None = None
+    """What the gate was given."""
+    reasoning: str = ""
+    violations: Sequence[Violation] = ()
+    fixes: Sequence[str] = ()
+    error: str | None = None
+    input_tokens: int = 0
+    output_tokens: int = 0
+    usd: float | None = None
+    seconds: float = 0.0
+
+
+class Recorder(Protocol):
+    def started(self, model: str, attempt: int, messages: tuple[Message, ...]) -> None:
+        """Before every call. Raising stops the loop, as a spent budget must."""
+
+    def finished(self, try_: Try) -> None:
+        """After every call, also one that raised or was cancelled."""
+
+
+class RejectedError(GatepostError):
+    """No reply was accepted. `tries` has every call, and `violations` the last one's faults."""
+
+    def __init__(self, tries: Sequence[Try]) -> None:
+        self.tries = list(tries)
+        last = self.tries[-1]
+        self.violations = list(last.violations)
+        calls = "1 call" if len(tries) == 1 else f"{len(tries)} calls"
+        ending = {
+            "cut_off": "was cut off; raise the model's max_tokens, or ask for less",
+            "refused": "was a refusal; reword the prompt, or use another model",
+        }.get(last.outcome, "was rejected")
+        summary = f"no reply was accepted in {calls}; the last, from {last.model}, {ending}:"
+        super().__init__("\n  ".join([summary, *list_violations(self.violations)]))
+
+    def __reduce__(self) -> tuple[type["RejectedError"], tuple[list[Try]]]:
+        return type(self), (self.tries,)
