@@ -1,0 +1,80 @@
+"""The embedded model, as the repair loop sees it."""
+
+import asyncio
+from dataclasses import asdict
+from importlib.util import find_spec
+from pathlib import Path
+
+from gatepost._errors import ModelError, UsageError
+from gatepost._json import dumps
+from gatepost._limits import REPLY_BYTES
+from gatepost._threads import in_daemon_thread
+from gatepost.models.base import Model, Reply, Request
+from gatepost.models.local.engine import Call, shared_engine
+from gatepost.models.spec import ModelSpec
+
+_DEFAULT_MAX_TOKENS = 2048
+# On a CPU the fastest at writing, and unlike bf16 it needs no recent instructions.
+_DEFAULT_DTYPE = "f16"
+# Free white space is something that a small model can write for ever.
+_JSON_LAYOUT = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}
+
+
+class LocalModel(Model):
+    grammar_dialect = "lark"
+    takes_json_schema = True
+
+    def __init__(self, spec: ModelSpec) -> None:
+        settings = spec.settings
+        self.name = str(spec)
+        self.temperature = settings.get("temperature", 0.0)
+        self._max_tokens = settings.get("max_tokens", _DEFAULT_MAX_TOKENS)
+        self._engine = shared_engine(spec.name, settings.get("dtype", _DEFAULT_DTYPE))
+        self._turn = asyncio.Lock()
+
+    async def complete(self, request: Request) -> Reply:
+        temperature = self.temperature if request.temperature is None else request.temperature
+        question = {
+            "messages": [asdict(message) for message in request.messages],
+            "temperature": temperature,
+            "max_tokens": self._max_tokens,
+            "constraint": _constraint(request),
+        }
+        call = Call(question, request.timeout)
+        # Tasks queue here, so that a wide fan-out does not hold a thread each.
+        async with self._turn:
+            try:
+                answer = await in_daemon_thread(lambda: self._engine.answer(call))
+            except asyncio.CancelledError:
+                self._engine.abandon(call)
+                raise
+        if len(answer["text"].encode()) > REPLY_BYTES.value:
+            raise ModelError(REPLY_BYTES.refusal(f"the reply of {self.name}"))
+        decoding = request.decoding if answer.pop("constrained") else "free"
+        return Reply(decoding=decoding, **answer)
+
+
+def create(spec: ModelSpec, base_url: str | None) -> Model:
+    if not (find_spec("mistralrs") and find_spec("huggingface_hub")):
+        raise UsageError(
+            f'{spec} needs the embedded engine: pip install "gatepost[local]", '
+            "or choose another model with --model or GATEPOST_MODEL"
+        )
+    folder = Path(spec.name)
+    if folder.is_absolute() and not (folder / "config.json").is_file():
+        raise UsageError(
+            "this is not a model's folder; name one that holds config.json, tokenizer.json and "
+            "safetensors weights, or serve a GGUF file with llama.cpp and use llamacpp:",
+            file=folder,
+        )
+    return LocalModel(spec)
+
+
+def _constraint(request: Request) -> dict[str, str]:
+    if request.grammar is not None:
+        return {"grammar_type": "lark", "grammar": request.grammar}
+    if request.json_schema is not None:
+        # Lenient: pass over the keywords that llguidance lacks. The gate still holds them.
+        schema = {**request.json_schema, "x-guidance": {**_JSON_LAYOUT, "lenient": True}}
+        return {"grammar_type": "json_schema", "grammar": dumps(schema)}
+    return {}
