@@ -1,0 +1,78 @@
+import json
+import signal
+import subprocess
+import sys
+
+import psutil
+import pytest
+from support.models import complete
+
+from gatepost import ModelError, UsageError
+from gatepost.models import ModelSetupError, ModelTimeoutError
+
+TINY = {"name": "local:HuggingFaceTB/SmolLM2-135M-Instruct", "max_tokens": 40}
+ENDLESS = "start: /[a-z ]{1500}/"
+BUSY_PROGRAM = f"""
+import threading
+from support.models import complete
+model = {TINY | {"max_tokens": 2000}}
+complete(model, grammar='start: "a"')
+threading.Timer(0.2, print, ["busy"], {{"flush": True}}).start()
+complete(model, grammar={ENDLESS!r})
+"""
+
+
+def workers():
+    return [
+        child.pid for child in psutil.Process().children() if "worker.py" in str(child.cmdline())
+    ]
+
+
+def test_a_missing_extra_says_what_to_install(monkeypatch):
+    monkeypatch.setitem(sys.modules, "mistralrs", None)
+    with pytest.raises(UsageError, match=r"gatepost\[local\]"):
+        complete(TINY)
+
+
+def test_a_broken_model_is_a_setup_error_and_prints_nothing(tmp_path, capfd):
+    (tmp_path / "config.json").write_text("{}")
+    with pytest.raises(ModelSetupError, match="cannot be loaded"):
+        complete(f"local:{tmp_path}")
+    assert capfd.readouterr() == ("", "")
+
+
+@pytest.mark.slow
+def test_it_loads_once_and_decodes_under_the_contract_in_silence(capfd):
+    assert complete(TINY, grammar='start: "<a>é</a>"').text == "<a>é</a>"
+    loaded = workers()
+    assert capfd.readouterr().out == ""
+    schema = {"properties": {"a": {"const": 1}}, "required": ["a"], "additionalProperties": False}
+    reply = complete(TINY, json_schema={"type": "object", **schema})
+    assert (json.loads(reply.text), reply.decoding) == ({"a": 1}, "json_schema")
+    assert loaded
+    assert workers() == loaded
+    assert capfd.readouterr() == ("", "")
+
+
+@pytest.mark.slow
+def test_it_goes_on_after_each_way_of_failing():
+    with pytest.raises(ModelTimeoutError):
+        complete(TINY, grammar=ENDLESS, timeout=0.01)
+    with pytest.raises(ModelError, match="length"):
+        complete(TINY, prompt="word " * 9000)
+    assert complete(TINY, grammar=ENDLESS).finish == "cut_off"
+    assert complete(TINY, grammar="start: broken (").decoding == "free"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+def test_the_engine_ends_with_its_program(ending, pytestconfig):
+    command = [sys.executable, "-c", BUSY_PROGRAM]
+    folder = pytestconfig.rootpath / "tests"
+    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE) as program:
+        assert program.stdout.readline() == b"busy\n"
+        [worker] = psutil.Process(program.pid).children()
+        program.send_signal(ending)
+        program.wait(10)
+    _, alive = psutil.wait_procs([worker], timeout=5)
+    assert all(process.status() == psutil.STATUS_ZOMBIE for process in alive)

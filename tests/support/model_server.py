@@ -1,0 +1,113 @@
+"""A stand-in for an OpenAI-style server, on loopback.
+
+with ModelServer("first reply", failure(429), completion("cut", finish="length")) as server:
+    gatepost.ask(..., model="openai:test", base_url=server.url)
+server.requests[0].body["messages"]
+"""
+
+import json
+import threading
+from collections import deque
+from contextlib import suppress
+from dataclasses import dataclass, field
+from email.message import Message
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any
+
+
+@dataclass
+class Answer:
+    body: Any
+    """Bytes are sent as they are, anything else as JSON."""
+    status: int = 200
+    headers: dict = field(default_factory=dict)
+
+
+@dataclass
+class Received:
+    path: str
+    headers: Message
+    body: dict
+
+    @property
+    def prompt(self):
+        return "\n".join(message["content"] for message in self.body["messages"])
+
+
+HANG = object()
+"""Answer nothing until the server is closed."""
+DROP = object()
+"""Close the connection without a word."""
+
+
+def completion(content, *, finish="stop", **message):
+    message = {"role": "assistant", "content": content, **message}
+    choice = {"index": 0, "finish_reason": finish, "message": message}
+    usage = {"prompt_tokens": 11, "completion_tokens": 7, "total_tokens": 18}
+    return Answer({"object": "chat.completion", "choices": [choice], "usage": usage})
+
+
+def failure(status, message="it went wrong", *, code=None, headers=None):
+    return Answer({"error": {"message": message, "code": code}}, status, headers or {})
+
+
+class ModelServer:
+    """Gives its answers in order, and then the last one again and again.
+
+    An answer is a reply's text, an `Answer`, `HANG`, `DROP`, or a function from the `Received`
+    request to one of those.
+    """
+
+    def __init__(self, *answers):
+        self.requests = []
+        self.asked = threading.Event()
+        self._answers = deque(answers)
+        self._lock = threading.Lock()
+        self._closing = threading.Event()
+        self._server = _Server(("127.0.0.1", 0), _Handler)
+        self._server.answer = self._answer
+        self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
+
+    def __enter__(self):
+        threading.Thread(target=self._server.serve_forever, args=(0.005,), daemon=True).start()
+        return self
+
+    def __exit__(self, *exception):
+        self._closing.set()
+        self._server.shutdown()
+        self._server.server_close()
+
+    def _answer(self, request):
+        with self._lock:
+            self.requests.append(request)
+            answer = self._answers.popleft() if len(self._answers) > 1 else self._answers[0]
+        self.asked.set()
+        if callable(answer):
+            answer = answer(request)
+        if answer is HANG:
+            self._closing.wait()
+            return DROP
+        return completion(answer) if isinstance(answer, str) else answer
+
+
+class _Server(ThreadingHTTPServer):
+    request_queue_size = 128
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        answer = self.server.answer(Received(self.path, self.headers, body))
+        if answer is DROP:
+            return
+        data = answer.body if isinstance(answer.body, bytes) else json.dumps(answer.body).encode()
+        headers = {"Content-Type": "application/json", "Content-Length": len(data)}
+        with suppress(ConnectionError):  # A client may stop reading, as at a size limit.
+            self.send_response(answer.status)
+            for name, value in (headers | answer.headers).items():
+                self.send_header(name, str(value))
+            self.end_headers()
+            self.wfile.write(data)
+
+    def log_message(self, *arguments):
+        pass
