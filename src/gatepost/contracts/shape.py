@@ -47,6 +47,8 @@ class Leaf(_Node):
     total_digits: int | None = None
     fraction_digits: int | None = None
     white_space: Literal["preserve", "replace", "collapse"] = "preserve"
+    excerpt_of: str | None = None
+    """A source that the text must be a passage of. No schema sets it; it steers decoding."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -66,6 +68,8 @@ class Record(_Node):
     """The data view, by key. In XML it covers attributes, children and `text`."""
     rest: Node | None = None
     """What undeclared keys may hold; None when there can be none."""
+    keyed: tuple[tuple[Leaf, Node], ...] = ()
+    """Where undeclared keys are restricted: each form of key, with its part of `rest`."""
     attributes: tuple[Attribute, ...] = ()
     content: Group | None = None
     """The order of the XML children."""
