@@ -1,0 +1,22 @@
+"""The gate: a contract finds the answer in a reply and says whether it may pass."""
+
+from gatepost.contracts.contract import (
+    Contract,
+    fingerprint_of,
+    json_schema_of,
+    load_detached,
+    shape_of,
+)
+from gatepost.contracts.json_gate import parse_json
+from gatepost.contracts.verdict import Verdict, Violation
+
+__all__ = [
+    "Contract",
+    "Verdict",
+    "Violation",
+    "fingerprint_of",
+    "json_schema_of",
+    "load_detached",
+    "parse_json",
+    "shape_of",
+]

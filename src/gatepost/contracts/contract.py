@@ -1,0 +1,125 @@
+"""The public face of the gate."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from gatepost._errors import SchemaError, UsageError
+from gatepost.contracts.gate import Gate
+from gatepost.contracts.json_gate import JsonGate
+from gatepost.contracts.verdict import Verdict
+
+if TYPE_CHECKING:
+    from gatepost.contracts.shape import Language, Shape
+
+
+class Contract:
+    """An XSD or a JSON Schema, ready to check replies. Make one with `Contract.load`."""
+
+    def __init__(self, gate: Gate) -> None:
+        if not isinstance(gate, Gate):
+            raise UsageError("make a contract with Contract.load(schema)")
+        self._gate = gate
+
+    @classmethod
+    def load(
+        cls,
+        source: str | PathLike[str] | Mapping[str, Any] | bool,
+        root: str | None = None,
+        xsd_version: str | None = None,
+        *,
+        base: str | PathLike[str] | None = None,
+    ) -> Contract:
+        """Load a `.xsd`, `.json`, `.yaml` or `.yml` file, or a JSON Schema given as a dict.
+
+        Any global element of an XSD may be the root unless `root` names one. XSD 1.1 is used
+        when `xsd_version` is "1.1" or the schema needs it. A dict's relative `$ref`s resolve
+        against the folder `base`, by default the working one. Raises `SchemaError`.
+        """
+        path = None if isinstance(source, Mapping | bool) else _schema_path(source)
+        if path and path.suffix.lower() == ".xsd":
+            from gatepost.contracts.xml_gate import XmlGate
+            from gatepost.contracts.xsd import Xsd
+
+            return cls(XmlGate(Xsd.load(path, root, xsd_version)))
+        if root is not None or xsd_version is not None:
+            option = "xsd_version" if root is None else "root"
+            raise SchemaError(f"{option} applies only to an XSD; leave it out", file=path)
+
+        from gatepost.contracts.jsonschema.schema import JsonSchema
+
+        schema = JsonSchema.load(path) if path else JsonSchema.of(source, Path(base or "."))
+        return cls(JsonGate(schema))
+
+    @property
+    def language(self) -> Language:
+        """The language of the documents that it accepts: "xml" or "json"."""
+        return self._gate.language
+
+    def check(self, text: str, strict: bool = False) -> Verdict:
+        """Find the answer in a reply and judge it. No text makes this raise.
+
+        With `strict`, the text must be exactly one well-formed document.
+        """
+        if not isinstance(text, str):
+            raise TypeError(
+                f"check takes text, not {type(text).__name__}; "
+                "decode bytes first, and give data to check_value"
+            )
+        return self._gate.check(text, strict=strict)
+
+    def check_value(self, data: object) -> Verdict:
+        """Judge plain data, which may hold `Decimal`. Under an XSD it is written as XML first."""
+        return self._gate.check_value(data)
+
+    def outline(self) -> str:
+        """The compact description of the document that a model is shown."""
+        from gatepost.contracts.outline import outline
+
+        return outline(self._gate.shape)
+
+    def grammar(self, dialect: str = "gbnf") -> str:
+        """A grammar for constrained decoding: "gbnf" for llama.cpp, "lark" for llguidance."""
+        from gatepost.contracts.grammar import grammar
+
+        return grammar(self._gate.shape, dialect)
+
+    def __repr__(self) -> str:
+        return f"<Contract {self.language} {self._gate.fingerprint[:12]}>"
+
+
+def _schema_path(source: object) -> Path:
+    remedy = "give the path of a .xsd, .json, .yaml or .yml file, or a JSON Schema as a dict"
+    if not isinstance(source, str | PathLike):
+        raise SchemaError(f"a {type(source).__name__} is not a schema; {remedy}")
+    if isinstance(source, str) and source.lstrip().startswith(("{", "<")):
+        raise SchemaError(f"this is a schema's text; {remedy}")
+    path = Path(source)
+    if path.suffix.lower() not in (".xsd", ".json", ".yaml", ".yml"):
+        raise SchemaError(f"the name does not say which kind of schema it is; {remedy}", file=path)
+    return path
+
+
+def load_detached(schema: Mapping[str, Any] | bool) -> Contract:
+    """A contract from a JSON Schema that may refer to no file, such as one sent by a client."""
+    from gatepost.contracts.jsonschema.schema import JsonSchema
+
+    return Contract(JsonGate(JsonSchema.of(schema, None)))
+
+
+def shape_of(contract: Contract) -> Shape:
+    return contract._gate.shape
+
+
+def fingerprint_of(contract: Contract) -> str:
+    """A hash of the schema and of every file that it pulls in."""
+    return contract._gate.fingerprint
+
+
+def json_schema_of(contract: Contract) -> dict[str, Any] | None:
+    """The JSON Schema with its local files bundled in, or None for an XSD. Do not change it."""
+    gate = contract._gate
+    return gate.schema.bundled if isinstance(gate, JsonGate) else None

@@ -1,0 +1,60 @@
+"""The steps from a reply to a verdict, which are the same in both languages."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from gatepost.contracts.data import data_violations
+from gatepost.contracts.replies.passage import Passage, Unreadable, open_reply, without_colour
+from gatepost.contracts.verdict import Verdict, Violation
+
+if TYPE_CHECKING:
+    from gatepost.contracts.shape import Language, Shape
+
+
+class Gate(ABC):
+    language: Language
+
+    @property
+    @abstractmethod
+    def shape(self) -> Shape: ...
+
+    @property
+    @abstractmethod
+    def fingerprint(self) -> str: ...
+
+    @abstractmethod
+    def _judge(self, document: Passage, fixes: list[str]) -> Verdict:
+        """Raises `Unreadable` unless the passage is exactly one well-formed document."""
+
+    @abstractmethod
+    def _find(self, reply: Passage, fixes: list[str]) -> Passage:
+        """The answer, with the allowed fixes made and recorded. Raises `Unreadable`."""
+
+    @abstractmethod
+    def _write(self, data: Any) -> str | list[Violation]: ...
+
+    def check(self, text: str, *, strict: bool) -> Verdict:
+        fixes: list[str] = []
+        try:
+            reply = open_reply(text)
+            try:
+                return self._judge(reply, fixes)
+            except Unreadable:
+                if strict:
+                    raise
+            return self._judge(self._find(without_colour(reply, fixes), fixes), fixes)
+        except Unreadable as fault:
+            return Verdict(violations=fault.violations(), fixes=fixes)
+
+    def check_value(self, data: object) -> Verdict:
+        written = data_violations(data) or self._write(data)
+        if isinstance(written, list):
+            return Verdict(violations=written)
+        verdict = self.check(written, strict=True)
+        if verdict.ok:
+            return verdict
+        # Lines would count in a text that the caller never saw.
+        return Verdict(violations=[replace(v, line=None, column=None) for v in verdict.violations])

@@ -1,0 +1,1 @@
+"""JSON Schema: loading, validating, and the translation into a `Shape`."""

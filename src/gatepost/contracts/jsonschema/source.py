@@ -1,0 +1,54 @@
+"""A schema as its author wrote it, so that an error can point at the line."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from gatepost import _json
+from gatepost._errors import SchemaError, UsageError
+from gatepost._files import read_text
+from gatepost._limits import REPLY_BYTES
+from gatepost.contracts.data import Keys, data_violations, path_of
+from gatepost.contracts.replies.json_text import Fault, placed, read_json
+from gatepost.contracts.replies.passage import Passage, Unreadable
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    data: Any
+    """A private copy, with fractions as `_json.fraction` gives them."""
+    folder: Path | None
+    """Where relative references lead. None when they may lead to no file."""
+    path: Path | None = None
+    line: Callable[[Keys], int | None] = lambda _: None
+
+    def error(self, keys: Keys, message: str) -> SchemaError:
+        place = f"{path_of(keys)}: " if keys else ""
+        return SchemaError(place + message, file=self.path, line=self.line(keys))
+
+
+def source_of(schema: object, folder: Path | None) -> Source:
+    data = dict(schema) if isinstance(schema, Mapping) else schema
+    if violations := data_violations(data):
+        raise SchemaError(f"the schema is not JSON: {violations[0]}")
+    return Source(_json.loads(_json.dumps(data)), folder)
+
+
+def read_source(path: Path) -> Source:
+    try:
+        if path.suffix.lower() in (".yaml", ".yml"):
+            from gatepost._yaml import read_yaml
+
+            file = read_yaml(path, REPLY_BYTES)
+            return Source(source_of(file.data, None).data, path.parent, path, file.line)
+        document = Passage(read_text(path))
+        data, _ = read_json(document, [])
+    except UsageError as error:
+        raise SchemaError(error.message, file=path, line=error.line) from None
+    except Unreadable as fault:
+        first = fault.violations()[0]
+        raise SchemaError(str(first), file=path, line=first.line) from None
+    return Source(
+        data, path.parent, path, lambda keys: placed([Fault(keys, "", "")], document)[0].line
+    )

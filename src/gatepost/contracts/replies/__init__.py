@@ -1,0 +1,1 @@
+"""Finding and reading the document in a reply. Nothing here validates."""
