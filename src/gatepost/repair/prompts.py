@@ -11,10 +11,9 @@ _AGAIN = "Reply again with the whole corrected answer, and nothing else."
 
 def opening(prompt: str, system: str | None, contract: Contract | None) -> tuple[Message, ...]:
     if contract is not None:
-        prompt = (
-            f"{prompt.rstrip()}\n\nReply with only one {contract.language.upper()} document, "
-            f"in this form:\n{contract.outline()}"
-        )
+        # The form comes first: a small model that reads it last copies its placeholders.
+        form = f"Reply with only one {contract.language.upper()} document, in this form:"
+        prompt = f"{form}\n{contract.outline()}\n\n{prompt}"
     task = Message("user", prompt)
     return (Message("system", system), task) if system else (task,)
 
