@@ -10,10 +10,10 @@ from gatepost.contracts.gate import Gate
 from gatepost.contracts.replies.passage import Passage
 from gatepost.contracts.replies.xml_search import XmlSearch, wrong_root
 from gatepost.contracts.replies.xml_text import fix_xml, read_xml
+from gatepost.contracts.shape import Record, Ref, Shape
 from gatepost.contracts.verdict import Verdict, Violation
 
 if TYPE_CHECKING:
-    from gatepost.contracts.shape import Shape
     from gatepost.contracts.xsd import Xsd
 
 
@@ -49,8 +49,15 @@ class XmlGate(Gate):
         return Verdict(violations=shifted, fixes=fixes)
 
     def _find(self, reply: Passage, fixes: list[str]) -> Passage:
-        search = XmlSearch(reply, self._xsd.root_names, self._xsd.element_names)
+        search = XmlSearch(reply, self._xsd.root_names, self._xsd.element_names, self._holds_text)
         return fix_xml(search.answer(fixes), fixes)
+
+    def _holds_text(self, root: str) -> bool:
+        """Whether words may follow this root's start tag."""
+        node = next((each.node for each in self.shape.elements if each.name == root), None)
+        while isinstance(node, Ref):
+            node = self.shape.definitions[node.name]
+        return not isinstance(node, Record) or node.text_key is not None
 
     def _write(self, data: Any) -> str | list[Violation]:
         return self._xsd.to_xml(data)

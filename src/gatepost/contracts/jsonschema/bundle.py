@@ -5,20 +5,15 @@ path of the author's machine is left in the result.
 """
 
 import re
-from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
-from urllib.parse import quote, unquote, urldefrag, urljoin, urlsplit
+from urllib.parse import unquote, urljoin, urlsplit
 
 from gatepost._errors import SchemaError, did_you_mean
 from gatepost.contracts.data import Keys
+from gatepost.contracts.jsonschema.pointers import look_up, pointer_to, subschemas
 from gatepost.contracts.jsonschema.source import Source, read_source
 
-_DATA = frozenset({"const", "default", "enum", "example", "examples"})
-_MAPS = frozenset(
-    {"$defs", "definitions", "dependencies", "dependentSchemas", "patternProperties", "properties"}
-)
 _META_SCHEMA = re.compile(r"https?://json-schema\.org/")
 _OLD_DRAFT = re.compile(r"draft-0[467]")
 
@@ -26,21 +21,6 @@ _OLD_DRAFT = re.compile(r"draft-0[467]")
 class _Place(NamedTuple):
     source: Source
     keys: Keys
-
-
-def look_up(data: Any, pointer: str) -> tuple[Keys, Any]:
-    """Follow a JSON pointer from a URI's fragment. Raises `LookupError` with a hint."""
-    keys: list[str | int] = []
-    for step in unquote(pointer).split("/")[1:]:
-        name = step.replace("~1", "/").replace("~0", "~")
-        if isinstance(data, list) and name.isdecimal() and int(name) < len(data):
-            keys.append(int(name))
-        elif isinstance(data, dict) and name in data:
-            keys.append(name)
-        else:
-            raise LookupError(did_you_mean(name, data) if isinstance(data, dict) else "")
-        data = data[keys[-1]]
-    return tuple(keys), data
 
 
 class Bundle:
@@ -60,7 +40,9 @@ class Bundle:
             if isinstance(node.get("$ref"), str)
         ]
         self.data = root.data
-        if len(self._homes) > 1 or any(t and not n["$ref"].startswith("#") for n, t in targets):
+        is_dynamic = self._has_dynamic_references()
+        by_name = any(target and not node["$ref"].startswith("#") for node, target in targets)
+        if by_name and not is_dynamic:
             self._merge(targets)
 
     def error(self, keys: Keys, message: str) -> SchemaError:
@@ -79,35 +61,22 @@ class Bundle:
         path = source.path or (source.folder or Path()) / "(inline)"
         uri = path.resolve().as_uri()
         self._named[uri] = _Place(source, ())
-        self._nodes += self._walk(_Place(source, ()), source.data, uri)
-
-    def _walk(
-        self, place: _Place, node: Any, base: str
-    ) -> Iterator[tuple[_Place, dict[str, Any], str]]:
-        """Every subschema with its base URI. Notes the names that they give themselves."""
-        source, keys = place
-        if isinstance(node, list):
-            for index, item in enumerate(node):
-                yield from self._walk(_Place(source, (*keys, index)), item, base)
-        if not isinstance(node, dict):
-            return
-        base = self._note_names(place, node, base)
-        yield place, node, base
-        for key, value in node.items():
-            if key in _MAPS and isinstance(value, dict):
-                for name, item in value.items():
-                    yield from self._walk(_Place(source, (*keys, key, name)), item, base)
-            elif key not in _DATA and isinstance(value, dict | list):
-                yield from self._walk(_Place(source, (*keys, key)), value, base)
+        bases: list[tuple[Keys, str]] = [((), uri)]
+        for keys, node in subschemas(source.data):
+            while keys[: len(bases[-1][0])] != bases[-1][0]:
+                bases.pop()
+            place = _Place(source, keys)
+            bases.append((keys, self._note_names(place, node, bases[-1][1])))
+            self._nodes.append((place, node, bases[-1][1]))
 
     def _note_names(self, place: _Place, node: dict[str, Any], base: str) -> str:
+        """Records the names that a subschema gives itself, and returns its base URI."""
         is_draft4 = "draft-04" in str(place.source.data.get("$schema")) if place.keys else True
         name = node.get("$id", node.get("id") if is_draft4 else None)
         if isinstance(name, str):
-            with suppress(ValueError):
-                uri = _join(base, name)
-                self._named.setdefault(uri.removesuffix("#"), place)
-                base = uri.partition("#")[0]
+            uri = _join(base, name)
+            self._named.setdefault(uri.removesuffix("#"), place)
+            base = uri.partition("#")[0]
         for keyword in ("$anchor", "$dynamicAnchor"):
             if isinstance(node.get(keyword), str):
                 self._named.setdefault(f"{base}#{node[keyword]}", place)
@@ -116,10 +85,7 @@ class Bundle:
     def _resolve(self, place: _Place, reference: str, base: str) -> _Place | None:
         """None leaves the reference to the validator."""
         here = (*place.keys, "$ref")
-        try:
-            uri, fragment = urldefrag(_join(base, reference))
-        except ValueError:
-            raise place.source.error(here, f'"{reference}" is not a URI; correct it') from None
+        uri, _, fragment = _join(base, reference).partition("#")
         if uri not in self._named:
             if _META_SCHEMA.match(uri):
                 return None
@@ -176,17 +142,23 @@ class Bundle:
             name += "_"
         return name
 
+    def _has_dynamic_references(self) -> bool:
+        """They depend on the borders between resources, which merging would remove."""
+        found = False
+        for (source, keys), node, base in self._nodes:
+            for keyword in ("$dynamicRef", "$recursiveRef"):
+                if isinstance(node.get(keyword), str):
+                    found = True
+                    uri = _join(base, node[keyword]).partition("#")[0]
+                    if len(self._homes) > 1 or uri not in self._named:
+                        message = "this is not followed across files; use $ref, or a single file"
+                        raise source.error((*keys, keyword), message)
+        return found
+
     def _merge(self, targets: list[tuple[dict[str, Any], _Place | None]]) -> None:
-        for (source, keys), node, _ in self._nodes:
-            if keyword := next((k for k in ("$dynamicRef", "$recursiveRef") if k in node), None):
-                if len(self._homes) == 1:
-                    return
-                message = f"{keyword} is not followed across files; use $ref, or a single file"
-                raise source.error((*keys, keyword), message)
         for node, target in targets:
             if target:
-                steps = (*self._homes[target.source], *target.keys)
-                node["$ref"] = "#" + "".join(f"/{_escape(step)}" for step in steps)
+                node["$ref"] = "#" + pointer_to((*self._homes[target.source], *target.keys))
         for _, node, _ in self._nodes:
             for keyword in ("$id", "id", "$anchor"):
                 if isinstance(node.get(keyword), str):
@@ -211,7 +183,3 @@ def _local_path(folder: Path, reference: str, uri: str, base: str) -> Path | Non
     site = base.rpartition("/")[0] + "/"
     beside = folder / unquote(uri.removeprefix(site))
     return beside if uri.startswith(site) and beside.is_file() else None
-
-
-def _escape(step: str | int) -> str:
-    return quote(str(step).replace("~", "~0").replace("/", "~1"), safe="$~")

@@ -2,24 +2,26 @@
 
 from __future__ import annotations
 
-import hashlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import jsonschema_rs
 
-from gatepost import _json
+from gatepost._digest import digest
 from gatepost._errors import SchemaError
-from gatepost.contracts.jsonschema.bundle import Bundle, look_up
+from gatepost.contracts.jsonschema.bundle import Bundle
+from gatepost.contracts.jsonschema.pointers import look_up
 from gatepost.contracts.jsonschema.source import Source, read_source, source_of
-from gatepost.contracts.jsonschema.violations import explain
+from gatepost.contracts.jsonschema.validators import Parts, compile_schema
+from gatepost.contracts.jsonschema.violations import explain, explain_schema_fault
 from gatepost.contracts.replies.json_text import Fault
-from gatepost.contracts.wording import show
+from gatepost.contracts.wording import shorten, show
 
 _TYPES = frozenset({"object", "array", "string", "number", "integer", "boolean", "null"})
+_AS_OBJECT: dict[bool, dict[str, Any]] = {True: {}, False: {"not": {}}}
 _OLDER_DRAFTS = (
     "http://json-schema.org/draft-07/schema#",
     "http://json-schema.org/draft-04/schema#",
@@ -33,11 +35,14 @@ class JsonSchema:
             raise source.error(
                 (), f'a JSON Schema is an object such as {{"type": ...}}, not {found}'
             )
-        bundle = Bundle(source)
+        try:
+            bundle = Bundle(source)
+        except ValueError as error:
+            raise source.error((), f"an $id or $ref is not a URI ({error}); correct it") from None
         data = bundle.data
         self.bundled: dict[str, Any] = data if isinstance(data, dict) else _AS_OBJECT[data]
         try:
-            self._validator = _compile(self.bundled)
+            self._validator = compile_schema(self.bundled)
         except jsonschema_rs.ValidationError as error:
             if not self._try_older_drafts():
                 raise _schema_error(error, bundle) from None
@@ -56,13 +61,17 @@ class JsonSchema:
         try:
             if self._validator.is_valid(value):
                 return []
-            return explain(self._validator.iter_errors(value), value, self.bundled)
-        except (RecursionError, ValueError):
-            return [Fault((), "limit", "the document is nested too deeply to check")]
+            return explain(self._parts, value)
+        except (RecursionError, ValueError) as error:
+            return [Fault((), "limit", f"the document cannot be checked: {shorten(str(error))}")]
+
+    @cached_property
+    def _parts(self) -> Parts:
+        return Parts(self.bundled)
 
     @cached_property
     def fingerprint(self) -> str:
-        return hashlib.sha256(_json.dumps(self.bundled).encode()).hexdigest()
+        return digest(self.bundled)
 
     @cached_property
     def root_types(self) -> frozenset[str]:
@@ -100,35 +109,15 @@ class JsonSchema:
         for draft in () if "$schema" in self.bundled else _OLDER_DRAFTS:
             dated = {"$schema": draft, **self.bundled}
             with suppress(ValueError):
-                self._validator = _compile(dated)
+                self._validator = compile_schema(dated)
                 self.bundled = dated
                 return True
         return False
 
 
-_AS_OBJECT: dict[bool, dict[str, Any]] = {True: {}, False: {"not": {}}}
-
-
-def _compile(schema: dict[str, Any]) -> jsonschema_rs.Validator:
-    is_old = "draft-0" in str(schema.get("$schema"))
-    formats = _later_formats() if is_old else None
-    return jsonschema_rs.validator_for(schema, formats=formats, validate_formats=True, offline=True)
-
-
-@cache
-def _later_formats() -> dict[str, Callable[..., bool]]:
-    """Authors write `date` and `uuid` under drafts that lack them, and expect a check."""
-    later = set(jsonschema_rs.known_formats(jsonschema_rs.Draft202012))
-    later -= set(jsonschema_rs.known_formats(jsonschema_rs.Draft4))
-    return {
-        name: jsonschema_rs.Draft202012Validator({"format": name}, validate_formats=True).is_valid
-        for name in later
-    }
-
-
 def _schema_error(error: jsonschema_rs.ValidationError, bundle: Bundle) -> SchemaError:
     if error.kind.name != "$ref":
-        keys, _, message = explain([error], bundle.data, {})[0]
+        keys, _, message = explain_schema_fault(error)
         return bundle.error(keys, message)
     if "meta-schema" in error.message:
         remedy = (

@@ -1,9 +1,7 @@
-"""The validator's errors as faults that say what was found and what is allowed."""
+"""The validator's errors as faults, with each failed union narrowed to its closest branch."""
 
-import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from decimal import Decimal
 from itertools import islice
 from typing import Any
 
@@ -11,114 +9,124 @@ from jsonschema_rs import ValidationError
 
 from gatepost.contracts import wording
 from gatepost.contracts.data import Keys
-from gatepost.contracts.jsonschema.bundle import look_up
+from gatepost.contracts.jsonschema.pointers import look_up, pointer_to
+from gatepost.contracts.jsonschema.sentences import allowed_values, sentence, type_names
+from gatepost.contracts.jsonschema.validators import Parts, is_vast
 from gatepost.contracts.replies.json_text import Fault
 from gatepost.contracts.wording import show
 
 _MAX_FAULTS = 1000
-_TYPES = {"object": "an object", "array": "an array", "integer": "an integer", "null": "null"}
-_SIZES = {"Length": "character", "Items": "item", "Properties": "key"}
-_EXAMPLES = {
-    "date": "2025-01-31",
-    "date-time": "2025-01-31T09:30:00Z",
-    "time": "09:30:00Z",
-    "duration": "P1DT2H",
-    "email": "name@example.org",
-    "hostname": "example.org",
-    "ipv4": "192.0.2.1",
-    "ipv6": "2001:db8::1",
-    "uri": "https://example.org/page",
-    "uuid": "123e4567-e89b-12d3-a456-426614174000",
-}
 _Branch = list[ValidationError]
 
 
-def explain(errors: Iterable[ValidationError], document: Any, schema: Any) -> list[Fault]:
-    explainer = _Explainer(document, schema)
-    faults = list(islice(explainer.faults(errors), _MAX_FAULTS + 1))
-    if len(faults) > _MAX_FAULTS:
-        faults[-1] = Fault((), "limit", f"only the first {_MAX_FAULTS:,} faults are listed")
-    return list(dict.fromkeys(faults))
+def explain(parts: Parts, document: Any) -> list[Fault]:
+    """Why an invalid document is so. Never empty: no faults would mean that it passes."""
+    found = _faults(parts, parts.errors("", document), (), document, frozenset())
+    faults = list(islice(found, _MAX_FAULTS))
+    if len(faults) == _MAX_FAULTS or is_vast(document):
+        faults.append(Fault((), "limit", "there may be more faults than are listed"))
+    return list(dict.fromkeys(faults)) or [Fault((), "schema", "this does not meet the schema")]
 
 
-class _Explainer:
-    def __init__(self, document: Any, schema: Any) -> None:
-        self._document = document
-        self._schema = schema
-
-    def faults(self, errors: Iterable[ValidationError]) -> Iterator[Fault]:
-        for error in errors:
-            keys, found = self._locate(error)
-            rule, details = error.kind.name, error.kind.as_dict()
-            if rule in ("anyOf", "oneOf"):
-                yield from self._union(error, keys, found, details["context"])
-            elif rule in ("additionalProperties", "unevaluatedProperties"):
-                known = self._unused_keys(error, found)
-                for name in details["unexpected"]:
-                    yield Fault((*keys, name), rule, wording.unknown("key", name, known))
-            elif rule == "falseSchema" and error.schema_path[-1:] == ["additionalProperties"]:
-                yield Fault(keys, "additionalProperties", f"{show(found)} may have no keys")
-            elif rule == "propertyNames":
-                inner = details["error"]
-                reason = _message(inner, inner.instance)
-                yield Fault((*keys, inner.instance), rule, f"as a key, {reason}")
-            else:
-                yield Fault(keys, rule, _message(error, found))
-
-    def _locate(self, error: ValidationError) -> tuple[Keys, Any]:
-        """The value is taken from the document, where it has all of its digits."""
-        keys: list[str | int] = []
-        value = self._document
-        try:
-            for step in error.instance_path:
-                keys.append(str(step) if isinstance(value, dict) else int(step))
-                value = value[keys[-1]]
-        except (LookupError, TypeError, ValueError):
-            return tuple(error.instance_path), error.instance
-        return tuple(keys), value
-
-    def _unused_keys(self, error: ValidationError, found: dict[str, Any]) -> list[str]:
-        steps = (str(step).replace("~", "~0").replace("/", "~1") for step in error.schema_path[:-1])
-        with suppress(LookupError):
-            owner = look_up(self._schema, "".join(f"/{step}" for step in steps))[1]
-            return [key for key in owner.get("properties", ()) if key not in found]
-        return []
-
-    def _union(
-        self, error: ValidationError, keys: Keys, found: Any, branches: list[_Branch]
-    ) -> Iterator[Fault]:
-        if not all(branches):
-            message = f"{show(found)} fits more than one of the alternatives; it must fit just one"
-            yield Fault(keys, "oneOf", message)
-            return
-        depth = len(error.instance_path)
-        branches = _flattened(branches, depth)
-        fitting = [b for b in branches if not any(_is_misfit(e, depth) for e in b)]
-        if not fitting:
-            yield _no_branch_fits(keys, found, branches, depth)
-            return
-        tags = [_tags(branch, depth) for branch in fitting]
-        for tag in tags[0] if len(fitting) > 1 else ():
-            if all(tag in others for others in tags):
-                allowed = _distinct(v for others in tags for v in _allowed(others[tag]))
-                tag_keys, value = self._locate(tags[0][tag])
-                yield Fault(tag_keys, "enum", wording.not_allowed(value, allowed))
-                return
-        if needs := _one_key_of(fitting, depth):
-            yield Fault(keys, "required", f"a key is missing; add one of {wording.listing(needs)}")
-            return
-        yield from self.faults(min(fitting, key=lambda branch: _distance(branch, depth)))
-
-
-def _flattened(branches: list[_Branch], depth: int) -> list[_Branch]:
-    """A union of unions is one union."""
-    flat = []
+def explain_schema_fault(error: ValidationError) -> Fault:
+    """An error from a meta-schema, whose unions come with their branches already open."""
+    keys = tuple(error.instance_path)
+    branches = error.kind.as_dict().get("context")
+    if not branches or not all(branches):
+        return Fault(keys, error.kind.name, sentence(error, {}))
     for branch in branches:
-        first = branch[0]
-        is_union = first.kind.name in ("anyOf", "oneOf") and len(first.instance_path) == depth
-        inner = first.kind.as_dict()["context"] if is_union and len(branch) == 1 else [[]]
-        flat += _flattened(inner, depth) if all(inner) else [branch]
-    return flat
+        if not any(_is_misfit(each, len(keys)) for each in branch):
+            return explain_schema_fault(branch[0])
+    return _no_branch_fits(keys, error.instance, branches, len(keys))
+
+
+def _faults(
+    parts: Parts, errors: _Branch, above: Keys, value: Any, opened: frozenset[str]
+) -> Iterator[Fault]:
+    """`opened` holds the branches already entered for this same value, as unions can loop."""
+    for error in errors:
+        inner, found = _locate(error, value)
+        keys, rule = (*above, *inner), error.kind.name
+        if parts.branches(error):
+            yield from _union(parts, error, keys, found, frozenset() if inner else opened)
+        elif rule in ("additionalProperties", "unevaluatedProperties"):
+            known = [key for key in _owner(parts, error).get("properties", ()) if key not in found]
+            for name in error.kind.as_dict()["unexpected"]:
+                yield Fault((*keys, name), rule, wording.unknown("key", name, known))
+        elif rule == "propertyNames":
+            reason = error.kind.as_dict()["error"]
+            fault = _union_or_sentence(parts, reason)
+            yield Fault((*keys, reason.instance), rule, f"as a key, {fault}")
+        else:
+            rule = "false" if rule == "falseSchema" else rule
+            yield Fault(keys, rule, sentence(error, _owner(parts, error)))
+
+
+def _union_or_sentence(parts: Parts, error: ValidationError) -> str:
+    faults = _faults(parts, [error], (), error.instance, frozenset())
+    return "; ".join(fault.message for fault in faults)
+
+
+def _locate(error: ValidationError, value: Any) -> tuple[Keys, Any]:
+    """The validator's paths give the key "007" as 7, and leave out the key ""."""
+    keys: list[str | int] = []
+    with suppress(LookupError, TypeError):
+        for step in error.instance_path:
+            while isinstance(value, dict) and (key := _key_for(step, value)) is None:
+                keys.append("")
+                value = value[""]
+            keys.append(str(key) if isinstance(value, dict) else step)
+            value = value[keys[-1]]
+        while isinstance(value, dict) and "" in value and value != error.instance:
+            keys.append("")
+            value = value[""]
+        return tuple(keys), value
+    return tuple(error.instance_path), error.instance
+
+
+def _key_for(step: str | int, value: dict[str, Any]) -> str | None:
+    if str(step) in value:
+        return str(step)
+    digits = str(step).lstrip("0")
+    return next((key for key in value if key and key.lstrip("+0") == digits), None)
+
+
+def _owner(parts: Parts, error: ValidationError) -> dict[str, Any]:
+    with suppress(LookupError):
+        owner = look_up(parts.schema, pointer_to(error.schema_path[:-1]))[1]
+        return owner if isinstance(owner, dict) else {}
+    return {}
+
+
+def _union(
+    parts: Parts, error: ValidationError, keys: Keys, found: Any, opened: frozenset[str]
+) -> Iterator[Fault]:
+    entered = set(opened)
+    branches = _open(parts, error, found, entered)
+    fitting = [branch for branch in branches if not any(_is_misfit(e, 0) for e in branch)]
+    if not all(branches):
+        message = f"{show(found)} fits more than one of the alternatives; it must fit just one"
+        yield Fault(keys, "oneOf", message)
+    elif not fitting:
+        yield _no_branch_fits(keys, found, branches, 0)
+    elif fault := _unknown_tag(keys, found, fitting) or _one_key_missing(keys, fitting):
+        yield fault
+    else:
+        yield from _faults(parts, min(fitting, key=_distance), keys, found, frozenset(entered))
+
+
+def _open(parts: Parts, union: ValidationError, value: Any, entered: set[str]) -> list[_Branch]:
+    """The errors of each branch. A union of unions is one union."""
+    branches = []
+    for pointer in parts.branches(union):
+        if pointer not in entered:
+            entered.add(pointer)
+            errors = parts.errors(pointer, value)
+            is_union = (
+                len(errors) == 1 and parts.branches(errors[0]) and not errors[0].instance_path
+            )
+            branches += _open(parts, errors[0], value, entered) if is_union else [errors]
+    return branches
 
 
 def _is_misfit(error: ValidationError, depth: int) -> bool:
@@ -131,118 +139,55 @@ def _no_branch_fits(keys: Keys, found: Any, branches: list[_Branch], depth: int)
     values, types = [], []
     for branch in branches:
         misfits = [error for error in branch if _is_misfit(error, depth)]
-        listed = [value for error in misfits for value in _allowed(error)]
+        listed = [value for error in misfits for value in allowed_values(error)]
         values += listed
         if not listed:
-            types += [t for error in misfits for t in error.kind.as_dict().get("types", ())]
+            types += [name for error in misfits for name in error.kind.as_dict().get("types", ())]
     if values:
-        also = f", or {_type_names(types)}" if types else ""
+        also = f", or {type_names(types)}" if types else ""
         return Fault(keys, "enum", wording.not_allowed(found, _distinct(values)) + also)
-    return Fault(keys, "type", wording.wrong_type(found, _type_names(types) or "allowed here"))
+    return Fault(keys, "type", wording.wrong_type(found, type_names(types) or "allowed here"))
 
 
-def _tags(branch: _Branch, depth: int) -> dict[str | int, ValidationError]:
+def _tags(branch: _Branch) -> dict[str | int, ValidationError]:
     """The keys whose values rule this branch out, as a discriminator does."""
     return {
-        error.instance_path[-1]: error
+        error.instance_path[0]: error
         for error in branch
-        if len(error.instance_path) == depth + 1 and error.kind.name in ("const", "enum")
+        if len(error.instance_path) == 1 and error.kind.name in ("const", "enum")
     }
 
 
-def _distance(branch: _Branch, depth: int) -> tuple[int, int, int]:
-    """A wrong discriminator counts most, then faults in the value's own keys, then the rest."""
-    wrong_tags = sum(len(_allowed(error)) == 1 for error in _tags(branch, depth).values())
-    own = sum(
-        len(error.kind.as_dict().get("unexpected", "."))
-        for error in branch
-        if len(error.instance_path) == depth
-    )
-    return wrong_tags, own, len(branch)
+def _unknown_tag(keys: Keys, found: Any, branches: list[_Branch]) -> Fault | None:
+    """A discriminator that picks no branch at all."""
+    tags = [_tags(branch) for branch in branches]
+    for name, error in tags[0].items():
+        options = [allowed_values(others[name]) for others in tags if name in others]
+        if len(options) == len(tags) and len(_distinct(options)) > 1:
+            allowed = _distinct(value for values in options for value in values)
+            inner, value = _locate(error, found)
+            return Fault((*keys, *inner), "enum", wording.not_allowed(value, allowed))
+    return None
 
 
-def _one_key_of(branches: list[_Branch], depth: int) -> list[str]:
-    """The keys of which any one would be enough, if that is all that is wrong."""
-    if all(
-        len(b) == 1 and b[0].kind.name == "required" and len(b[0].instance_path) == depth
-        for b in branches
+def _one_key_missing(keys: Keys, branches: list[_Branch]) -> Fault | None:
+    """Any one of several keys would be enough."""
+    errors = [error for branch in branches for error in branch]
+    if len(errors) > len(branches) or any(
+        error.kind.name != "required" or error.instance_path for error in errors
     ):
-        names = _distinct(branch[0].kind.as_dict()["property"] for branch in branches)
-        return names if len(names) > 1 else []
-    return []
+        return None
+    names = _distinct(error.kind.as_dict()["property"] for error in errors)
+    message = f"a key is missing; add one of {wording.listing(names)}"
+    return Fault(keys, "required", message) if len(names) > 1 else None
 
 
-def _allowed(error: ValidationError) -> list[Any]:
-    details = error.kind.as_dict()
-    return (
-        [details["expected_value"]] if "expected_value" in details else details.get("options", [])
-    )
+def _distance(branch: _Branch) -> tuple[int, int, int]:
+    """A wrong discriminator counts most, then faults in the value's own keys, then the rest."""
+    wrong_tags = sum(len(allowed_values(error)) == 1 for error in _tags(branch).values())
+    own = [error.kind.as_dict() for error in branch if not error.instance_path]
+    return wrong_tags, sum(len(details.get("unexpected", [None])) for details in own), len(branch)
 
 
 def _distinct(values: Iterable[Any]) -> list[Any]:
     return list({repr(value): value for value in values}.values())
-
-
-def _type_names(types: Iterable[str]) -> str:
-    names = sorted(dict.fromkeys(types), key=lambda name: name == "null")
-    return " or ".join(_TYPES.get(name, f"a {name}") for name in names)
-
-
-def _message(error: ValidationError, found: Any) -> str:
-    rule, details = error.kind.name, error.kind.as_dict()
-    if size := re.fullmatch(r"(min|max)(Length|Items|Properties)", rule):
-        bound = "at least" if size[1] == "min" else "at most"
-        return wording.wrong_size(found, len(found), _SIZES[size[2]], bound, details["limit"])
-    if rule.lower().endswith(("minimum", "maximum")):
-        sentence = wording.too_small if rule.lower().endswith("minimum") else wording.too_large
-        return sentence(found, show(details["limit"]), exclusive=rule.startswith("exclusive"))
-    match rule:
-        case "type":
-            expected = _type_names(details["types"])
-            return wording.wrong_type(found, expected) + _unquote_hint(found, details["types"])
-        case "enum" | "const" if _allowed(error):
-            return wording.not_allowed(found, _allowed(error))
-        case "required":
-            return wording.missing("key", details["property"])
-        case "pattern" if "pattern" in details:
-            return wording.no_match(found, details["pattern"])
-        case "format":
-            example = _EXAMPLES.get(details["format"])
-            such_as = f", such as {example}" if example else ""
-            return wording.wrong_type(found, f"a valid {details['format']}{such_as}")
-        case _:
-            return f"{show(found)} {_other_fault(rule, details, found, error)}"
-
-
-def _other_fault(rule: str, details: dict[str, Any], found: Any, error: ValidationError) -> str:
-    match rule:
-        case "multipleOf":
-            return f"is not a multiple of {show(details['multiple_of'])}"
-        case "uniqueItems":
-            return "repeats an item; give each once"
-        case "additionalItems":
-            return f"has {wording.counted(len(found), 'item')}; use at most {details['limit']}"
-        case "unevaluatedItems":
-            return f"has {wording.counted(len(details['unexpected']), 'item')} too many"
-        case "contains":
-            return "has no item of the kind that it must contain"
-        case "minContains" | "maxContains":
-            bound = "at least" if rule == "minContains" else "at most"
-            return f"must have {bound} {details['limit']} of the items that it must contain"
-        case "not":
-            return f"is not allowed; it must not match {show(details['schema'])}"
-        case "falseSchema":
-            return "is not allowed here; remove it"
-        case _:
-            return f"fails {rule}: {wording.shorten(error.message, 120)}"
-
-
-def _unquote_hint(found: Any, types: list[str]) -> str:
-    """Small models read `"3" is not an integer` and see nothing wrong with it."""
-    if not isinstance(found, str):
-        is_scalar = isinstance(found, int | float | Decimal)
-        return "; put it in quotes" if is_scalar and "string" in types else ""
-    number = "number" in types and re.fullmatch(r"-?\d+(\.\d+)?", found)
-    integer = "integer" in types and re.fullmatch(r"-?\d+", found)
-    boolean = "boolean" in types and found in ("true", "false")
-    return "; write it without quotes" if number or integer or boolean else ""

@@ -14,13 +14,13 @@ _NEXT_BRACKET = re.compile(
     rf"""(?:[^"'/#\[\]{{}}]++|{STRING}|{SINGLE_QUOTED}|{COMMENT}|['/#])*+""", re.DOTALL
 )
 _GAP = re.compile(GAP, re.DOTALL)
-_LINE = re.compile(r"[^\n]*+")
-_OBJECT = re.compile(rf"""\{{\s*+(?:["'“‘}}]|/[/*]|\#\s|(?P<bare>{_KEY})\s*+:|{_KEY}\Z|\Z)""")  # noqa: RUF001
+_OBJECT = re.compile(rf"""\{{\s*+(?:["'“‘}}]|/[/*]|\#\s|(?P<bare>{_KEY})\s*+[:=]|{_KEY}\Z|\Z)""")  # noqa: RUF001
 _ARRAY = re.compile(rf"""\[\s*+(?:["'“\[\]{{\d-]|/[/*]|\#\s|{_LITERAL}|\Z)""")
 _WORD_LIST = re.compile(r"\[[\w .-]{1,100}+,")
+_WORD = re.compile(r"\[[a-z]{2,}+\]")
 _FIRST_KEY = re.compile(rf"""[\[\s]*+\{{\s*+["']?({_KEY})""")
 _RECORDS = re.compile(r"\[\s*+\{")
-_INTERVAL = re.compile(r"""\[[^\[\]{}"'()\n]{1,60}+\)""")
+_INTERVAL_OR_REMARK = re.compile(r"""\[[^\[\]{}"'()\n]{1,60}+\)|\[\d++ [a-z]{2}""")
 _CITATION = re.compile(r"\[\d{1,3}\]")
 _CITATIONS = re.compile(r"\[\d{1,3}(?:, ?\d{1,3})*+\]")
 _LABEL = re.compile(r"""\[[^\[\]{}"',\n]++\]""")
@@ -35,7 +35,7 @@ _TWO_LISTS = "the reply holds two arrays that could be the answer; give only the
 
 
 class JsonSearch(Search):
-    _landmarks = landmarks("{/", r"[\[{]|(?<!\S)//")
+    _landmarks = landmarks("{/", r"[\[{]|(?<!\S)/[/*]")
     _own_fences = frozenset({"json", "jsonc", "json5", "jsonl"})
 
     def __init__(self, reply: Passage, types: Set[str], keys: Set[str]) -> None:
@@ -94,9 +94,8 @@ class JsonSearch(Search):
 
     def _visit(self, landmark: re.Match[str]) -> int:
         start = landmark.start()
-        if landmark[0] == "//":
-            is_comment = self._fence or self._in_code
-            return self._skip(_LINE, start) if is_comment else landmark.end()
+        if landmark[0].startswith("/"):
+            return self._skip(_GAP, start) if self._in_fence or self._in_code else landmark.end()
         if not self._may_start_document(start):
             return landmark.end()
         end, closed = self._extent(start)
@@ -118,8 +117,9 @@ class JsonSearch(Search):
         if self._is_quoted(start, start + 1):
             return False
         if self._opens_document(start):
-            return not self._match(_INTERVAL, start)
-        opens_block = self._ends_line(start + 1) or self._match(_WORD_LIST, start)
+            return not self._match(_INTERVAL_OR_REMARK, start)
+        words = self._match(_WORD_LIST, start) or (self._best and self._match(_WORD, start))
+        opens_block = self._ends_line(start + 1) or words
         return bool(opens_block) and self._starts_line(start) and not self._in_code
 
     def _extent(self, start: int) -> tuple[int, bool]:
@@ -165,13 +165,15 @@ class JsonSearch(Search):
         if not apart and re.match(r"[\w)\]]", self._text[start - 1]):
             return True
         ends = self._ends_line(end) or self._text.startswith(("```", "</"), end)
-        if apart and ends and self._fence and not self._in_code:
+        if apart and ends and self._in_fence and not self._in_code:
             return False
-        if self._match(_LABEL, start):
-            wanted = "array" in self._types or self._best is None
-            if self._match(_CITATION, start):
-                return not (apart and ends and wanted)
-            return (self._text[start:end] == "[ ]" and not ends) or not self._parses(start, end)
+        wanted = apart and ends and ("array" in self._types or self._best is None)
+        if self._match(_CITATION, start):
+            return not wanted
+        if self._match(_LABEL, start) or self._match(_WORD_LIST, start):
+            is_checkbox = self._text[start:end] == "[ ]" and not ends
+            is_list = self._text[start + 1].isdigit() and not self._match(_LABEL, start)
+            return is_checkbox or not (wanted or is_list or self._parses(start, end))
         return self._text.startswith("(", end)
 
     def _stands_apart(self, start: int) -> bool:

@@ -29,6 +29,7 @@ _ESCAPE = re.compile(
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
 _STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
 _DIGITS_ALIKE = bytes.maketrans(b"123456789.E", b"0000000000e")
+_LAST_WORD = re.compile(r"[\w.+\\-]*+[`\s]*+")
 _NOT_FINITE = ("NaN", "Infinity", "-Infinity")
 _CUT_OFF = "the JSON is cut off before its end; give the whole document"
 _REMEDIES = {
@@ -138,7 +139,8 @@ def _syntax_fault(error: json.JSONDecodeError) -> tuple[str, str]:
     if not error.doc.strip():
         return "no-document", "the text is empty; give one JSON document"
     found = error.doc[error.pos : error.pos + 25].partition("\n")[0]
-    if error.msg.startswith("Unterminated") or not error.doc[error.pos :].strip("` \r\n"):
+    ends_in_value = error.msg != "Extra data" and _LAST_WORD.fullmatch(error.doc, error.pos)
+    if error.msg.startswith("Unterminated") or (ends_in_value and error.pos):
         return "truncated", _CUT_OFF
     remedy = next((r for start, r in _REMEDIES.items() if error.msg.startswith(start)), "JSON")
     before = error.doc[max(0, error.pos - 25) : error.pos].strip().rpartition("\n")[2].strip()
@@ -206,7 +208,7 @@ def _same(one: Any, other: Any) -> bool:
 
 
 def placed(faults: Sequence[Fault], document: Passage) -> list[Violation]:
-    """The faults as violations, in the order of the document."""
+    """The faults as violations, in the order of the document. A note on a limit comes last."""
     offsets = dict.fromkeys((fault.keys for fault in faults), 0)
     last_keys = {keys[-1] for keys in offsets if keys}
     for keys, token in _values(document.text):
@@ -214,7 +216,9 @@ def placed(faults: Sequence[Fault], document: Passage) -> list[Violation]:
             offsets[tuple(keys)] = token.start()
     return [
         Violation(path_of(keys), rule, message, *document.place(offsets[keys]))
-        for keys, rule, message in sorted(faults, key=lambda fault: offsets[fault.keys])
+        for keys, rule, message in sorted(
+            faults, key=lambda f: (f.rule == "limit", offsets[f.keys])
+        )
     ]
 
 

@@ -35,9 +35,10 @@ _CLOSER = "|".join(
 )
 _FENCE = r"(?P<fence>`{3,}+|~{3,}+)(?P<info>[\w+#.-]*+)"
 _FRESH_START = re.compile(
-    rf"(?i:{_CLOSER})|^[ \t]*+(?P<fence>```|~~~)[ \t\r]*+\n[^`~{{\[<]*+(?=```|~~~)", re.MULTILINE
+    rf"(?ai:{_CLOSER})|^[ \t]*+(?P<fence>```|~~~)[ \t\r]*+\n[^`~{{\[<]*+(?=```|~~~)", re.MULTILINE
 )
-_PROSE_FENCES = frozenset({"", "text", "txt", "plain", "plaintext", "markdown", "md", "output"})
+_DATA_START = re.compile(r"""[{\[<"'\d-]|(?i:true|false|null|none)\b|\Z""")
+_PLAIN_FENCES = frozenset({"", "text", "txt", "plain", "plaintext", "markdown", "md", "output"})
 _MAX_FRESH_STARTS = 8
 """Each one reads part of the reply again, so a bound keeps the work linear."""
 SPACE = re.compile(r"\s*+")
@@ -47,7 +48,7 @@ def landmarks(first_characters: str, pattern: str) -> re.Pattern[str]:
     """What a search stops at: reasoning tags, fences, and a language's own `pattern`."""
     return re.compile(
         rf"(?=[<\[◁`~{first_characters}])"
-        rf"(?:(?P<opener>(?i:{_OPENER}))|(?P<closer>(?i:{_CLOSER}))|{_FENCE}|{pattern})"
+        rf"(?:(?P<opener>(?ai:{_OPENER}))|(?P<closer>(?ai:{_CLOSER}))|{_FENCE}|{pattern})"
     )
 
 
@@ -76,7 +77,7 @@ class Search(ABC):
         self._end = len(reply.text)
         """Where the stretch under search ends: the reply, or a block of code in it."""
         self._best: Candidate | None = None
-        self._fence: str | None = None
+        self._in_fence = False
         self._in_code = False
         self._fresh_starts = 0
         self._skipped_reasoning = False
@@ -134,13 +135,13 @@ class Search(ABC):
         tag = landmark["tag"] or landmark["end_tag"]
         if tag and not self._is_reasoning(tag):
             return self._visit(landmark)
-        if self._in_code or self._is_quoted(*landmark.span()):
+        if self._is_quoted(*landmark.span()):
             return landmark.end()
         self._skipped_reasoning = True
         note(self._fixes, "passed over reasoning")
         if landmark["closer"]:
             # The chat template opened the block, so everything up to here was reasoning.
-            self._best = self._fence = None
+            self._best, self._in_fence = None, False
             return landmark.end()
         closer = rf"</{tag}\s*+>" if tag else re.escape(_REASONING_MARKERS[landmark[0].casefold()])
         return self._after(re.compile(closer, re.IGNORECASE), landmark.end())
@@ -149,24 +150,28 @@ class Search(ABC):
         marker, language = landmark["fence"], landmark["info"].lower()
         if self._in_code:
             return landmark.end()
-        if self._fence and not language:
-            self._fence = None
+        if self._in_fence and not language:
+            self._in_fence = False
             return landmark.end()
         body = self._skip(SPACE, landmark.end())
         on_own_line = "\n" in self._text[landmark.end() : body] or body == self._end
         if not (self._starts_line(landmark.start()) or self._opens_document(body) or language):
             return landmark.end()
         is_reasoning = is_reasoning_name(language)
-        is_code = language not in self._own_fences | _PROSE_FENCES
-        if on_own_line and (is_reasoning or (is_code and not self._opens_document(body))):
+        if on_own_line and (is_reasoning or self._holds_code(body, language)):
             end = self._after(re.compile(rf"(?m)^[ \t]*+{marker[:3]}"), landmark.end())
             if is_reasoning:
                 note(self._fixes, "passed over reasoning")
             else:
                 self._search_code(body, end)
             return end
-        self._fence = marker
+        self._in_fence = True
         return self._enter_fence(body, language if on_own_line else "")
+
+    def _holds_code(self, body: int, language: str) -> bool:
+        if language in _PLAIN_FENCES:
+            return not self._match(_DATA_START, body)
+        return language not in self._own_fences and not self._opens_document(body)
 
     def _search_code(self, start: int, end: int) -> None:
         """A literal in a program counts only where the reply has nothing better."""
@@ -177,7 +182,7 @@ class Search(ABC):
         self._best, self._end, self._in_code = best, outer_end, False
         if found is None:
             return
-        if best is None:
+        if best is None or (best.weak and self._is_rival(found)):
             found.weak = True
             self._best = found
         elif self._is_rival(found):
@@ -189,10 +194,11 @@ class Search(ABC):
             return None
         for found in _FRESH_START.finditer(self._text, start, end):
             if found["fence"]:
-                plain = self._fence is not None
+                plain = self._in_fence
             else:
-                alone = self._starts_line(found.start()) or self._ends_line(found.end())
-                plain = alone and f"<{found['end_tag']}" not in self._text[start : found.start()]
+                ends = self._ends_line(found.end()) or self._opens_document(found.end())
+                opened = f"<{found['end_tag']}" in self._text[start : found.start()]
+                plain = not opened and (ends or self._starts_line(found.start()))
             self._fresh_starts += 1
             if plain or self._fresh_starts >= _MAX_FRESH_STARTS:
                 return found.start() if plain else None

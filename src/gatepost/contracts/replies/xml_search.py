@@ -1,7 +1,7 @@
 """Telling an XML document from the tags that prose mentions or wraps it in."""
 
 import re
-from collections.abc import Set
+from collections.abc import Callable, Set
 
 from gatepost.contracts.replies.passage import Passage
 from gatepost.contracts.replies.search import SPACE, Candidate, Search, is_reasoning_name, landmarks
@@ -12,6 +12,7 @@ _NAME = r"""[^\s<>/:="'!?&`]++"""
 _TAG_START = rf"<(?P<slash>/)?(?:{_NAME}:)?(?P<name>{_NAME})"
 _TAG = re.compile(rf"""{_TAG_START}(?P<rest>(?:[^<>"']++|"[^<"]*+"|'[^<']*+')*+)(?P<closed>>)?""")
 _MARKUP = re.compile(rf"{COMMENT}|{INSTRUCTION}|{CDATA}|{_TAG.pattern}", re.DOTALL)
+_XML_DECLARATION = re.compile(r"<\?[^<>]*+>?\s*+")
 _COMMENT_END = re.compile("-->")
 _TAG_BEFORE = re.compile(rf"{_TAG_START}[^<>]*+>\Z")
 _WORDS_BEFORE = re.compile(r"""[\w,][ \t]+[*("']*\Z|`\Z""")
@@ -31,15 +32,18 @@ def _any_of(roots: Set[str]) -> str:
 
 
 class XmlSearch(Search):
-    _landmarks = landmarks("", r"<!--|<!(?i:DOCTYPE)|</?(?=[^\s<>!?])")
+    _landmarks = landmarks("", r"<!--|<!(?i:DOCTYPE)\s|</?(?=[^\s<>!?])")
     _own_fences = frozenset({"xml"})
 
-    def __init__(self, reply: Passage, roots: Set[str], declared: Set[str]) -> None:
+    def __init__(
+        self, reply: Passage, roots: Set[str], declared: Set[str], holds_text: Callable[[str], bool]
+    ) -> None:
         super().__init__(reply)
         self._roots = roots
         # A root in the wrong case is still the model's last word, and an earlier draft is not.
         self._folded_roots = {name.casefold() for name in roots}
         self._declared = declared
+        self._holds_text = holds_text
         self._doctype: int | None = None
         self._other_element: str | None = None
 
@@ -66,7 +70,7 @@ class XmlSearch(Search):
             self._doctype = doctype  # It belonged to an HTML page or the like.
 
     def _enter_fence(self, body: int, language: str) -> int:
-        if language in self._own_fences and body == self._end:
+        if language in self._own_fences and self._skip(_XML_DECLARATION, body) == self._end:
             self._cut_off(body)
         return body
 
@@ -79,12 +83,7 @@ class XmlSearch(Search):
     def _visit(self, landmark: re.Match[str]) -> int:
         start = landmark.start()
         if landmark[0].startswith("<!"):
-            if self._before(start).endswith("`"):
-                return landmark.end()
-            if landmark[0] == "<!--":
-                return self._after(_COMMENT_END, landmark.end())
-            self._doctype = start
-            return landmark.end()
+            return self._visit_declaration(landmark)
         tag = self._match(_TAG, start)
         if tag is None:
             return landmark.end()
@@ -96,6 +95,16 @@ class XmlSearch(Search):
         elif tag["slash"]:
             self._other_element = tag["name"]
         return tag.end("name")
+
+    def _visit_declaration(self, landmark: re.Match[str]) -> int:
+        start, end = landmark.span()
+        if self._before(start).endswith("`"):
+            return end
+        if landmark[0] != "<!--":
+            self._doctype = start
+        elif not self._follows_words(start) or self._text.find("-->", end, end + 2000) >= 0:
+            return self._after(_COMMENT_END, end)
+        return end
 
     def _cut_off(self, start: int) -> None:
         doubt = "the XML is cut off at its start; give the whole document"
@@ -120,7 +129,9 @@ class XmlSearch(Search):
             if partner is None or not partner["slash"]:
                 return tag.end()
             end = partner.end()
-            weak = bool(_PLACEHOLDER.fullmatch(self._text, tag.end(), partner.start()))
+            content = self._text[tag.end() : partner.start()]
+            is_prose = "</" not in content and not self._holds_text(tag["name"])
+            weak = is_prose or bool(_PLACEHOLDER.fullmatch(content))
         else:
             end, weak = self._extent(tag), False
         self._offer(Candidate(start, end, weak, self._fragment(tag, end)))
@@ -133,9 +144,12 @@ class XmlSearch(Search):
         if not tag["closed"] or (self._best and tag["rest"].strip(" /")):
             return False
         words_after = self._match(_WORDS_AFTER, tag.end())
-        if _WORDS_BEFORE.search(self._before(tag.start())[-12:]):
+        if self._follows_words(tag.start()):
             return bool(words_after or self._match(_NEW_PARAGRAPH, tag.end()))
-        return False
+        return bool(words_after) and not tag["rest"] and not self._holds_text(tag["name"])
+
+    def _follows_words(self, position: int) -> bool:
+        return _WORDS_BEFORE.search(self._before(position)[-12:]) is not None
 
     def _next_tag(self, name: str, position: int) -> re.Match[str] | None:
         """The next tag of this element, unless that of another root comes first."""
