@@ -16,7 +16,7 @@ MAX_DIGITS = 4300
 """Python's own bound on integers as text. Arithmetic on far longer numbers takes minutes."""
 TOO_MANY_DIGITS = f"the number would take more than {MAX_DIGITS:,} digits to write out"
 HALF_CHARACTER = "the text holds half of a surrogate pair, which is not a character"
-SURROGATE = re.compile("[\ud800-\udfff]")
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 _TOO_LARGE = 10**MAX_DIGITS
 _PLAIN_KEY = re.compile(r"[\w$@-]+")
@@ -31,7 +31,7 @@ def path_of(keys: Iterable[str | int]) -> str:
         elif _PLAIN_KEY.fullmatch(key):
             path += f".{shorten(key)}"
         else:
-            path += f"[{json.dumps(shorten(key), ensure_ascii=bool(SURROGATE.search(key)))}]"
+            path += f"[{json.dumps(shorten(key), ensure_ascii=False)}]"
     return path.removeprefix(".")
 
 
@@ -63,7 +63,7 @@ def data_violations(data: object) -> list[Violation]:
 
 def _fault(value: object) -> str | None:
     if isinstance(value, str):
-        return HALF_CHARACTER if SURROGATE.search(value) else None
+        return HALF_CHARACTER if _SURROGATE.search(value) else None
     if isinstance(value, int | float | Decimal):
         return _number_fault(value)
     if isinstance(value, dict):

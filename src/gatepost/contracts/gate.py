@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -31,7 +32,10 @@ class Gate(ABC):
 
     @abstractmethod
     def _find(self, reply: Passage, fixes: list[str]) -> Passage:
-        """The answer, with the allowed fixes made and recorded. Raises `Unreadable`."""
+        """The answer as it was written. Raises `Unreadable`."""
+
+    @abstractmethod
+    def _fix(self, document: Passage, fixes: list[str]) -> Passage: ...
 
     @abstractmethod
     def _write(self, data: Any) -> str | list[Violation]: ...
@@ -40,12 +44,15 @@ class Gate(ABC):
         fixes: list[str] = []
         try:
             reply = open_reply(text)
-            try:
+            if strict:
                 return self._judge(reply, fixes)
-            except Unreadable:
-                if strict:
-                    raise
-            return self._judge(self._find(without_colour(reply, fixes), fixes), fixes)
+            # Cheapest first: most replies need no search, and most answers no fix.
+            with suppress(Unreadable):
+                return self._judge(reply, fixes)
+            answer = self._find(without_colour(reply, fixes), fixes)
+            with suppress(Unreadable):
+                return self._judge(answer, fixes)
+            return self._judge(self._fix(answer, fixes), fixes)
         except Unreadable as fault:
             return Verdict(violations=fault.violations(), fixes=fixes)
 

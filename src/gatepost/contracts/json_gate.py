@@ -42,7 +42,10 @@ class JsonGate(Gate):
 
     def _find(self, reply: Passage, fixes: list[str]) -> Passage:
         search = JsonSearch(reply, self.schema.root_types, self.schema.root_keys)
-        return fix_json(search.answer(fixes), fixes)
+        return search.answer(fixes)
+
+    def _fix(self, document: Passage, fixes: list[str]) -> Passage:
+        return fix_json(document, fixes)
 
     def _write(self, data: Any) -> str:
         return _json.dumps(data)

@@ -13,7 +13,9 @@ _LIST_WIDTH = 1000
 
 
 def shorten(text: str, width: int = _VALUE_WIDTH) -> str:
-    return text if len(text) <= width else f"{text[: width - 3]}..."
+    """Also spells out a lone surrogate, which could be neither stored nor sent."""
+    short = text if len(text) <= width else f"{text[: width - 3]}..."
+    return short.encode(errors="backslashreplace").decode()
 
 
 def show(value: Any) -> str:
@@ -24,8 +26,7 @@ def show(value: Any) -> str:
 def _start_of(value: Any, room: int) -> str:
     """Stops once the room is used, so that a huge value costs no more than a small one."""
     if isinstance(value, str):
-        quoted = json.dumps(shorten(value), ensure_ascii=False)
-        return quoted.encode(errors="backslashreplace").decode()
+        return json.dumps(shorten(value), ensure_ascii=False)
     if value is None or isinstance(value, bool | float):
         return json.dumps(value)
     if isinstance(value, int | Decimal):

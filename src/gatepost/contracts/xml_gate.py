@@ -50,7 +50,10 @@ class XmlGate(Gate):
 
     def _find(self, reply: Passage, fixes: list[str]) -> Passage:
         search = XmlSearch(reply, self._xsd.root_names, self._xsd.element_names, self._holds_text)
-        return fix_xml(search.answer(fixes), fixes)
+        return search.answer(fixes)
+
+    def _fix(self, document: Passage, fixes: list[str]) -> Passage:
+        return fix_xml(document, fixes)
 
     def _holds_text(self, root: str) -> bool:
         """Whether words may follow this root's start tag."""

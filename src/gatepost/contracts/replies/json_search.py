@@ -1,5 +1,6 @@
 """Telling a JSON document from the brackets of prose and code."""
 
+import json
 import re
 from collections.abc import Set
 
@@ -31,6 +32,9 @@ _GOES_ON = re.compile(
 )
 _INSIDE = re.compile(r"""(?:[,\[]|["']\s*:)\Z""")
 _FRAGMENT = "the JSON has unbalanced brackets or loose parts; give one whole document"
+_DECODER = json.JSONDecoder(parse_float=len)  # Only its verdict on the syntax is used.
+_MAX_FAILED_PARSES = 8
+"""Each failure counts the lines of the whole reply, so a bound keeps the work linear."""
 _TWO_LISTS = "the reply holds two arrays that could be the answer; give only the final one"
 
 
@@ -45,6 +49,7 @@ class JsonSearch(Search):
         self._keys = keys
         self._wants_scalar = bool(types - {"object", "array"})
         self._only_reasoning_to = 0
+        self._failed_parses = 0
         self._parsed: dict[tuple[int, int], bool] = {}
 
     def _scan(self, position: int) -> None:
@@ -98,8 +103,9 @@ class JsonSearch(Search):
             return self._skip(_GAP, start) if self._in_fence or self._in_code else landmark.end()
         if not self._may_start_document(start):
             return landmark.end()
-        end, closed = self._extent(start)
-        fresh_start = self._fresh_start(start, end)
+        strict_end = self._strict_end(start)
+        end, closed = (strict_end, True) if strict_end else self._extent(start)
+        fresh_start = None if strict_end else self._fresh_start(start, end)
         if fresh_start is not None and not (closed and self._parses(start, end)):
             self._offer(Candidate(start, fresh_start))
             return fresh_start
@@ -121,6 +127,15 @@ class JsonSearch(Search):
         words = self._match(_WORD_LIST, start) or (self._best and self._match(_WORD, start))
         opens_block = self._ends_line(start + 1) or words
         return bool(opens_block) and self._starts_line(start) and not self._in_code
+
+    def _strict_end(self, start: int) -> int | None:
+        """The parser finds the end of strict JSON far sooner than counting brackets does."""
+        if self._failed_parses < _MAX_FAILED_PARSES:
+            try:
+                return _DECODER.raw_decode(self._text, start)[1]
+            except (RecursionError, ValueError):
+                self._failed_parses += 1
+        return None
 
     def _extent(self, start: int) -> tuple[int, bool]:
         """Where the bracket at `start` is closed, and whether it is."""

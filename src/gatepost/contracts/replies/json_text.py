@@ -27,8 +27,10 @@ _ESCAPE = re.compile(
     r"\\(?:ud[89ab]..\\ud[c-f]..|(?P<half>ud[89a-f]..)|.)", re.IGNORECASE | re.DOTALL
 )
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
+_NOT_OPENING = bytes(set(range(256)) - set(b"[{"))
 _STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
 _DIGITS_ALIKE = bytes.maketrans(b"123456789.E", b"0000000000e")
+_VALUE_START = re.compile(r"""\s*+(?:[\[{"\d-]|true|false|null|NaN|Infinity)""")
 _LAST_WORD = re.compile(r"[\w.+\\-]*+[`\s]*+")
 _NOT_FINITE = ("NaN", "Infinity", "-Infinity")
 _CUT_OFF = "the JSON is cut off before its end; give the whole document"
@@ -90,6 +92,8 @@ _REPEATS = json.JSONDecoder(parse_float=_fraction, parse_constant=_refuse_consta
 def read_json(document: Passage, fixes: list[str]) -> tuple[Any, str]:
     """The value and its text. Raises `Unreadable`."""
     text = document.text
+    if not _VALUE_START.match(text):
+        raise document.fault(0, *_syntax_fault(json.JSONDecodeError("Expecting value", text, 0)))
     try:
         data = text.encode()
     except UnicodeEncodeError as error:
@@ -113,12 +117,15 @@ def read_json(document: Passage, fixes: list[str]) -> tuple[Any, str]:
 
 def _is_deeper(data: bytes, limit: int) -> bool:
     """Counts brackets outside strings, with no Python step for each."""
+    if len(data.translate(None, _NOT_OPENING)) <= limit:
+        return False
     if b"\\" in data:
         data = data.replace(b"\\\\", b"").replace(b'\\"', b"")
     marks = data.translate(_STEPS, _NOT_STRUCTURE)
-    if marks.count(1) <= limit:
-        return False
     steps = b"".join(marks.replace(b'""', b"").split(b'"')[::2])
+    innermost = steps.count(b"\x01\xff")
+    if steps.count(1) - innermost < limit:
+        return False
     if b"\x01" * (limit + 1) in steps:
         return True
     return max(accumulate(memoryview(steps).cast("b")), default=0) > limit

@@ -78,6 +78,8 @@ def open_reply(text: str) -> Passage:
 
 
 def without_colour(reply: Passage, fixes: list[str]) -> Passage:
+    if "\x1b" not in reply.text:
+        return reply
     plain = reply.rewrite(_TERMINAL_CODE, lambda _: "")
     if len(plain.text) < len(reply.text):
         fixes.append("removed terminal colour codes")
