@@ -1,0 +1,167 @@
+"""What a grammar has no operator for: two regular expressions at once, and bounds on length."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import lru_cache
+from math import inf, isqrt
+
+from gatepost.contracts.grammar import charsets
+from gatepost.contracts.grammar.charsets import Ranges
+from gatepost.contracts.grammar.expression import (
+    ANY,
+    EMPTY,
+    NEVER,
+    Expr,
+    alt,
+    characters,
+    literal,
+    repeat,
+    seq,
+)
+
+_MOST_WORK = 30_000
+_LONGEST_CHAIN = 300
+"""An intersection nests once for each character, and llguidance reads it on the native stack."""
+_ACCEPT = -1
+
+
+class InexpressibleError(Exception):
+    """A rule cannot be written as a grammar, or not as one of reasonable size."""
+
+
+def matches(expr: Expr, text: str) -> bool:
+    states = {expr}
+    for character in text:
+        states = {
+            rest for s in states for first, rest in _steps(s) if charsets.has(first, character)
+        }
+    return any(not state.shortest for state in states)
+
+
+@lru_cache(maxsize=256)
+def both(first: Expr, second: Expr) -> Expr:
+    """What both expressions match: their product automaton, turned back into an expression."""
+    states, depths = [(first, second)], [0]
+    numbers = {states[0]: 0}
+    edges: list[dict[int, Expr]] = []
+    work = 0
+    for (left, right), depth in zip(states, depths, strict=True):  # Both grow as they are read.
+        work += 1 + len(_steps(left)) * len(_steps(right))
+        if work > _MOST_WORK or depth > _LONGEST_CHAIN:
+            raise InexpressibleError
+        moves: dict[int, Ranges] = defaultdict(tuple)
+        for shared, target in _joint_steps(left, right):
+            if target not in numbers:
+                numbers[target] = len(states)
+                states.append(target)
+                depths.append(depth + 1)
+            moves[numbers[target]] = charsets.union(moves[numbers[target]], shared)
+        edges.append({target: characters(ranges) for target, ranges in moves.items()})
+        if not (left.shortest or right.shortest):
+            edges[-1][_ACCEPT] = EMPTY
+    return _eliminate_states(edges)
+
+
+def _joint_steps(left: Expr, right: Expr) -> Iterator[tuple[Ranges, tuple[Expr, Expr]]]:
+    for ours, a in _steps(left):
+        for theirs, b in _steps(right):
+            can_agree = a.shortest <= b.longest and b.shortest <= a.longest
+            if can_agree and (shared := charsets.common(ours, theirs)):
+                yield shared, (a, b)
+
+
+def _eliminate_states(edges: list[dict[int, Expr]]) -> Expr:
+    sources: dict[int, set[int]] = defaultdict(set)
+    for state, targets in enumerate(edges):
+        for target in targets:
+            sources[target].add(state)
+    work = 0
+    for state in reversed(range(len(edges))):
+        loop = repeat(edges[state].pop(state, NEVER))
+        edges[state] = {target: seq(loop, path) for target, path in edges[state].items()}
+        for source in sorted(s for s in sources[state] if s < state):
+            way_in = edges[source].pop(state)
+            for target, way_out in edges[state].items():
+                edges[source][target] = alt(edges[source].get(target, NEVER), seq(way_in, way_out))
+                sources[target].add(source)
+            if (work := work + len(edges[state])) > _MOST_WORK:
+                raise InexpressibleError
+    return edges[0].get(_ACCEPT, NEVER)
+
+
+@lru_cache(maxsize=8192)
+def _steps(expr: Expr) -> tuple[tuple[Ranges, Expr], ...]:
+    """Each set of first characters, with what must follow it (Antimirov's derivatives)."""
+    found: list[tuple[Ranges, Expr]] = []
+    if expr.kind == "literal" and expr.text:
+        found.append((charsets.of(expr.text[0]), literal(expr.text[1:])))
+    elif expr.kind == "characters":
+        found.append((expr.ranges, EMPTY))
+    elif expr.kind == "choice":
+        found += [step for part in expr.parts for step in _steps(part)]
+    elif expr.kind == "repeat":
+        again = repeat(expr.parts[0], max(expr.least - 1, 0), expr.most and expr.most - 1)
+        found += [(first, seq(rest, again)) for first, rest in _steps(expr.parts[0])]
+    elif expr.kind == "sequence":
+        for place, part in enumerate(expr.parts):
+            later = seq(*expr.parts[place + 1 :])
+            found += [(first, seq(rest, later)) for first, rest in _steps(part)]
+            if part.shortest:
+                break
+    return tuple(dict.fromkeys(found))
+
+
+def of_length(expr: Expr, least: int, most: int | None) -> Expr:
+    """The matches whose length is within the bounds: all of them if that is affordable."""
+    limit = inf if most is None else most
+    with suppress(InexpressibleError):
+        return _fit(expr, least, limit, exactly=True)
+    if (least if most is None else min(most, expr.longest)) < _LONGEST_CHAIN:
+        with suppress(InexpressibleError):
+            return both(expr, repeat(ANY, least, most))
+    if (narrowed := _fit(expr, least, limit, exactly=False)) is NEVER:
+        raise InexpressibleError
+    return narrowed
+
+
+@lru_cache(maxsize=4096)
+def _fit(expr: Expr, least: int, most: float, *, exactly: bool) -> Expr:
+    """Meet the bounds by changing counts. Unless `exactly`, parts get fixed shares of the room."""
+    if least <= expr.shortest and expr.longest <= most:
+        return expr
+    if expr.longest < least or most < max(least, expr.shortest):
+        return NEVER
+    if expr.kind == "choice":
+        return alt(*(_fit(part, least, most, exactly=exactly) for part in expr.parts))
+    if expr.kind == "repeat":
+        return _fit_repeat(expr, least, most, exactly)
+    flexible = sum(part.shortest < part.longest for part in expr.parts)
+    if exactly and flexible > 1:
+        raise InexpressibleError
+    missing, room, fitted = max(least - expr.shortest, 0), most - expr.shortest, {}
+    for place, part in sorted(enumerate(expr.parts), key=lambda pair: pair[1].longest):
+        share = 0.0
+        if part.shortest < part.longest:
+            share = min(part.longest - part.shortest, inf if room == inf else room // flexible)
+            room, flexible = inf if room == inf else room - share, flexible - 1
+        forced = int(min(missing, share))
+        missing -= forced
+        fitted[place] = _fit(part, part.shortest + forced, part.shortest + share, exactly=exactly)
+    return NEVER if missing else seq(*(fitted[place] for place in sorted(fitted)))
+
+
+def _fit_repeat(expr: Expr, least: int, most: float, exactly: bool) -> Expr:
+    item = expr.parts[0]
+    if expr.most == 1:
+        return alt(_fit(item, least, most, exactly=exactly), NEVER if least else EMPTY)
+    if item.shortest < item.longest:
+        if exactly:
+            raise InexpressibleError
+        width = inf if most == inf else min(isqrt(int(most)), most // max(expr.least, 1))
+        item = _fit(item, min(least, 1), max(width, item.shortest), exactly=False)
+    if item is NEVER or item is EMPTY:
+        return NEVER
+    fewest = max(expr.least, -(-least // item.shortest) if least else 0)
+    count = min(expr.most or inf, inf if most == inf else most // item.longest)
+    return repeat(item, fewest, None if count == inf else int(count))

@@ -1,0 +1,93 @@
+"""The passages of a source, as an expression whose size is near-linear in the source's length.
+
+The source is cut into pieces, and the pieces are grouped into aligned runs of 1, 2, 4 and so on.
+Any stretch is a few such runs, so all the passages share them and nothing nests deeply.
+"""
+
+import re
+import unicodedata
+from bisect import bisect_left, bisect_right
+from functools import cache
+from itertools import accumulate
+
+from gatepost.contracts.grammar.expression import EMPTY, NEVER, Expr, alt, opt, seq
+
+# Thai, Lao, Myanmar, Khmer, Japanese and Chinese put no space between words.
+_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\U00020000-\U0003ffff"
+_PIECE = re.compile(rf"(\s*)([^\W{_UNSPACED}]+|\S)")
+_WORD = re.compile(rf"[^\W{_UNSPACED}]")
+
+
+def passages(source: str, least: int, most: int | None) -> Expr:
+    """Each passage within the bounds. A run of white space is written as one character."""
+    pieces = _pieces(source)
+    runs = _Runs([seq(alt(" ", "\n") if "\n" in gap else " " * bool(gap), w) for gap, w in pieces])
+    ends = list(accumulate(len(word) + bool(gap) for gap, word in pieces))
+    endings: dict[str, dict[str, list[Expr]]] = {}
+    for place, (gap, word) in enumerate(pieces):
+        if place and not gap and not word[0].isalnum():
+            continue  # Punctuation that closes a word does not open a passage.
+        start = ends[place] - len(word)
+        shortest = max(place, bisect_left(ends, start + least)) + 1
+        longest = len(ends) if most is None else bisect_right(ends, start + most)
+        if shortest <= longest:
+            ending = seq(runs.whole(place + 1, shortest), opt(runs.starts(shortest, longest)))
+            endings.setdefault(word[0], {}).setdefault(word[1:], []).append(ending)
+    # Grouped by first letter and word, so that an engine follows few options at a time.
+    return alt(
+        *(
+            seq(letter, alt(*(seq(rest, alt(*options)) for rest, options in words.items())))
+            for letter, words in endings.items()
+        )
+    )
+
+
+def _pieces(source: str) -> list[tuple[str, str]]:
+    """Each word or mark of punctuation, with the white space before it."""
+    pieces: list[tuple[str, str]] = []
+    for gap, word in _PIECE.findall(source.strip()):
+        before = pieces[-1][1] if pieces and not gap else ""
+        # A combining accent is no word character to `re`, but it does not end a word.
+        goes_on = before and _is_mark(before[-1]) and _WORD.match(before) and _WORD.match(word)
+        if goes_on or (before and _is_mark(word[0])):
+            pieces[-1] = (pieces[-1][0], before + word)
+        else:
+            pieces.append((gap, word))
+    return pieces
+
+
+def _is_mark(character: str) -> bool:
+    return unicodedata.category(character).startswith("M")
+
+
+class _Runs:
+    def __init__(self, pieces: list[Expr]) -> None:
+        self._pieces = pieces
+        self.whole = cache(self._whole)
+        self.starts = cache(self._starts)
+
+    def _whole(self, start: int, stop: int) -> Expr:
+        if stop - start < 2:
+            return self._pieces[start] if stop > start else EMPTY
+        middle = _split(start, stop)
+        return seq(self.whole(start, middle), self.whole(middle, stop))
+
+    def _starts(self, start: int, stop: int) -> Expr:
+        """The first piece of the stretch, or the first two, and so on."""
+        if stop - start < 2:
+            return self._pieces[start] if stop > start else NEVER
+        if stop - start <= _SHORT_STRETCH:
+            return seq(self._pieces[start], opt(self.starts(start + 1, stop)))
+        middle = _split(start, stop)
+        longer = seq(self.whole(start, middle), self.starts(middle, stop))
+        return alt(self.starts(start, middle), longer)
+
+
+_SHORT_STRETCH = 8
+"""Up to this many pieces simply nest, which leaves an engine only one way to read them."""
+
+
+def _split(start: int, stop: int) -> int:
+    """The place inside a stretch that is a multiple of the highest power of two."""
+    shift = (start ^ (stop - 1)).bit_length() - 1
+    return (stop - 1) >> shift << shift

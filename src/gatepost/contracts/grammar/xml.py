@@ -1,0 +1,173 @@
+"""The grammar of an XML shape.
+
+Every token ends with a tag, and holds the white space or text before it. So no token is the start
+of another, which the greedy lexer of llguidance needs.
+"""
+
+from dataclasses import dataclass
+from functools import cache
+
+from gatepost.contracts.grammar.automata import InexpressibleError, both
+from gatepost.contracts.grammar.builder import MOST_INDENT, Builder
+from gatepost.contracts.grammar.escapes import xml_attribute, xml_text
+from gatepost.contracts.grammar.expression import EMPTY, NEVER, Expr, alt, opt, repeat, seq, token
+from gatepost.contracts.grammar.patterns import pattern
+from gatepost.contracts.grammar.values import ANY_TEXT, may_contain
+from gatepost.contracts.markup import NIL, XSI, attribute_names, declarations
+from gatepost.contracts.shape import Element, Leaf, ListOf, Node, Particle, Record, Shape, Wildcard
+
+_SPACE = pattern(rf"( |\r?\n[ \t]{{0,{MOST_INDENT}}})?")
+_PROLOG = pattern(r'(<\?xml version="1\.0"( encoding="(UTF|utf)-8")?\?>\n?)?')
+_SELF_CLOSING = pattern(" ?/>")
+_XSI_DECLARATION = f' xmlns:xsi="{XSI}"'
+_MOST_REORDERED = 4
+"""Up to this many attributes, or children of an `all`, may come in any order."""
+
+
+@dataclass(frozen=True)
+class _Scope:
+    namespace: str
+    lead: Expr
+    """What may stand before a tag: white space, or in mixed content text."""
+
+
+class XmlBuilder(Builder):
+    def __init__(self, shape: Shape) -> None:
+        super().__init__(shape)
+        self._contents: dict[tuple[Record, _Scope], Expr] = {}
+
+    def document(self) -> Expr:
+        roots = [self._element(root, _Scope("", _PROLOG), "") for root in self.shape.elements]
+        return seq(alt(*roots), opt("\n"))
+
+    def any_document(self) -> Expr:
+        names = [(root.name, declarations(root, "")) for root in self.shape.elements]
+        text = xml_text(ANY_TEXT)
+        forms = [seq(f"<{name}{declared}>", text, f"</{name}>") for name, declared in names]
+        return token("document", alt(*forms) if forms else "<document/>")
+
+    def _element(self, element: Element, scope: _Scope, parent: str) -> Expr:
+        place = f"{parent}/{element.name}".lstrip("/")
+        forms = list(self.options(element.node, place))
+        key = (element.name, element.namespace, element.nillable, element.xsi_type, scope, *forms)
+        if not any(map(_has_children, forms)):
+            return self._simple(element, forms, scope, place)
+        return self.rule(key, element.name, lambda: self._complex(element, forms, scope, place))
+
+    def _simple(self, element: Element, forms: list[Node], scope: _Scope, place: str) -> Expr:
+        """An element without children is one token."""
+        by_attributes: dict[Expr, list[Expr]] = {}
+        for form in forms:
+            by_attributes.setdefault(self._attributes(form, place), []).append(
+                self._text(form, place)
+            )
+        endings = []
+        for attributes, texts in by_attributes.items():
+            text = xml_text(alt(*texts))
+            full = seq(">", text, f"</{element.name}>")
+            endings.append(seq(attributes, alt(full, NEVER if text.shortest else _SELF_CLOSING)))
+            endings.append(_nil(element, attributes))
+        return token(element.name, _start(element, scope), alt(*endings))
+
+    def _complex(self, element: Element, forms: list[Node], scope: _Scope, place: str) -> Expr:
+        name, start, options = element.name, _start(element, scope), []
+        for form in forms:
+            attributes = self._attributes(form, place)
+            if isinstance(form, Record) and _has_children(form):
+                lead = xml_text(ANY_TEXT) if form.text_key else _SPACE
+                content = self._content(form, _Scope(element.namespace, lead), place)
+                empty = not content.shortest
+            else:
+                lead, content = xml_text(self._text(form, place)), EMPTY
+                empty = not lead.shortest
+            opening = token(f"{name} start", start, attributes, ">")
+            options.append(seq(opening, content, token(f"{name} end", lead, f"</{name}>")))
+            alone = alt(
+                seq(attributes, _SELF_CLOSING if empty else NEVER), _nil(element, attributes)
+            )
+            options.append(token(f"{name} empty", start, alone))
+        return alt(*options)
+
+    def _content(self, record: Record, scope: _Scope, place: str) -> Expr:
+        if (record, scope) not in self._contents and record.content:
+            self._contents[record, scope] = self._particle(record.content, scope, place)
+        return self._contents[record, scope]
+
+    def _particle(self, particle: Particle, scope: _Scope, place: str) -> Expr:
+        if particle.max_occurs == 0:
+            return EMPTY
+        if isinstance(particle, Element):
+            once = self._element(particle, scope, place)
+        elif isinstance(particle, Wildcard):
+            once = alt(*(self._element(filler, scope, place) for filler in particle.fillers))
+        else:
+            parts = [self._particle(part, scope, place) for part in particle.particles]
+            once = {"sequence": seq, "choice": alt, "all": _any_order}[particle.kind](*parts)
+        return repeat(once, particle.min_occurs, particle.max_occurs)
+
+    def _attributes(self, node: Node, place: str) -> Expr:
+        if not isinstance(node, Record):
+            return EMPTY
+        parts = []
+        for attribute, name in zip(node.attributes, attribute_names(node), strict=True):
+            value = xml_attribute(self._value(attribute.node, f"{place}/@{attribute.name}"))
+            parts.append(repeat(seq(f" {name}=", value), attribute.required, 1))
+        return _any_order(*parts)
+
+    def _value(self, node: Node, place: str) -> Expr:
+        return alt(*(self._text(form, place) for form in self.options(node, place)))
+
+    def _text(self, form: Node, place: str) -> Expr:
+        match form:
+            case Leaf():
+                return self.texts(form, place)
+            case ListOf():
+                return self._words(form, place)
+            case Record(text_key=None):
+                return EMPTY
+            case Record(text_key=str(key), content=None):
+                return self._value(form.fields[key].node, place)
+        return ANY_TEXT
+
+    def _words(self, node: ListOf, place: str) -> Expr:
+        word = self._value(node.item, place)
+        if not word.shortest or any(may_contain(word, space) for space in " \t\n\r"):
+            try:
+                word = both(word, pattern(r"\S+"))
+            except InexpressibleError:
+                self.note(place, "no white space inside an item")
+        most = None if node.max_items is None else node.max_items - 1
+        words = seq(word, repeat(seq(" ", word), max(node.min_items - 1, 0), most))
+        return words if node.min_items else opt(words)
+
+
+def _has_children(node: Node) -> bool:
+    return isinstance(node, Record) and bool(node.content and node.content.particles)
+
+
+def _start(element: Element, scope: _Scope) -> Expr:
+    return seq(scope.lead, f"<{element.name}{declarations(element, scope.namespace)}")
+
+
+def _nil(element: Element, attributes: Expr) -> Expr:
+    if not element.nillable:
+        return NEVER
+    return seq("" if element.xsi_type else _XSI_DECLARATION, f" {NIL}", attributes, _SELF_CLOSING)
+
+
+def _any_order(*parts: Expr) -> Expr:
+    if not 1 < len(parts) <= _MOST_REORDERED:
+        return seq(*parts)
+
+    @cache
+    def remaining(left: tuple[Expr, ...]) -> Expr:
+        options = [
+            seq(_present(p), remaining(left[:i] + left[i + 1 :])) for i, p in enumerate(left)
+        ]
+        return alt(*options, NEVER if any(part.shortest for part in left) else EMPTY)
+
+    return remaining(tuple(part for part in parts if part is not EMPTY))
+
+
+def _present(part: Expr) -> Expr:
+    return repeat(part.parts[0], 1, part.most) if part.kind == "repeat" and not part.least else part
