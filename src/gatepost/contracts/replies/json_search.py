@@ -144,6 +144,8 @@ class JsonSearch(Search):
             depth += 1 if text[position] in "[{" else -1
             if depth == 0:
                 return position + 1, True
+            if depth > self._max_depth:
+                raise self._too_deep(start)
             position = self._skip(_NEXT_BRACKET, position + 1)
         return self._end, False
 

@@ -7,7 +7,8 @@ import re
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
-from gatepost.contracts.replies.passage import Passage, note, refusal
+from gatepost._limits import DEPTH
+from gatepost.contracts.replies.passage import Passage, Unreadable, note, refusal
 
 _REASONING_NAME = (
     r"(?:\w{1,12}:)?(?:think(?:ing)?|thoughts?|reason(?:ing)?|reflection|analysis|scratch_?pad"
@@ -80,6 +81,7 @@ class Search(ABC):
         self._in_fence = False
         self._in_code = False
         self._fresh_starts = 0
+        self._max_depth = DEPTH.value
         self._skipped_reasoning = False
         self._fixes: list[str] = []
 
@@ -203,6 +205,9 @@ class Search(ABC):
             if plain or self._fresh_starts >= _MAX_FRESH_STARTS:
                 return found.start() if plain else None
         return None
+
+    def _too_deep(self, start: int) -> Unreadable:
+        return self._reply.fault(start, "limit", DEPTH.refusal("the document"))
 
     def _no_document(self, wanted: str) -> str:
         if not self._text.strip():

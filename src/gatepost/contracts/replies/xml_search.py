@@ -166,6 +166,8 @@ class XmlSearch(Search):
                 depth += -1 if tag["slash"] else 1
                 if depth <= 0:
                     return tag.end()
+                if depth > self._max_depth:
+                    raise self._too_deep(root.start())
         return self._fresh_start(root.start(), self._end) or self._end
 
     def _fragment(self, root: re.Match[str], end: int) -> str | None:
