@@ -1,0 +1,46 @@
+"""A file becomes one frozen `Workflow`."""
+
+from gatepost.workflows.functions import describe_exception, load_function
+from gatepost.workflows.inputs import gather_inputs
+from gatepost.workflows.load import load_workflow
+from gatepost.workflows.model import (
+    AssertCheck,
+    Budget,
+    Check,
+    EvaluationError,
+    Human,
+    Prompt,
+    Python,
+    Script,
+    ScriptCheck,
+    Step,
+    Uses,
+    Value,
+    Workflow,
+    XmlDocument,
+    name_of,
+)
+from gatepost.workflows.sandbox import as_text
+
+__all__ = [
+    "AssertCheck",
+    "Budget",
+    "Check",
+    "EvaluationError",
+    "Human",
+    "Prompt",
+    "Python",
+    "Script",
+    "ScriptCheck",
+    "Step",
+    "Uses",
+    "Value",
+    "Workflow",
+    "XmlDocument",
+    "as_text",
+    "describe_exception",
+    "gather_inputs",
+    "load_function",
+    "load_workflow",
+    "name_of",
+]

@@ -1,0 +1,121 @@
+"""The keys of a workflow file and their types. The editor schema is made from these."""
+
+from decimal import Decimal
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
+
+from gatepost._json import dumps
+
+
+def _takes(*types: str) -> WithJsonSchema:
+    return WithJsonSchema({"type": list(types)})
+
+
+def _scalar_as_text(value: Any) -> Any:
+    """YAML reads `when: true` and `PORT: 80` as other types than the text that was meant."""
+    return dumps(value) if isinstance(value, bool | int | Decimal) else value
+
+
+def _as_list(value: Any) -> Any:
+    return value if isinstance(value, list) else [value]
+
+
+Text = Annotated[str, BeforeValidator(_scalar_as_text), _takes("string", "number", "boolean")]
+Filled = Annotated[str, BeforeValidator(_scalar_as_text), Field(min_length=1)]
+Count = Annotated[int, Field(ge=0)]
+Positive = Annotated[int, Field(ge=1)]
+Seconds = Annotated[float, Field(gt=0)]
+Schema = Annotated[str | dict[str, Any], _takes("string", "object")]
+Ids = Annotated[list[Filled], BeforeValidator(_as_list), _takes("string", "array")]
+Models = Annotated[
+    list[str | dict[str, Any]],
+    BeforeValidator(_as_list),
+    Field(min_length=1),
+    _takes("string", "object", "array"),
+]
+
+
+class _Keys(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+
+def _key(description: str, default: Any = None, **options: Any) -> Any:
+    return Field(default, description=description, **options)
+
+
+class CheckKeys(_Keys):
+    assert_: Text | None = _key("An expression that must be true of `output`.", alias="assert")
+    message: str | None = _key("What the model is told when `assert` is false.")
+    script: Filled | None = _key("A command that rejects the output by exiting non-zero.")
+
+
+class StepKeys(_Keys):
+    id: Filled = Field(description="Names the step and its value.")
+    description: str = _key("What the step is for.", "")
+
+    prompt: Filled | None = _key("A prompt file, or the prompt itself.")
+    script: Filled | None = _key("A shell command. Its stdout is the result.")
+    python: Filled | None = _key("`module:function`. Its return value is the result.")
+    value: Any = _key("YAML whose strings are templates.")
+    human: Filled | None = _key("A question that the run waits to have answered.")
+    uses: Filled | None = _key("Another workflow file. Its output is the result.")
+    with_: Annotated[dict[str, Any] | str, _takes("object", "string")] | None = _key(
+        "The inputs of the workflow in `uses`.", alias="with"
+    )
+
+    schema_: Schema | None = _key(
+        "The result's contract: a .xsd, .json or .yaml file, inline JSON Schema, or `text`.",
+        alias="schema",
+    )
+    root: str | None = _key("The root element, where the XSD has several.")
+    checks: list[CheckKeys] = _key("Rules beyond shape.", [])
+    predecessor: Ids = _key("The steps that this one runs after and sees.", [])
+    input: Schema | None = _key("A contract on what the step sees.")
+    when: Text | None = _key("The step is skipped unless this expression is true.")
+    join: bool = _key("Run even if predecessors were skipped or failed.", False)
+    for_each: str | None = _key("An expression that gives a list. Each `item` is its own task.")
+    until: Text | None = _key("Repeat until this expression is true of `output`.")
+    max_iterations: Positive = _key("The most rounds that `until` may take.", 5)
+    attempts: Positive | None = _key("How many fresh starts the step gets.")
+    on_error: Literal["fail", "continue"] = _key("Whether a failure ends the run.", "fail")
+    timeout: Seconds | None = _key("Seconds for each script run, function call or model call.")
+    env: dict[str, Text] = _key("Environment variables. The values are templates.", {})
+    cwd: Filled | None = _key("The working folder, as a template.")
+
+    model: Models | None = _key("`backend:name`, a map of settings, or a list to fall back along.")
+    system: Filled | None = _key("The system prompt: a file, or the text itself.")
+    max_retries: Count | None = _key("Repairs after the first reply.")
+    cache: bool = _key("Reuse an accepted reply to the same request from any run.", False)
+
+
+class OutputKeys(_Keys):
+    from_: str | None = _key("An expression. By default, the last step's value.", alias="from")
+    schema_: Schema | None = _key("The output's contract.", alias="schema")
+    root: str | None = _key("The root element, where the XSD has several.")
+
+
+class BudgetKeys(_Keys):
+    calls: Count | None = _key("The most model calls.")
+    tokens: Count | None = _key("No call starts once this many tokens are spent.")
+    usd: Annotated[float, Field(ge=0)] | None = _key("No call starts once this much is spent.")
+    seconds: Seconds | None = _key("The longest running time, waiting for a person aside.")
+
+
+class WorkflowKeys(_Keys):
+    workflow: Filled = Field(description="The workflow's name.")
+    description: str = _key("What the workflow is for.", "")
+    steps: list[StepKeys] = Field(min_length=1)
+    input: Schema | None = _key("A contract on the inputs, enforced before anything starts.")
+    output: OutputKeys = _key("What the workflow gives.", OutputKeys())
+    budget: BudgetKeys = _key("Limits over every try, and across resumes.", BudgetKeys())
+    concurrency: Positive | None = _key("How many tasks run at once.")
+    model: Models | None = _key("The default model.")
+    max_retries: Count = _key("The default number of repairs after the first reply.", 3)
+    attempts: Positive = _key("The default number of fresh starts.", 1)
+    timeout: Seconds | None = _key("The default timeout, in seconds.")
+
+
+def keys_of(section: type[BaseModel]) -> list[str]:
+    """The section's keys, as a file spells them."""
+    return [field.alias or name for name, field in section.model_fields.items()]

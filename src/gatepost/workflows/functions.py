@@ -1,0 +1,74 @@
+"""Finding the function that `module:function` names."""
+
+import importlib
+import inspect
+import sys
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from gatepost._digest import digest
+from gatepost._errors import UsageError, did_you_mean
+from gatepost._files import read_text
+
+
+def load_function(reference: str, folder: Path, *, arguments: int = 1) -> Callable[..., Any]:
+    """The module is a file in `folder`, or installed. Raises `UsageError`."""
+    module_name, _, name = reference.partition(":")
+    if not (module_name and name.isidentifier()) or module_name.endswith(".py"):
+        raise UsageError(f'"{reference}" is not of the form module:function, such as steps:clean')
+    module = _import(module_name, folder)
+    function = getattr(module, name, None)
+    if not callable(function):
+        hint = did_you_mean(name, dir(module))
+        raise UsageError(f'the module {module_name} has no function "{name}"{hint}')
+    try:
+        inspect.signature(function).bind(*range(arguments))
+    except TypeError:
+        count = "one argument" if arguments == 1 else f"{arguments} arguments"
+        raise UsageError(f"{reference} must take {count}") from None
+    except ValueError:
+        pass  # Some built-in functions declare no signature.
+    return function  # type: ignore[no-any-return]
+
+
+def _import(name: str, folder: Path) -> ModuleType:
+    # Last on the path, so that the module can import its neighbours but shadows nothing.
+    if str(folder) not in sys.path:
+        sys.path.append(str(folder))
+    file = folder / f"{name}.py"
+    try:
+        return _import_file(file) if file.is_file() else importlib.import_module(name)
+    except UsageError:
+        raise
+    except (Exception, SystemExit) as error:
+        if isinstance(error, ModuleNotFoundError) and error.name == name.partition(".")[0]:
+            message = f'no module "{name}": put {file.name} beside the workflow, or install it'
+            raise UsageError(message) from None
+        raise UsageError(f"importing {name} failed: {describe_exception(error)}") from None
+
+
+def _import_file(file: Path) -> ModuleType:
+    """Named by place and content: two workflows may each have a steps.py, and users edit it."""
+    source = read_text(file)
+    name = f"{file.stem}_{digest(str(file), source)[:12]}"
+    if name not in sys.modules:
+        module = sys.modules[name] = ModuleType(name)
+        module.__file__ = str(file)
+        try:
+            exec(compile(source, file, "exec"), vars(module))
+        except BaseException:
+            del sys.modules[name]
+            raise
+    return sys.modules[name]
+
+
+def describe_exception(error: BaseException) -> str:
+    """One line: what was raised, and where."""
+    what = f"{type(error).__name__}: {error}".removesuffix(": ")
+    if isinstance(error, SyntaxError) or error.__traceback__ is None:
+        return what
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    return f"{what} ({Path(frame.filename).name}, line {frame.lineno})"

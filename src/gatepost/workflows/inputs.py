@@ -1,0 +1,80 @@
+"""A run's inputs, from a file and from `key=value` pairs."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from gatepost._errors import InputError, UsageError
+from gatepost._files import read_text
+from gatepost._json import loads_exact
+from gatepost._limits import REPLY_BYTES
+from gatepost._yaml import read_yaml
+from gatepost.contracts import Contract, parse_json, shape_of
+from gatepost.contracts.shape import Anything, Choice, Leaf, Node, Record, Shape
+
+_YAML = (".yml", ".yaml")
+
+
+def gather_inputs(contract: Contract | None, file: Path | None, pairs: Sequence[str]) -> Any:
+    """The pairs go on top of the file. The result has not passed the contract yet."""
+    inputs = _read_data(file, contract) if file else {}
+    if pairs and not isinstance(inputs, dict):
+        raise UsageError("this must hold a map, since -i adds to it", file=file)
+    for pair in pairs:
+        key, equals, text = pair.partition("=")
+        if not (key and equals):
+            raise UsageError(f'an input is key=value or key=@file, not "{pair}"')
+        inputs[key] = _value(text, _may_be_text(contract, key))
+    return inputs
+
+
+def _value(text: str, may_be_text: bool) -> Any:
+    if text.startswith("@") and not text.startswith("@@"):
+        path = Path(text[1:]).expanduser()
+        return read_text(path) if may_be_text else _read_data(path, None)
+    text = text.removeprefix("@")
+    if may_be_text:
+        return text
+    parsed = parse_json(text)
+    # What is not JSON stays text, and the contract says what is wrong with it.
+    return loads_exact(parsed.text) if parsed.text else text
+
+
+def _read_data(path: Path, contract: Contract | None) -> Any:
+    if path.suffix.lower() in _YAML:
+        return read_yaml(path, REPLY_BYTES).data
+    text = read_text(path)
+    if contract and contract.language == "xml" and path.suffix.lower() == ".xml":
+        verdict = contract.check(text, strict=True)
+        data = verdict.value
+    else:
+        verdict = parse_json(text)
+        data = verdict.text and loads_exact(verdict.text)
+    if not verdict.ok:
+        line = verdict.violations[0].line
+        place = f"{path}:{line}" if line else path
+        raise InputError(f"{place}: this input file was rejected:", verdict.violations)
+    return data
+
+
+def _may_be_text(contract: Contract | None, key: str) -> bool:
+    if contract is None:
+        return True
+    shape = shape_of(contract)
+    records = [node for node in _options(shape, shape.root) if isinstance(node, Record)]
+    declared = [record.fields[key].node for record in records if key in record.fields]
+    nodes = declared or [record.rest for record in records if record.rest]
+    options = [option for node in nodes for option in _options(shape, node)]
+    return not options or any(
+        isinstance(option, Anything) or (isinstance(option, Leaf) and option.kind == "string")
+        for option in options
+    )
+
+
+def _options(shape: Shape, node: Node, seen: frozenset[Node] = frozenset()) -> Iterator[Node]:
+    node = shape.resolve(node)
+    if not isinstance(node, Choice):
+        yield node
+    elif node not in seen:
+        for option in node.options:
+            yield from _options(shape, option, seen | {node})

@@ -1,0 +1,188 @@
+"""A workflow, compiled. Every file format loads into this, and the engine reads nothing else."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from decimal import Decimal
+from pathlib import Path
+from typing import Any, Protocol
+
+from gatepost.contracts import Contract
+from gatepost.models import ModelSpec
+
+Names = Mapping[str, Any]
+"""What a template or an expression may read."""
+
+
+@dataclass(frozen=True)
+class Place:
+    file: Path
+    line: int
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}"
+
+
+class Expression(Protocol):
+    """Raises `EvaluationError`."""
+
+    @property
+    def source(self) -> str: ...
+
+    def evaluate(self, names: Names) -> Any: ...
+
+    def holds(self, names: Names) -> bool: ...
+
+
+class Template(Protocol):
+    """Raises `EvaluationError`."""
+
+    def render(self, names: Names) -> str: ...
+
+
+class Computation(Protocol):
+    """Raises `EvaluationError`."""
+
+    def evaluate(self, names: Names) -> Any: ...
+
+
+class EvaluationError(Exception):
+    """A template or an expression failed on the data that it was given."""
+
+
+class XmlDocument(dict[str, Any]):
+    """The data of a whole XML document, which prints as that document."""
+
+    __slots__ = ("xml",)
+
+    def __init__(self, data: Mapping[str, Any], xml: str) -> None:
+        super().__init__(data)
+        self.xml = xml
+
+
+@dataclass(frozen=True, kw_only=True)
+class Prompt:
+    template: Template
+    appended: tuple[str, ...] = ()
+    """Names whose documents follow the prompt's own text."""
+    system: Template | None = None
+    models: tuple[ModelSpec, ...] = ()
+    """The step's own fallback chain. Empty leaves the choice to the run."""
+    max_retries: int
+    cache: bool = False
+
+
+@dataclass(frozen=True)
+class Script:
+    command: str
+
+
+@dataclass(frozen=True)
+class Python:
+    function: Callable[[dict[str, Any]], Any]
+
+
+@dataclass(frozen=True)
+class Value:
+    value: Computation
+
+
+@dataclass(frozen=True)
+class Human:
+    question: Template
+    approval: bool
+
+
+@dataclass(frozen=True)
+class Uses:
+    workflow: Workflow
+    inputs: Computation
+
+
+Action = Prompt | Script | Python | Value | Human | Uses
+
+
+@dataclass(frozen=True)
+class AssertCheck:
+    condition: Expression
+    message: Template | None
+
+
+@dataclass(frozen=True)
+class ScriptCheck:
+    command: str
+
+
+Check = AssertCheck | ScriptCheck
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Step:
+    id: str
+    description: str = ""
+    place: Place
+    action: Action
+    after: tuple[str, ...] = ()
+    """The steps that must settle before this one starts."""
+    sees: tuple[str, ...] = ()
+    """The steps whose values this one may read."""
+    join: bool = False
+    when: Expression | None = None
+    for_each: Expression | None = None
+    walks: frozenset[str] = frozenset()
+    """The steps that `for_each` takes its items from. A script is not sent them again."""
+    until: Expression | None = None
+    max_iterations: int = 1
+    input: Contract | None = None
+    contract: Contract | None = None
+    checks: tuple[Check, ...] = ()
+    attempts: int = 1
+    tolerant: bool = False
+    timeout: float | None = None
+    env: Mapping[str, Template] = field(default_factory=dict)
+    cwd: Template | None = None
+    work_digest: str
+    """Changes with the prompt, the command, or whatever else decides the result."""
+    gate_digest: str
+    """Changes with the contract and the checks."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Budget:
+    calls: int | None = None
+    tokens: int | None = None
+    usd: Decimal | None = None
+    seconds: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Workflow:
+    name: str
+    description: str = ""
+    path: Path
+    """The file, as the user named it."""
+    folder: Path
+    """Where scripts run. Absolute."""
+    steps: Mapping[str, Step]
+    """By id, in the file's order."""
+    input: Contract | None = None
+    output: Expression | None = None
+    """None stands for the last step's value."""
+    output_contract: Contract | None = None
+    models: tuple[ModelSpec, ...] = ()
+    budget: Budget = Budget()
+    concurrency: int | None = None
+
+    def every_step(self) -> Iterator[tuple[tuple[Workflow, ...], Step]]:
+        """Steps of used workflows too, each with the workflows around it, outermost first."""
+        for step in self.steps.values():
+            yield (self,), step
+            if isinstance(step.action, Uses):
+                for around, inner in step.action.workflow.every_step():
+                    yield (self, *around), inner
+
+
+def name_of(step_id: str) -> str:
+    """The name under which templates read a step's value."""
+    return step_id.replace("-", "_")

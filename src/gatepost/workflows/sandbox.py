@@ -1,0 +1,180 @@
+"""Jinja, set up for JSON-like data: fields before methods, exact decimals, a strict undefined."""
+
+import functools
+from collections.abc import Callable, Iterable, Iterator
+from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_UP, Decimal, InvalidOperation
+from typing import Any
+
+from jinja2 import StrictUndefined, Undefined, nodes, pass_environment
+from jinja2.environment import Environment
+from jinja2.filters import make_attrgetter
+from jinja2.runtime import Context
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+from jinja2.visitor import NodeTransformer
+
+from gatepost._errors import did_you_mean
+from gatepost._json import dumps
+from gatepost.workflows.model import XmlDocument
+
+_LAZY_FILTERS = (
+    *("batch", "items", "map", "reject", "rejectattr"),
+    *("reverse", "select", "selectattr", "slice", "unique"),
+)
+_ROUNDINGS = {"common": ROUND_HALF_UP, "ceil": ROUND_CEILING, "floor": ROUND_FLOOR}
+
+
+class Absent(StrictUndefined):
+    """False in a condition, whatever is read from it or compared with it. An error to print."""
+
+    __slots__ = ()
+
+    def _false(self, *_: Any) -> bool:
+        return False
+
+    def _true(self, *_: Any) -> bool:
+        return True
+
+    __bool__ = __eq__ = __lt__ = __le__ = __gt__ = __ge__ = __contains__ = _false  # type: ignore[assignment]
+    __ne__ = _true  # type: ignore[assignment]
+    __hash__ = object.__hash__  # type: ignore[assignment]
+
+    @property
+    def _undefined_message(self) -> str:
+        owner, name = self._undefined_obj, self._undefined_name
+        if self._undefined_hint or not isinstance(name, str):
+            return super()._undefined_message
+        close = did_you_mean(name, owner) if isinstance(owner, dict) else ""
+        return f'"{name}" is undefined' + (
+            close or "; give it a value, or guard it with `if` or `| default(...)`"
+        )
+
+
+def as_data(value: Any) -> Any:
+    """An expression's result as JSON-like data. Raises if any part is undefined or not data."""
+    if value is None or isinstance(value, int | Decimal | XmlDocument):
+        return value
+    if isinstance(value, str | Undefined):
+        return str(value)
+    if isinstance(value, float):
+        return Decimal(repr(value))
+    if isinstance(value, dict):
+        return {as_text(key): as_data(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | range | Iterator):
+        return [as_data(item) for item in value]
+    raise TypeError(f"a {type(value).__name__} is not data")
+
+
+def as_text(value: Any) -> str:
+    """How a value prints: text as it is, a whole XML document as XML, all else as JSON."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, XmlDocument):
+        return value.xml
+    # Jinja's own undefined is what `{{ a if b }}` gives when b is false.
+    return str(value) if isinstance(value, Undefined) else dumps(as_data(value))
+
+
+class _Sandbox(ImmutableSandboxedEnvironment):
+    intercepted_binops = frozenset(["+", "-", "*", "/", "//", "%", "**"])
+
+    def getattr(self, obj: Any, attribute: str) -> Any:
+        if isinstance(obj, dict | list | Undefined):
+            return self.getitem(obj, attribute)
+        return super().getattr(obj, attribute)
+
+    def getitem(self, obj: Any, argument: Any) -> Any:
+        if isinstance(obj, Undefined):
+            return obj
+        if not isinstance(obj, dict | list):
+            return super().getitem(obj, argument)
+        try:
+            return obj[argument]
+        except (LookupError, TypeError):
+            return self.undefined(obj=obj, name=argument)
+
+    def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
+        for operand in (left, right):
+            if isinstance(operand, Absent):
+                return operand
+        if operator == "/" and isinstance(left, int):
+            left = Decimal(left)
+        return self.binop_table[operator](_exact(left), _exact(right))
+
+
+class ExactTree(NodeTransformer):
+    """Rewrites what Jinja would do in Python's way: `19.99` as a float, `~` through `str`."""
+
+    def visit_Const(self, node: nodes.Const) -> nodes.Expr:
+        if isinstance(node.value, float):
+            return _filtered(nodes.Const(repr(node.value), lineno=node.lineno), "float")
+        return node
+
+    def visit_Concat(self, node: nodes.Concat) -> nodes.Concat:
+        node.nodes = [_filtered(self.visit(part), "string") for part in node.nodes]
+        return node
+
+
+def _filtered(node: nodes.Expr, name: str) -> nodes.Filter:
+    return nodes.Filter(node, name, [], [], None, None, lineno=node.lineno)
+
+
+def _exact(value: Any) -> Any:
+    return Decimal(repr(value)) if isinstance(value, float) else value
+
+
+def _decimal(value: Any, default: Any = None) -> Any:
+    try:
+        return Decimal(str(value))
+    except InvalidOperation:
+        if default is None:
+            raise ValueError(f"{as_text(value)[:60]!r} is not a number") from None
+        return default
+
+
+def _round(value: Any, precision: int = 0, method: str = "common") -> Any:
+    return _decimal(value).quantize(Decimal(1).scaleb(-precision), _ROUNDINGS[method])
+
+
+def _length(value: Any) -> Any:
+    return value if isinstance(value, Absent) else len(value)
+
+
+def _to_json(value: Any, indent: int | None = None) -> str:
+    return dumps(as_data(value), indent=indent)
+
+
+@pass_environment
+def _join(
+    environment: Environment, value: Iterable[Any], d: str = "", attribute: str | None = None
+) -> str:
+    return d.join(map(as_text, map(make_attrgetter(environment, attribute), value)))
+
+
+def _listed(lazy: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(lazy)
+    def eager(*args: Any, **kwargs: Any) -> Any:
+        result = lazy(*args, **kwargs)
+        return result if isinstance(result, str) else list(result)
+
+    return eager
+
+
+def _environment() -> _Sandbox:
+    sandbox = _Sandbox(
+        undefined=Absent,
+        finalize=as_text,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    filters = sandbox.filters
+    filters.update({name: _listed(filters[name]) for name in _LAZY_FILTERS})
+    filters.update(float=_decimal, round=_round, length=_length, count=_length)
+    filters.update(string=as_text, tojson=_to_json, join=_join)
+    sandbox.tests["float"] = lambda value: isinstance(value, float | Decimal)
+    # A resumed run must compute what the first one would have.
+    del filters["random"], sandbox.globals["lipsum"]
+    return sandbox
+
+
+SANDBOX = _environment()

@@ -1,0 +1,162 @@
+"""Templates, expressions and templated YAML values, compiled once."""
+
+import copy
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from jinja2 import TemplateError, TemplateSyntaxError, meta, nodes
+from jinja2.environment import Template, TemplateExpression
+from jinja2.parser import Parser
+
+from gatepost._errors import WorkflowError
+from gatepost._yaml import Keys
+from gatepost.workflows.model import EvaluationError, Names, Place
+from gatepost.workflows.sandbox import SANDBOX, ExactTree, as_data
+
+_NEEDS_LOADER = (nodes.Include, nodes.Import, nodes.FromImport, nodes.Extends)
+
+
+class _Compiled:
+    """`tree` is kept as it was written, for the static check."""
+
+    source: str
+    tree: nodes.Template
+    reads: frozenset[str]
+
+    def __init__(self, source: str, place: Place, *, spans_lines: bool = False) -> None:
+        self.source = source
+        self.place = place
+        self._spans_lines = spans_lines
+        try:
+            self.tree = self._parse()
+            for node in self.tree.find_all(_NEEDS_LOADER):
+                raise TemplateSyntaxError("a template cannot load another file", node.lineno)
+            self.reads = frozenset(meta.find_undeclared_variables(self._exact_tree()))
+            self._template: Template = SANDBOX.from_string(self._exact_tree())
+        except TemplateSyntaxError as error:
+            at = self.place_of(error.lineno)
+            message = f"broken template: {error.message}"
+            raise WorkflowError(message, file=at.file, line=at.line) from None
+        except (RecursionError, SyntaxError):
+            message = "this template is nested too deeply"
+            raise WorkflowError(message, file=place.file, line=place.line) from None
+
+    def place_of(self, line: int) -> Place:
+        """Where a line of the source stands in its file."""
+        return Place(self.place.file, self.place.line + (line - 1 if self._spans_lines else 0))
+
+    def _parse(self) -> nodes.Template:
+        return SANDBOX.parse(self.source)
+
+    def _exact_tree(self) -> nodes.Template:
+        tree = ExactTree().visit(copy.deepcopy(self.tree, {id(SANDBOX): SANDBOX}))
+        tree.set_environment(SANDBOX)
+        return tree  # type: ignore[no-any-return]
+
+    @contextmanager
+    def _placing_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            frames = traceback.extract_tb(error.__traceback__)
+            lines = [frame.lineno or 1 for frame in frames if frame.filename == "<template>"]
+            cause = str(error) if isinstance(error, TemplateError) else _describe(error)
+            raise EvaluationError(f"{self.place_of(lines[-1] if lines else 1)}: {cause}") from None
+
+
+def _describe(error: Exception) -> str:
+    return "division by zero" if isinstance(error, ZeroDivisionError) else str(error)
+
+
+class JinjaTemplate(_Compiled):
+    def render(self, names: Names) -> str:
+        with self._placing_errors():
+            return self._template.render(names)
+
+    evaluate = render
+
+
+class JinjaExpression(_Compiled):
+    """Written bare, or as one `{{ }}`."""
+
+    @property
+    def node(self) -> nodes.Expr:
+        return next(self.tree.find_all(nodes.Assign)).node  # type: ignore[return-value]
+
+    def _parse(self) -> nodes.Template:
+        text = self.source.strip()
+        node = _sole_expression(text) if text.startswith("{{") else None
+        if node is None:
+            parser = Parser(SANDBOX, text, state="variable")
+            node = parser.parse_expression()
+            if not parser.stream.eos:
+                parser.fail(f'unexpected "{parser.stream.current.value}" after the expression')
+        result = nodes.Assign(nodes.Name("result", "store"), node, lineno=1)
+        return nodes.Template([result], lineno=1)
+
+    def evaluate(self, names: Names) -> Any:
+        with self._placing_errors():
+            return as_data(self._compute(names))
+
+    def holds(self, names: Names) -> bool:
+        with self._placing_errors():
+            return bool(self._compute(names))
+
+    def _compute(self, names: Names) -> Any:
+        return TemplateExpression(self._template, undefined_to_none=False)(names)
+
+
+def _sole_expression(text: str) -> nodes.Expr | None:
+    match SANDBOX.parse(text).body:
+        case [nodes.Output(nodes=[node])] if not isinstance(node, nodes.TemplateData):
+            return node
+    return None
+
+
+class TemplatedValue:
+    """YAML whose strings are templates. A string that is one `{{ }}` keeps its type."""
+
+    def __init__(self, data: Any, template_at: Callable[[Keys, str], JinjaTemplate]) -> None:
+        self.parts: list[JinjaTemplate | JinjaExpression] = []
+        self.tree = self._compile(data, (), template_at)
+
+    def _compile(
+        self, data: Any, keys: Keys, template_at: Callable[[Keys, str], JinjaTemplate]
+    ) -> Any:
+        if isinstance(data, dict):
+            return {k: self._compile(v, (*keys, k), template_at) for k, v in data.items()}
+        if isinstance(data, list):
+            return [self._compile(v, (*keys, i), template_at) for i, v in enumerate(data)]
+        if not isinstance(data, str) or "{" not in data:
+            return data
+        template = template_at(keys, data)
+        typed = _sole_expression(data.removesuffix("\n")) is not None
+        self.parts.append(JinjaExpression(data, template.place) if typed else template)
+        return self.parts[-1]
+
+    def evaluate(self, names: Names) -> Any:
+        return _fill(self.tree, names)
+
+
+def _fill(tree: Any, names: Names) -> Any:
+    if isinstance(tree, dict):
+        return {key: _fill(value, names) for key, value in tree.items()}
+    if isinstance(tree, list):
+        return [_fill(value, names) for value in tree]
+    return tree.evaluate(names) if isinstance(tree, JinjaTemplate | JinjaExpression) else tree
+
+
+def walked_names(node: nodes.Node | None) -> set[str]:
+    """The names that a list expression takes its items from: `a` in `a.rows | first(b.n)`."""
+    match node:
+        case nodes.Name():
+            return {node.name}
+        case nodes.Getattr() | nodes.Getitem() | nodes.Filter():
+            return walked_names(node.node)
+        case nodes.Add() | nodes.Or():
+            return walked_names(node.left) | walked_names(node.right)
+        case nodes.CondExpr():
+            return walked_names(node.expr1) | walked_names(node.expr2)
+    return set()
