@@ -1,0 +1,94 @@
+"""The list of commands, and the one place where an error becomes a message and an exit status."""
+
+import os
+import sys
+from collections.abc import Callable
+from typing import Annotated, Any, NoReturn
+
+import typer
+
+from gatepost._errors import GatepostError, InputError, JournalError, UsageError
+from gatepost.cli import gate, looking, project, running
+from gatepost.cli.output import Status, note, print_json, use_utf8
+
+_COMMANDS: dict[str, list[Callable[..., Any]]] = {
+    "Workflows": [project.init, running.run, running.resume],
+    "Runs": [looking.runs, looking.show],
+    "The gate alone": [gate.validate, gate.ask, gate.grammar],
+}
+_NO_VERDICT: dict[str, Any] = {
+    "ok": False,
+    "value": None,
+    "text": None,
+    "violations": [],
+    "fixes": [],
+}
+_NO_RUN: dict[str, Any] = {
+    "run_id": None,
+    "status": "failed",
+    "output": None,
+    "usage": {"calls": 0, "input_tokens": 0, "output_tokens": 0, "usd": None},
+    "steps": {},
+    "waiting": [],
+}
+_ON_FAILURE: dict[str, dict[str, Any]] = {
+    **dict.fromkeys(["validate", "ask"], _NO_VERDICT),
+    **dict.fromkeys(["run", "resume", "show"], _NO_RUN),
+}
+"""With `--json`, a failure has the fields that the command's result would have had."""
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+for panel, commands in _COMMANDS.items():
+    for command in commands:
+        app.command(rich_help_panel=panel)(command)
+
+
+@app.callback(invoke_without_command=True)
+def _gatepost(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    """Run workflows of model steps and scripts, with every handoff checked against a contract."""
+    if version:
+        from importlib import metadata
+
+        print(f"gatepost {metadata.version('gatepost')}")
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        print(context.get_help())
+
+
+def main() -> NoReturn:
+    use_utf8()
+    try:
+        status = app(prog_name="gatepost", standalone_mode=False)
+        sys.stdout.flush()
+    except typer.TyperException as error:
+        usage = f"gatepost {_command()}".strip()
+        status = _fail(UsageError(f"{error.format_message()} See `{usage} --help`."))
+    except GatepostError as error:
+        status = _fail(error)
+    except (KeyboardInterrupt, typer.Abort):
+        status = Status.INTERRUPTED
+    except OSError as error:
+        # What is left in stdout's buffer would fail again at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if not isinstance(error, BrokenPipeError):
+            note(f"error: {error.filename or 'cannot write the result'}: {error.strerror}")
+        status = Status.BAD_CALL
+    sys.exit(status)
+
+
+def _command() -> str:
+    names = {command.__name__ for commands in _COMMANDS.values() for command in commands}
+    return next((word for word in sys.argv[1:2] if word in names), "")
+
+
+def _fail(error: GatepostError) -> Status:
+    note(f"error: {error}")
+    if "--json" in sys.argv:
+        fields = _ON_FAILURE.get(_command(), {"ok": False}) | {"error": str(error)}
+        if isinstance(error, InputError):
+            fields["violations"] = [vars(violation) for violation in error.violations]
+        print_json(fields)
+    return Status.BAD_CALL if isinstance(error, UsageError | JournalError) else Status.FAILED

@@ -1,0 +1,74 @@
+"""Driving a run from a terminal: progress, signals, and the closing report."""
+
+import asyncio
+import shlex
+import signal
+import sys
+import time
+from contextlib import AbstractAsyncContextManager
+
+from gatepost._errors import JournalError
+from gatepost.cli.output import Status, cost, note, print_json, print_result
+from gatepost.cli.progress import Progress
+from gatepost.cli.reports import readable
+from gatepost.runs import Options, RunContext, RunRecord, drive, exact_value, read_record
+
+_EXIT = {"succeeded": Status.DONE, "failed": Status.FAILED, "waiting": Status.WAITING}
+
+
+def run_options(model: list[str] | None, base_url: str | None, concurrency: int | None) -> Options:
+    if sys.stderr.isatty():
+        from gatepost.cli.live import LiveProgress
+
+        progress: Progress = LiveProgress()
+    else:
+        progress = Progress()
+    return Options(model=model, base_url=base_url, concurrency=concurrency, observer=progress)
+
+
+def drive_and_report(
+    owner: AbstractAsyncContextManager[RunContext], options: Options, db: str | None, json: bool
+) -> Status:
+    began = time.monotonic()
+    record, status = asyncio.run(_drive(owner, options))
+    run = shlex.quote(record.run_id) + (f" --db {shlex.quote(db)}" if db else "")
+    spent = f"; {cost(**record.usage)}" if record.usage.calls else ""
+    note(f"run {record.run_id} {record.status} after {time.monotonic() - began:.1f} s{spent}")
+    if record.error:
+        note(f"error: {record.error}")
+    for waiting in record.waiting:
+        note(f"{waiting['path']} asks: {waiting['question']}")
+    if record.status == "waiting":
+        note(f"to answer: gatepost answer {run} {shlex.quote(record.waiting[0]['path'])} ...")
+    elif record.status != "succeeded":
+        note(f"to look: gatepost show {run}\nto go on: gatepost resume {run}")
+    if json:
+        print_json(record)
+    elif record.status == "succeeded" and record.output is not None:
+        print_result(readable(record.output))
+    return status
+
+
+async def _drive(
+    owner: AbstractAsyncContextManager[RunContext], options: Options
+) -> tuple[RunRecord, Status]:
+    task = asyncio.current_task()
+    assert task
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, task.cancel)
+    context, trouble = None, None
+    try:
+        async with owner as context:
+            await drive(context, options.observer)
+    except asyncio.CancelledError:
+        if context is None:
+            raise KeyboardInterrupt from None
+    except JournalError as error:
+        if context is None:
+            raise
+        trouble = error
+    record = read_record(context.journal, context.run.id, exact_value)
+    if trouble:
+        record["error"] = str(trouble)
+        return record, Status.BAD_CALL
+    return record, _EXIT.get(record.status, Status.INTERRUPTED)

@@ -1,0 +1,38 @@
+"""Arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+WORKFLOW_FILE = Path("workflow.yml")
+
+File = Annotated[Path, Argument(metavar="FILE", help="A workflow file, or its folder.")]
+Run = Annotated[str, Argument(metavar="RUN", help="A run's id, a unique prefix, or `last`.")]
+Schema = Annotated[Path, Argument(metavar="SCHEMA", help="A .xsd, .json or .yaml file.")]
+
+Json = Annotated[bool, Option("--json", help="Print one JSON object, on failure too.")]
+Db = Annotated[
+    str | None,
+    Option(metavar="PATH", help="The journal. By default GATEPOST_DB, or .gatepost/runs.db."),
+]
+Models = Annotated[
+    list[str] | None,
+    Option("--model", "-m", metavar="BACKEND:NAME", help="The model. Repeat it to fall back."),
+]
+BaseUrl = Annotated[str | None, Option(metavar="URL", help="The model server's address.")]
+Concurrency = Annotated[int | None, Option(metavar="N", help="How many tasks run at once.")]
+Pairs = Annotated[
+    list[str] | None,
+    Option("-i", metavar="KEY=VALUE", help="One input. KEY=@FILE reads it from a file."),
+]
+InputFile = Annotated[
+    Path | None, Option("--input", metavar="FILE", help="The inputs, as JSON or YAML.")
+]
+RunId = Annotated[str | None, Option(metavar="ID", help="A name for the new run.")]
+Root = Annotated[
+    str | None, Option(metavar="NAME", help="The root element, where the XSD has several.")
+]
+XsdVersion = Annotated[
+    str | None, Option(metavar="1.0|1.1", help="By default, the one that the schema needs.")
+]

@@ -1,0 +1,89 @@
+"""Runs, tasks and tries, laid out for a person."""
+
+import textwrap
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Any
+
+from gatepost._json import dumps
+from gatepost.cli.output import cost, counted, print_result, print_table
+from gatepost.contracts import Violation
+from gatepost.runs import RunRecord
+from gatepost.workflows import XmlDocument
+
+
+def readable(value: object) -> str:
+    if isinstance(value, XmlDocument):
+        return value.xml
+    return value if isinstance(value, str) else dumps(value, indent=2)
+
+
+def print_runs(runs: list[dict[str, Any]]) -> None:
+    def row(run: dict[str, Any]) -> list[object]:
+        usage, started = run["usage"], datetime.fromisoformat(run["created"]).astimezone()
+        tokens = f"{usage.input_tokens + usage.output_tokens:,}"
+        when = f"{started:%Y-%m-%d %H:%M}"
+        return [run["run_id"], run["workflow"], run["status"], when, usage.calls, tokens]
+
+    print_table([["RUN", "WORKFLOW", "STATUS", "STARTED", "CALLS", "TOKENS"], *map(row, runs)])
+
+
+def print_run(record: RunRecord, tries: Iterable[dict[str, Any]]) -> None:
+    print_result(f"run {record.run_id} of {record.workflow}: {record.status}")
+    print_result(f"{cost(**record.usage)}\n")
+    print_table(
+        [step_id, step.status, counted(step.calls, "call") if step.calls else ""]
+        for step_id, step in record.steps.items()
+    )
+    for index, one in enumerate(tries):
+        print_result(("" if index else "\n") + _headline(one))
+        for fault in _faults(one):
+            print_result(_indented(fault))
+    for waiting in record.waiting:
+        _section(f"\n{waiting['path']} asks", waiting["question"])
+    _section("\nerror", record.error)
+    _section("\noutput", None if record.output is None else readable(record.output))
+
+
+def print_task(task: dict[str, Any]) -> None:
+    print_result(f"{task['path']}: {task['status']}")
+    for one in task["tries"]:
+        print_result(f"\n{_headline(one)}")
+        for message in one["messages"]:
+            _section(message["role"], message["content"])
+        _section("reasoning", one["reasoning"])
+        _section("reply" if one["model"] else "output", one["reply"])
+        _section("given to the gate", one["text"])
+        _section("log", one["log"])
+        _section("fixes", "\n".join(one["fixes"]))
+        _section("faults", "\n".join(_faults(one)))
+    _section("\nerror", task["error"])
+    _section("\nvalue", None if task["value"] is None else readable(task["value"]))
+
+
+def _headline(one: dict[str, Any]) -> str:
+    tokens = f"{one['input_tokens']:,} + {one['output_tokens']:,} tokens"
+    parts: list[Any] = [
+        one["model"],
+        one["decoding"],
+        one["attempt"] > 1 and f"attempt {one['attempt']}",
+        one["model"] and tokens,
+        one["usd"] and f"${one['usd']:.4f}",
+        one["seconds"] is not None and f"{one['seconds']:.1f} s",
+        one["inherited"] and "from the run that this one forks",
+    ]
+    return f"{one['path']}: {one['outcome'].replace('_', ' ')} ({', '.join(filter(None, parts))})"
+
+
+def _faults(one: dict[str, Any]) -> list[str]:
+    violations = [str(Violation(**violation)) for violation in one["violations"]]
+    return [*violations, one["error"]] if one["error"] else violations
+
+
+def _section(title: str, text: str | None) -> None:
+    if text:
+        print_result(f"{title}:\n{_indented(text)}")
+
+
+def _indented(text: str) -> str:
+    return textwrap.indent(text.rstrip("\n"), "  ")

@@ -1,0 +1,94 @@
+"""Running workflows from Python."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from gatepost._threads import run_blocking
+from gatepost.runs.choices import ModelChoice
+from gatepost.runs.journal import Location, open_journal
+from gatepost.runs.local import drive
+from gatepost.runs.owning import Options, created, taken_over
+from gatepost.runs.record import RunRecord, read_record
+from gatepost.workflows import load_workflow
+
+
+def run(
+    path: str | os.PathLike[str],
+    inputs: Any = None,
+    *,
+    model: ModelChoice = None,
+    base_url: str | None = None,
+    concurrency: int | None = None,
+    run_id: str | None = None,
+    db: Location = None,
+) -> RunRecord:
+    """Run a workflow file, and return the run's record.
+
+    A step that fails raises nothing: look at the record's `status`. A fault in the file raises
+    `WorkflowError` and bad inputs raise `InputError`, before anything starts. `db` is the
+    journal: by default `GATEPOST_DB`, or else `.gatepost/runs.db`.
+    """
+    return run_blocking(
+        arun(
+            path,
+            inputs,
+            model=model,
+            base_url=base_url,
+            concurrency=concurrency,
+            run_id=run_id,
+            db=db,
+        )
+    )
+
+
+async def arun(
+    path: str | os.PathLike[str],
+    inputs: Any = None,
+    *,
+    model: ModelChoice = None,
+    base_url: str | None = None,
+    concurrency: int | None = None,
+    run_id: str | None = None,
+    db: Location = None,
+) -> RunRecord:
+    """`run`, for asynchronous code. Cancelling it leaves a run that can be resumed."""
+    workflow = load_workflow(Path(path))
+    options = Options(model=model, base_url=base_url, concurrency=concurrency)
+    with open_journal(db, create=True) as journal:
+        async with created(journal, workflow, inputs, options, run_id) as context:
+            await drive(context, options.observer)
+            return read_record(journal, context.run.id)
+
+
+def resume(
+    run_id: str,
+    *,
+    model: ModelChoice = None,
+    base_url: str | None = None,
+    concurrency: int | None = None,
+    db: Location = None,
+) -> RunRecord:
+    """Go on with a run, under its files as they are now. No finished task runs again.
+
+    `run_id` may be a unique prefix, or `last`.
+    """
+    return run_blocking(
+        aresume(run_id, model=model, base_url=base_url, concurrency=concurrency, db=db)
+    )
+
+
+async def aresume(
+    run_id: str,
+    *,
+    model: ModelChoice = None,
+    base_url: str | None = None,
+    concurrency: int | None = None,
+    db: Location = None,
+) -> RunRecord:
+    """`resume`, for asynchronous code."""
+    options = Options(model=model, base_url=base_url, concurrency=concurrency)
+    with open_journal(db) as journal:
+        async with taken_over(journal, journal.find_run(run_id).id, options) as context:
+            await drive(context, options.observer)
+            return read_record(journal, context.run.id)

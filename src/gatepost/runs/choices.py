@@ -1,0 +1,63 @@
+"""What a run was told about models and concurrency, and remembers for later."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+from gatepost._errors import UsageError
+from gatepost._json import dumps, loads
+from gatepost.models import ModelPool, ModelSpec, default_model, parse_model
+from gatepost.workflows import Prompt, Workflow
+
+ModelChoice = str | Mapping[str, Any] | Sequence[str | Mapping[str, Any]] | None
+DEFAULT_CONCURRENCY = 8
+
+
+@dataclass(frozen=True)
+class Choices:
+    models: list[Any] = field(default_factory=list)
+    base_url: str | None = None
+    concurrency: int | None = None
+    environment_model: Any = None
+    environment_base_url: str | None = None
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        return cls(**loads(text))
+
+    def to_json(self) -> str:
+        return dumps(asdict(self))
+
+    def updated(self, model: ModelChoice, base_url: str | None, concurrency: int | None) -> Self:
+        """Whatever is given now, as an argument or a variable, replaces what was."""
+        if concurrency is not None and concurrency < 1:
+            raise UsageError(f"concurrency must be 1 or more, not {concurrency}")
+        chain = [model] if isinstance(model, str | Mapping) else model or []
+        in_environment = default_model().to_data() if os.environ.get("GATEPOST_MODEL") else None
+        return type(self)(
+            [parse_model(each, Path.cwd()).to_data() for each in chain] or self.models,
+            base_url or self.base_url,
+            concurrency or self.concurrency,
+            in_environment or self.environment_model,
+            os.environ.get("GATEPOST_BASE_URL") or self.environment_base_url,
+        )
+
+    def pool(self, workflow: Workflow) -> ModelPool:
+        """With every model set up, so that it knows each key to mask. Connects to nothing."""
+        pool = ModelPool(self.base_url or self.environment_base_url)
+        for around, step in workflow.every_step():
+            if isinstance(step.action, Prompt):
+                for spec in self.chain(step.action, reversed(around)):
+                    pool.get(spec)
+        return pool
+
+    def chain(self, prompt: Prompt, around: Iterable[Workflow]) -> tuple[ModelSpec, ...]:
+        """The models for a step, given the workflows around it, innermost first."""
+        chosen = tuple(parse_model(model, Path.cwd()) for model in self.models)
+        for chain in (prompt.models, chosen, *(workflow.models for workflow in around)):
+            if chain:
+                return chain
+        remembered = self.environment_model
+        return (parse_model(remembered, Path.cwd()) if remembered else default_model(),)

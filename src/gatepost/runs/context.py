@@ -1,0 +1,95 @@
+"""A run's workflow and rows together: finds any task's step, scope and sight from its path."""
+
+import shutil
+import tempfile
+from collections import OrderedDict
+from pathlib import Path
+from typing import Any
+
+from gatepost._digest import digest
+from gatepost.runs.journal import Journal, Spent
+from gatepost.runs.paths import TaskPath
+from gatepost.runs.rows import RunRow
+from gatepost.runs.scopes import Scope
+from gatepost.runs.sight import Sight, StepSight
+from gatepost.runs.values import Values
+from gatepost.workflows import Budget, Step, Uses, Workflow
+
+_SIGHTS_KEPT = 1024
+
+
+class RunContext:
+    """Holds nothing but caches, so any process can make one and perform any task."""
+
+    def __init__(self, journal: Journal, run: RunRow, workflow: Workflow) -> None:
+        self.journal = journal
+        self.run = run
+        self.workflow = workflow
+        self.values = Values(journal, run.id)
+        # The id alone may be the same in two journals.
+        self._identity = digest(run.id, run.created)
+        self._scratch_prefix = f"gatepost-{self._identity[:16]}-"
+        self._scopes: dict[str, Scope] = {}
+        self._sights: OrderedDict[TaskPath, StepSight] = OrderedDict()
+
+    def step(self, path: TaskPath) -> Step:
+        return self.scope(path.scope).workflow.steps[path.step]
+
+    def scope(self, path: str) -> Scope:
+        if path not in self._scopes:
+            self._scopes[path] = self._read_scope(path)
+        return self._scopes[path]
+
+    def _read_scope(self, path: str) -> Scope:
+        workflow, outer, timeout = self.workflow, None, None
+        began = self.run.claimed - self.run.seconds
+        if path:
+            use, row = TaskPath.parse(path), self.values.row(path)
+            step = self.step(use)
+            assert row
+            assert isinstance(step.action, Uses)
+            workflow, outer, timeout = step.action.workflow, self.scope(use.scope), step.timeout
+            began = max(row.started, self.run.claimed)
+        has_budget = workflow.budget != Budget()
+        return Scope(
+            workflow=workflow,
+            outer=outer,
+            inputs=self.values.given(path),
+            spent=self.journal.spent(self.run.id, path) if has_budget else Spent(),
+            began=began,
+            timeout=timeout,
+        )
+
+    def sight(self, path: TaskPath) -> Sight:
+        shared = self._step_sight(path.whole_step)
+        own: dict[str, Any] = {}
+        if path.item is not None:
+            own = {"item": shared.items[path.item], "index": path.item}
+        if shared.step.until:
+            before = path._replace(round=path.round - 1) if path.round else None
+            own["previous"] = before and self.values.value(self.values.row(before))
+        return Sight(shared, path, digest(self._identity, str(path)), own)
+
+    def _step_sight(self, path: TaskPath) -> StepSight:
+        if path not in self._sights:
+            scope = self.scope(path.scope)
+            step = scope.workflow.steps[path.step]
+            self._sights[path] = StepSight(self.values, scope, step, path, self._scratch_prefix)
+            if len(self._sights) > _SIGHTS_KEPT:
+                # Not closed, since a script may still be reading its folder; `close` sweeps.
+                self._sights.popitem(last=False)
+        self._sights.move_to_end(path)
+        return self._sights[path]
+
+    def forget(self, path: TaskPath) -> None:
+        """Free what was held for a task that has settled."""
+        self._scopes.pop(str(path), None)
+        if sight := self._sights.pop(path, None):
+            sight.close()
+
+    def close(self) -> None:
+        """Empty the caches, and remove scratch folders, a killed owner's too."""
+        self._scopes.clear()
+        self._sights.clear()
+        for folder in Path(tempfile.gettempdir()).glob(f"{self._scratch_prefix}*"):
+            shutil.rmtree(folder, ignore_errors=True)

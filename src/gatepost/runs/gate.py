@@ -1,0 +1,149 @@
+"""A step's gate: its contract, then its checks. Only a `Result` made here is stored as accepted."""
+
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Any, Literal
+
+from gatepost._json import dumps
+from gatepost.contracts import Contract, Verdict, Violation
+from gatepost.runs.failures import TaskError
+from gatepost.runs.rows import TaskRow
+from gatepost.runs.scripts import describe_failure, run_script
+from gatepost.runs.sight import Sight
+from gatepost.runs.values import exact_value
+from gatepost.workflows import (
+    AssertCheck,
+    Check,
+    EvaluationError,
+    Human,
+    Prompt,
+    Script,
+    ScriptCheck,
+    Step,
+    Uses,
+    XmlDocument,
+)
+
+_CANNOT_RUN = (126, 127)
+_MESSAGE_CHARACTERS = 4000
+
+
+@dataclass(frozen=True)
+class Result:
+    """An accepted verdict, as the journal holds it."""
+
+    format: Literal["json", "xml", "text"]
+    value: str
+    document: str | None = None
+
+    @cached_property
+    def data(self) -> Any:
+        return exact_value(self.value, self.document)
+
+
+@cache
+def _any_data() -> Contract:
+    return Contract.load({})
+
+
+def check_data(contract: Contract | None, data: Any) -> Verdict:
+    """Without a contract, data must still be JSON within the limits."""
+    if contract and contract.language == "xml" and isinstance(data, XmlDocument):
+        verdict = contract.check(data.xml, strict=True)
+        # Its data may yet fit an XSD that has another root element.
+        if verdict.ok:
+            return verdict
+    return (contract or _any_data()).check_value(data)
+
+
+def result_of(contract: Contract | None, verdict: Verdict, *, text: bool = False) -> Result:
+    assert verdict.text is not None
+    if contract is None and text:
+        return Result("text", dumps(verdict.text))
+    if contract and contract.language == "xml":
+        return Result("xml", dumps(verdict.value), verdict.text)
+    return Result("json", verdict.text)
+
+
+def gives_text(step: Step) -> bool:
+    action = step.action
+    return isinstance(action, Prompt | Script) or (
+        isinstance(action, Human) and not action.approval
+    )
+
+
+class Gate:
+    def __init__(self, sight: Sight, run_id: str, *, run_scripts: bool = True) -> None:
+        self._sight = sight
+        self._run_id = run_id
+        self._contract = sight.step.contract
+        self._checks = [
+            check
+            for check in sight.step.checks
+            if run_scripts or not isinstance(check, ScriptCheck)
+        ]
+
+    async def check_text(self, text: str, *, strict: bool) -> Verdict:
+        contract = self._contract
+        verdict = contract.check(text, strict=strict) if contract else Verdict(text, text)
+        return await self._with_checks(verdict)
+
+    async def check_data(self, data: Any) -> Verdict:
+        return await self._with_checks(check_data(self._contract, data))
+
+    async def check_row(self, row: TaskRow) -> Verdict:
+        """Gate again what was accepted once, perhaps under another contract."""
+        assert row.value is not None
+        data = exact_value(row.value, row.document)
+        step = self._sight.step
+        if gives_text(step) and row.format == "text":
+            return await self.check_text(data, strict=isinstance(step.action, Script))
+        if gives_text(step) and self._contract is None:
+            return await self.check_text(row.document or row.value, strict=True)
+        if isinstance(step.action, Uses):
+            verdict = check_data(step.action.workflow.output_contract, data)
+            if not verdict.ok:
+                return verdict
+        return await self.check_data(data)
+
+    def result(self, verdict: Verdict) -> Result:
+        return result_of(self._contract, verdict, text=gives_text(self._sight.step))
+
+    async def _with_checks(self, verdict: Verdict) -> Verdict:
+        violations = await self.violations(verdict) if verdict.ok else []
+        return Verdict(violations=violations, fixes=verdict.fixes) if violations else verdict
+
+    async def violations(self, verdict: Verdict) -> list[Violation]:
+        """What the checks find in a document that has passed the contract."""
+        if not self._checks:
+            return []
+        output = self.result(verdict).data
+        return [found for check in self._checks for found in await self._apply(check, output)]
+
+    async def _apply(self, check: Check, output: Any) -> list[Violation]:
+        if isinstance(check, AssertCheck):
+            return self._assert(check, output)
+        return await self._script(check, output)
+
+    def _assert(self, check: AssertCheck, output: Any) -> list[Violation]:
+        names = self._sight.names | {"output": output}
+        rule = f"this must be true: {check.condition.source}"
+        try:
+            if check.condition.holds(names):
+                return []
+            message = check.message.render(names).strip() if check.message else rule
+        except EvaluationError as error:
+            # The output may be the cause, as with a zero divisor, so the model gets to mend it.
+            message = f"{rule} ({error})"
+        return [Violation("", "assert", message)]
+
+    async def _script(self, check: ScriptCheck, output: Any) -> list[Violation]:
+        stdin = self._sight.stdin(output=output)
+        finished = await run_script(check.command, self._sight, self._run_id, stdin)
+        if finished.stopped or finished.status in _CANNOT_RUN:
+            raise TaskError(f"the check `{check.command}` failed: {describe_failure(finished)}")
+        if finished.status == 0:
+            return []
+        printed = finished.stdout.decode(errors="replace").strip() or finished.log.strip()
+        message = printed[-_MESSAGE_CHARACTERS:] or f"the check `{check.command}` rejected it"
+        return [Violation("", "script", message)]

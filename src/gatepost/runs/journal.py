@@ -1,0 +1,235 @@
+"""Reading and writing the journal's rows. All SQL on them is here."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager
+from dataclasses import dataclass, fields
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+from gatepost._errors import UsageError
+from gatepost.runs.rows import FINISHED, Role, RunRow, TaskRow, TaskStatus, TryRow
+from gatepost.runs.sqlite import SqliteDatabase
+
+Location = str | os.PathLike[str] | None
+Row = TypeVar("Row", RunRow, TaskRow, TryRow)
+
+_TABLES = {RunRow: "runs", TaskRow: "tasks", TryRow: "tries"}
+_COLUMNS = {kind: [field.name for field in fields(kind)] for kind in (RunRow, TaskRow, TryRow)}
+_PAGE = 500
+_SPENT = (
+    "count(*), coalesce(sum(input_tokens), 0), coalesce(sum(output_tokens), 0), sum(usd)"
+    " FROM tries WHERE run_id = ? AND model IS NOT NULL AND inherited = 0"
+)
+
+
+@dataclass
+class Spent:
+    calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    usd: float | None = None
+
+
+class TaskState(NamedTuple):
+    """A task's row without its documents."""
+
+    path: str
+    role: Role
+    status: TaskStatus
+    items: int | None
+    again: int
+    work_digest: str | None
+    gate_digest: str | None
+
+
+def locate(db: Location) -> str:
+    return str(db or os.environ.get("GATEPOST_DB") or ".gatepost/runs.db")
+
+
+def journal_exists(db: Location) -> bool:
+    return Path(locate(db)).exists()
+
+
+@contextmanager
+def open_journal(db: Location, *, create: bool = False) -> Iterator["Journal"]:
+    path = Path(locate(db))
+    if not create and not journal_exists(db):
+        raise UsageError("no journal is here; start a run, or name one with --db", file=path)
+    with closing(SqliteDatabase(path)) as database:
+        yield Journal(database)
+
+
+class Journal:
+    def __init__(self, database: SqliteDatabase) -> None:
+        self.database = database
+        self._query = database.query
+
+    def transaction(self) -> AbstractContextManager[None]:
+        return self.database.transaction()
+
+    # Runs
+
+    def add_run(self, run: RunRow) -> None:
+        self._query(_insert(RunRow), _values(run))
+
+    def update_run(self, run_id: str, **columns: Any) -> None:
+        self._update("runs", columns, "id = ?", [run_id])
+
+    def remove_run(self, run_id: str) -> None:
+        self._query("DELETE FROM runs WHERE id = ?", [run_id])
+
+    def run(self, run_id: str) -> RunRow | None:
+        return next(iter(self._select(RunRow, "id = ?", [run_id])), None)
+
+    def runs(self, limit: int | None = None) -> list[RunRow]:
+        """Newest first."""
+        return self._select(RunRow, "true ORDER BY created DESC LIMIT ?", [limit or 2**62])
+
+    def find_run(self, reference: str) -> RunRow:
+        """By id, unique prefix, or `last`."""
+        if run := self.run(reference):
+            return run
+        prefixed = "substr(id, 1, ?) = ? ORDER BY id LIMIT 6"
+        found = (
+            self.runs(1)
+            if reference == "last"
+            else self._select(RunRow, prefixed, [len(reference) or 1, reference])
+        )
+        if len(found) > 1:
+            ids = ", ".join(run.id for run in found)
+            raise UsageError(f'"{reference}" could be any of {ids}; give more of the id')
+        if not found:
+            raise UsageError(f'no run "{reference}"; `gatepost runs` lists them')
+        return found[0]
+
+    def last_activity(self, run_id: str) -> float:
+        [(tasks, tries)] = self._query(
+            "SELECT (SELECT max(coalesce(finished, started)) FROM tasks WHERE run_id = ?),"
+            " (SELECT max(started + coalesce(seconds, 0)) FROM tries WHERE run_id = ?)",
+            [run_id, run_id],
+        )
+        return float(max(tasks or 0, tries or 0))
+
+    # Tasks
+
+    def put_task(self, row: TaskRow) -> bool:
+        """False, and no change, if the task has an outcome already."""
+        return bool(self._query(_upsert_task(), _values(row)))
+
+    def update_task(self, run_id: str, path: str, **columns: Any) -> None:
+        self._update("tasks", columns, "run_id = ? AND path = ?", [run_id, path])
+
+    def remove_task(self, run_id: str, path: str) -> None:
+        self._query("DELETE FROM tasks WHERE run_id = ? AND path = ?", [run_id, path])
+
+    def task(self, run_id: str, path: str) -> TaskRow | None:
+        return next(iter(self._select(TaskRow, "run_id = ? AND path = ?", [run_id, path])), None)
+
+    def parts(self, run_id: str, path: str, *statuses: TaskStatus) -> list[TaskRow]:
+        """The items, rounds or steps directly inside a task; all, unless statuses are named."""
+        only = f" AND status IN ({_marks(statuses)})" if statuses else ""
+        where = f"run_id = ? AND parent = ?{only} ORDER BY item, round, started"
+        return self._select(TaskRow, where, [run_id, path, *statuses])
+
+    def last_round(self, run_id: str, path: str) -> TaskRow | None:
+        where = "run_id = ? AND parent = ? ORDER BY round DESC LIMIT 1"
+        return next(iter(self._select(TaskRow, where, [run_id, path])), None)
+
+    def waiting(self, run_id: str) -> list[TaskRow]:
+        where = "run_id = ? AND status = 'waiting' ORDER BY started"
+        return self._select(TaskRow, where, [run_id])
+
+    def tasks(self, run_id: str) -> Iterator[TaskRow]:
+        """Every task but the run's own row, a page at a time."""
+        after, where = "", f"run_id = ? AND path > ? ORDER BY path LIMIT {_PAGE}"
+        while page := self._select(TaskRow, where, [run_id, after]):
+            yield from page
+            after = page[-1].path
+
+    def states(self, run_id: str) -> list[TaskState]:
+        sql = f"SELECT {', '.join(TaskState._fields)} FROM tasks WHERE run_id = ?"
+        return [TaskState(*row) for row in self._query(sql, [run_id])]
+
+    def cached(self, key: str) -> TaskRow | None:
+        where = "cache_key = ? AND status = 'accepted' ORDER BY finished DESC LIMIT 1"
+        return next(iter(self._select(TaskRow, where, [key])), None)
+
+    # Tries
+
+    def put_try(self, row: TryRow) -> None:
+        columns = dict(zip(_COLUMNS[TryRow], _values(row), strict=True))
+        del columns["id"]
+        if row.id is None:
+            sql = f"INSERT INTO tries ({', '.join(columns)}) VALUES ({_marks(columns)})"
+            [(row.id,)] = self._query(f"{sql} RETURNING id", list(columns.values()))
+        else:
+            self._update("tries", columns, "id = ?", [row.id])
+
+    def tries(self, run_id: str, path: str) -> list[TryRow]:
+        return self._select(TryRow, "run_id = ? AND path = ? ORDER BY id", [run_id, path])
+
+    def tries_within(self, run_id: str, path: str = "") -> Iterator[TryRow]:
+        """The tries of a task and of all its parts, oldest first, a page at a time."""
+        inside, parameters = _within(path)
+        sql = f"SELECT id FROM tries WHERE run_id = ? AND {inside} ORDER BY id"
+        ids = [try_id for (try_id,) in self._query(sql, [run_id, *parameters])]
+        for start in range(0, len(ids), _PAGE):
+            page = ids[start : start + _PAGE]
+            yield from self._select(TryRow, f"id IN ({_marks(page)}) ORDER BY id", page)
+
+    def spent(self, run_id: str, path: str = "") -> Spent:
+        inside, parameters = _within(path)
+        return Spent(*self._query(f"SELECT {_SPENT} AND {inside}", [run_id, *parameters])[0])
+
+    def spent_by_step(self, run_id: str) -> dict[str, Spent]:
+        rows = self._query(f"SELECT top_step, {_SPENT} GROUP BY top_step", [run_id])
+        return {step: Spent(*spent) for step, *spent in rows}
+
+    def _select(self, kind: type[Row], where: str, parameters: Sequence[Any]) -> list[Row]:
+        columns = _COLUMNS[kind]
+        sql = f"SELECT {', '.join(columns)} FROM {_TABLES[kind]} WHERE {where}"
+        return [kind(**dict(zip(columns, r, strict=True))) for r in self._query(sql, parameters)]
+
+    def _update(self, table: str, columns: dict[str, Any], where: str, keys: list[Any]) -> None:
+        changes = ", ".join(f"{column} = ?" for column in columns)
+        values = [*map(_storable, columns.values()), *keys]
+        self._query(f"UPDATE {table} SET {changes} WHERE {where}", values)
+
+
+def _within(path: str) -> tuple[str, list[str]]:
+    if not path:
+        return "true", []
+    # Ranges, so that the index serves: each separator is followed by the next character up.
+    ranges = [path + edge for edge in ("/", "0", "@", "A", "[", "\\")]
+    return f"(path = ?{' OR (path >= ? AND path < ?)' * 3})", [path, *ranges]
+
+
+def _values(row: RunRow | TaskRow | TryRow) -> list[Any]:
+    return [_storable(getattr(row, column)) for column in _COLUMNS[type(row)]]
+
+
+def _storable(value: Any) -> Any:
+    """A reply or an error may hold half a surrogate pair, which no database takes."""
+    if isinstance(value, str) and not value.isascii():
+        return value.encode(errors="backslashreplace").decode()
+    return value
+
+
+def _marks(values: Any) -> str:
+    return ", ".join("?" * len(values))
+
+
+def _insert(kind: type[Row]) -> str:
+    columns = _COLUMNS[kind]
+    return f"INSERT INTO {_TABLES[kind]} ({', '.join(columns)}) VALUES ({_marks(columns)})"
+
+
+@cache
+def _upsert_task() -> str:
+    changes = ", ".join(f"{column} = excluded.{column}" for column in _COLUMNS[TaskRow][2:])
+    return (
+        f"{_insert(TaskRow)} ON CONFLICT (run_id, path) DO UPDATE SET {changes}"
+        f" WHERE tasks.status NOT IN {FINISHED} RETURNING 1"
+    )

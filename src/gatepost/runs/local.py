@@ -1,0 +1,63 @@
+"""The driver that performs a run's tasks in this process."""
+
+import asyncio
+import time
+from contextlib import aclosing, suppress
+
+from gatepost._errors import JournalError
+from gatepost.runs.choices import DEFAULT_CONCURRENCY, Choices
+from gatepost.runs.context import RunContext
+from gatepost.runs.executor import Executor, recorded_outcome
+from gatepost.runs.observer import Observer
+from gatepost.runs.planner import Outcome, Planner, State, Task
+from gatepost.runs.rows import RunStatus
+
+CANCEL_POLL_SECONDS = 0.2
+_STATUS: dict[State, RunStatus] = {State.ACCEPTED: "succeeded", State.WAITING: "waiting"}
+
+
+async def drive(context: RunContext, observer: Observer) -> None:
+    """Go on until the run ends, waits or is cancelled. The caller owns the run."""
+    work = asyncio.create_task(_work(context, observer))
+    try:
+        while not (await asyncio.wait([work], timeout=CANCEL_POLL_SECONDS))[0]:
+            if context.journal.find_run(context.run.id).cancel_requested:
+                await _stop(work)
+                return _end(context, "cancelled")
+        return _end(context, _STATUS.get(work.result().state, "failed"))
+    except BaseException:
+        await _stop(work)
+        # If the journal is the trouble, a run without an owner reads as interrupted anyway.
+        with suppress(JournalError):
+            _end(context, "interrupted")
+        raise
+    finally:
+        observer.ended()
+
+
+async def _work(context: RunContext, observer: Observer) -> Outcome:
+    choices, workflow = Choices.parse(context.run.choices), context.workflow
+    states = context.journal.states(context.run.id)
+    observer.began(context.run.id, workflow, states)
+    recorded = {state.path: known for state in states if (known := recorded_outcome(state))}
+    concurrency = choices.concurrency or workflow.concurrency or DEFAULT_CONCURRENCY
+    async with aclosing(choices.pool(workflow)) as pool:
+        executor = Executor(context, choices, pool, observer)
+
+        async def perform(task: Task) -> Outcome:
+            # A stretch of tasks that never wait would otherwise shut out Ctrl-C and `cancel`.
+            await asyncio.sleep(0)
+            return await executor.perform(task)
+
+        return await Planner(recorded, perform, concurrency).plan(workflow)
+
+
+async def _stop(work: asyncio.Task[Outcome]) -> None:
+    work.cancel()
+    await asyncio.gather(work, return_exceptions=True)
+
+
+def _end(context: RunContext, status: RunStatus) -> None:
+    run, root = context.run, context.values.row("")
+    seconds = run.seconds + time.time() - run.claimed
+    context.journal.update_run(run.id, status=status, error=root and root.error, seconds=seconds)

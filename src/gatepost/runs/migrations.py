@@ -1,0 +1,90 @@
+"""The journal's format. Append only: a released migration is never edited."""
+
+_INITIAL = """
+CREATE TABLE runs (
+    id TEXT PRIMARY KEY,
+    workflow TEXT NOT NULL,
+    file TEXT NOT NULL,
+    status TEXT NOT NULL,
+    error TEXT,
+    steps TEXT NOT NULL,
+    choices TEXT NOT NULL,
+    forked_from TEXT,
+    cancel_requested INTEGER NOT NULL,
+    created DOUBLE PRECISION NOT NULL,
+    claimed DOUBLE PRECISION NOT NULL,
+    seconds DOUBLE PRECISION NOT NULL
+);
+CREATE INDEX runs_by_age ON runs (created);
+
+CREATE TABLE tasks (
+    run_id TEXT NOT NULL REFERENCES runs (id) ON DELETE CASCADE,
+    path TEXT NOT NULL,
+    parent TEXT,
+    step TEXT NOT NULL,
+    item INTEGER,
+    round INTEGER,
+    role TEXT NOT NULL,
+    status TEXT NOT NULL,
+    format TEXT,
+    items INTEGER,
+    again INTEGER NOT NULL,
+    work_digest TEXT,
+    gate_digest TEXT,
+    cache_key TEXT,
+    started DOUBLE PRECISION NOT NULL,
+    finished DOUBLE PRECISION,
+    error TEXT,
+    value TEXT,
+    document TEXT,
+    given TEXT,
+    PRIMARY KEY (run_id, path)
+);
+CREATE INDEX tasks_by_parent ON tasks (run_id, parent);
+CREATE INDEX tasks_by_cache_key ON tasks (cache_key) WHERE cache_key IS NOT NULL;
+
+CREATE TABLE tries (
+    id INTEGER PRIMARY KEY,
+    run_id TEXT NOT NULL REFERENCES runs (id) ON DELETE CASCADE,
+    path TEXT NOT NULL,
+    top_step TEXT NOT NULL,
+    model TEXT,
+    attempt INTEGER NOT NULL,
+    outcome TEXT NOT NULL,
+    decoding TEXT,
+    input_tokens INTEGER NOT NULL,
+    output_tokens INTEGER NOT NULL,
+    usd DOUBLE PRECISION,
+    inherited INTEGER NOT NULL,
+    started DOUBLE PRECISION NOT NULL,
+    seconds DOUBLE PRECISION,
+    violations TEXT NOT NULL,
+    fixes TEXT NOT NULL,
+    error TEXT,
+    messages TEXT,
+    reply TEXT,
+    text TEXT,
+    reasoning TEXT,
+    log TEXT
+);
+CREATE INDEX tries_by_task ON tries (run_id, path);
+
+CREATE VIEW results AS
+SELECT t.run_id, r.workflow, t.path, t.step, t.item, t.round, t.value, t.document, t.finished
+FROM tasks t JOIN runs r ON r.id = t.run_id
+WHERE t.status = 'accepted' AND t.value IS NOT NULL AND t.path <> '';
+
+CREATE VIEW outputs AS
+SELECT t.run_id, r.workflow, t.given AS inputs, t.value, t.document, t.finished
+FROM tasks t JOIN runs r ON r.id = t.run_id
+WHERE t.status = 'accepted' AND t.path = '';
+
+CREATE VIEW calls AS
+SELECT t.run_id, r.workflow, t.path, t.model, t.attempt, t.outcome, t.messages, t.reply,
+    t.violations, t.input_tokens, t.output_tokens, t.usd, t.started, t.seconds
+FROM tries t JOIN runs r ON r.id = t.run_id
+WHERE t.model IS NOT NULL AND t.inherited = 0
+"""
+
+MIGRATIONS = [_INITIAL]
+"""A journal's format version is the number of these that it has had."""

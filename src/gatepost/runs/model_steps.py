@@ -1,0 +1,83 @@
+"""Performing a `prompt` step."""
+
+from collections.abc import Sequence
+
+from gatepost._digest import digest
+from gatepost._errors import ModelError
+from gatepost.contracts import fingerprint_of
+from gatepost.models import ModelPool, ModelSetupError, ModelSpec
+from gatepost.repair import Job, RejectedError, obtain
+from gatepost.runs.choices import Choices
+from gatepost.runs.failures import FatalError, TaskError
+from gatepost.runs.gate import Gate, Result
+from gatepost.runs.journal import Journal
+from gatepost.runs.rows import TaskRow
+from gatepost.runs.sight import Sight
+from gatepost.runs.tries import CallRecorder, TryLog
+from gatepost.runs.values import exact_value
+from gatepost.workflows import Prompt, as_text
+
+
+class ModelSteps:
+    def __init__(self, journal: Journal, choices: Choices, pool: ModelPool) -> None:
+        self._journal = journal
+        self._choices = choices
+        self._pool = pool
+
+    async def run(
+        self, prompt: Prompt, sight: Sight, gate: Gate, log: TryLog, row: TaskRow
+    ) -> Result:
+        job = _job(prompt, sight, gate)
+        specs = self._choices.chain(prompt, (scope.workflow for scope in sight.scope.outwards()))
+        if prompt.cache:
+            row.cache_key = self._cache_key(job, specs)
+            if result := await self._reuse(row.cache_key, gate, log):
+                return result
+        try:
+            models = [self._pool.get(spec) for spec in specs]
+            return gate.result(await obtain(job, models, CallRecorder(log, sight.scope)))
+        except ModelSetupError as error:
+            raise FatalError(str(error)) from None
+        except (RejectedError, ModelError) as error:
+            raise TaskError(str(error)) from None
+
+    def _cache_key(self, job: Job, specs: Sequence[ModelSpec]) -> str:
+        return digest(
+            job.system,
+            job.prompt,
+            job.contract and fingerprint_of(job.contract),
+            [spec.to_data() for spec in specs],
+            self._choices.base_url or self._choices.environment_base_url,
+        )
+
+    async def _reuse(self, key: str, gate: Gate, log: TryLog) -> Result | None:
+        earlier = self._journal.cached(key)
+        if earlier is None or earlier.value is None:
+            return None
+        row = log.begin()
+        row.decoding = f"cached from run {earlier.run_id}"
+        is_text = earlier.format == "text"
+        row.reply = (
+            exact_value(earlier.value, None) if is_text else earlier.document or earlier.value
+        )
+        verdict = await gate.check_row(earlier)
+        log.end(row, "accepted" if verdict.ok else "rejected", verdict)
+        return gate.result(verdict) if verdict.ok else None
+
+
+def _job(prompt: Prompt, sight: Sight, gate: Gate) -> Job:
+    names, step = sight.names, sight.step
+    documents = [
+        f"## {name}\n\n{as_text(names[name])}" for name in prompt.appended if name in names
+    ]
+    return Job(
+        prompt="\n\n".join([prompt.template.render(names).rstrip("\n"), *documents]),
+        system=prompt.system.render(names).rstrip("\n") if prompt.system else None,
+        contract=step.contract,
+        checks=[gate.violations],
+        max_retries=prompt.max_retries,
+        attempts=step.attempts,
+        timeout=step.timeout,
+        step=step.id,
+        task=str(sight.path),
+    )

@@ -1,0 +1,158 @@
+"""Becoming a run's one owner: by creating it, or by taking over from an earlier owner."""
+
+import re
+import secrets
+import time
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, closing, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from gatepost._errors import InputError, UsageError
+from gatepost._json import dumps
+from gatepost.runs.choices import Choices, ModelChoice
+from gatepost.runs.context import RunContext
+from gatepost.runs.gate import check_data, result_of
+from gatepost.runs.journal import Journal
+from gatepost.runs.observer import Observer
+from gatepost.runs.reopen import reopen
+from gatepost.runs.rows import RunRow, TaskRow
+from gatepost.workflows import Workflow, load_workflow
+
+_RUN_ID = re.compile(r"\w[\w.:-]{0,199}")
+
+
+class RunBusyError(UsageError):
+    """Another owner has the run."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """What a caller may set when a run starts or goes on."""
+
+    model: ModelChoice = None
+    base_url: str | None = None
+    concurrency: int | None = None
+    observer: Observer = field(default_factory=Observer)
+
+    def choices(self, workflow: Workflow, remembered: Choices) -> Choices:
+        """Raises `UsageError` now for a model that could not be set up later."""
+        choices = remembered.updated(self.model, self.base_url, self.concurrency)
+        choices.pool(workflow)
+        return choices
+
+
+def workflow_of(run: RunRow) -> Workflow:
+    """The run's files as they are now, named as briefly as the current folder allows."""
+    path = Path(run.file)
+    return load_workflow(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+
+
+def accepted_inputs(workflow: Workflow, inputs: Any) -> str:
+    """The inputs as JSON. Raises `InputError`."""
+    verdict = check_data(workflow.input, {} if inputs is None else inputs)
+    if not verdict.ok:
+        remedy = "set them with -i key=value or --input FILE"
+        raise InputError(
+            f"{workflow.path}: the inputs were rejected; {remedy}:", verdict.violations
+        )
+    return result_of(workflow.input, verdict).value
+
+
+@contextmanager
+def claimed(journal: Journal, run_id: str) -> Iterator[None]:
+    if not journal.database.claim(run_id):
+        raise RunBusyError(
+            f"run {run_id} is running in another process; wait, or `gatepost cancel {run_id}`"
+        )
+    try:
+        yield
+    finally:
+        journal.database.release(run_id)
+
+
+def new_run(workflow: Workflow, choices: Choices, run_id: str | None) -> RunRow:
+    if run_id is not None and (run_id == "last" or not _RUN_ID.fullmatch(run_id)):
+        raise UsageError(f'"{run_id}" cannot be a run id; use letters, digits and _ . : -')
+    now = time.time()
+    return RunRow(
+        id=run_id or secrets.token_hex(6),
+        workflow=workflow.name,
+        file=str(workflow.path.absolute()),
+        steps=_outline(workflow),
+        choices=choices.to_json(),
+        created=now,
+        claimed=now,
+    )
+
+
+def add_run(journal: Journal, run: RunRow, inputs: str) -> None:
+    with journal.transaction():
+        if journal.run(run.id):
+            raise UsageError(f"run {run.id} exists; `gatepost resume {run.id}` goes on with it")
+        journal.add_run(run)
+        journal.put_task(
+            TaskRow(
+                run_id=run.id,
+                path="",
+                parent=None,
+                step="",
+                role="workflow",
+                status="running",
+                given=inputs,
+                started=run.created,
+            )
+        )
+
+
+@asynccontextmanager
+async def created(
+    journal: Journal, workflow: Workflow, inputs: Any, options: Options, run_id: str | None = None
+) -> AsyncIterator[RunContext]:
+    """A new run, owned until the block ends."""
+    accepted = accepted_inputs(workflow, inputs)
+    run = new_run(workflow, options.choices(workflow, Choices()), run_id)
+    with claimed(journal, run.id), closing(RunContext(journal, run, workflow)) as context:
+        add_run(journal, run, accepted)
+        yield context
+
+
+@asynccontextmanager
+async def taken_over(journal: Journal, run_id: str, options: Options) -> AsyncIterator[RunContext]:
+    """An earlier run, ready to go on and owned until the block ends."""
+    with claimed(journal, run_id):
+        run = journal.find_run(run_id)
+        workflow = workflow_of(run)
+        choices = options.choices(workflow, Choices.parse(run.choices))
+        if run.status == "running":
+            # The owner was killed, so its last row is the best sign of how long it ran.
+            run.seconds += max(0, journal.last_activity(run.id) - run.claimed)
+        with closing(RunContext(journal, run, workflow)) as context:
+            await reopen(context, options.observer)
+        changes = {
+            "status": "running",
+            "error": None,
+            "cancel_requested": 0,
+            "steps": _outline(workflow),
+            "choices": choices.to_json(),
+            "claimed": time.time(),
+            "seconds": run.seconds,
+        }
+        journal.update_run(run.id, **changes)
+        with closing(RunContext(journal, journal.find_run(run.id), workflow)) as context:
+            yield context
+
+
+def _outline(workflow: Workflow) -> str:
+    return dumps(
+        [
+            {
+                "id": step.id,
+                "kind": type(step.action).__name__.lower(),
+                "description": step.description,
+                "after": step.after,
+            }
+            for step in workflow.steps.values()
+        ]
+    )

@@ -1,0 +1,72 @@
+"""Task paths, such as `each[17]/review@2`: item 17 of `each`, round 2 of its step `review`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from gatepost.workflows import Step, Uses, Workflow
+
+_SEGMENT = re.compile(r"(?P<step>[^\[@]*)(?:\[(?P<item>\d+)\])?(?:@(?P<round>\d+))?")
+
+
+class TaskPath(NamedTuple):
+    scope: str = ""
+    """The path of the `uses` task that this one is inside; empty at the top."""
+    step: str = ""
+    item: int | None = None
+    round: int | None = None
+
+    @classmethod
+    def parse(cls, text: str) -> TaskPath:
+        scope, _, last = text.rpartition("/")
+        if not (match := _SEGMENT.fullmatch(last)):
+            return cls(scope, last)
+        item, round_ = (None if n is None else int(n) for n in match.group("item", "round"))
+        return cls(scope, match["step"], item, round_)
+
+    def __str__(self) -> str:
+        text = f"{self.scope}/{self.step}" if self.scope else self.step
+        if self.item is not None:
+            text += f"[{self.item}]"
+        return text if self.round is None else f"{text}@{self.round}"
+
+    @property
+    def whole_step(self) -> TaskPath:
+        return TaskPath(self.scope, self.step)
+
+    @property
+    def parent(self) -> TaskPath | None:
+        """The loop, fan-out or workflow that this task is a part of."""
+        if self.round is not None:
+            return TaskPath(self.scope, self.step, self.item)
+        if self.item is not None:
+            return self.whole_step
+        return TaskPath.parse(self.scope) if self.step else None
+
+    def ancestors(self) -> Iterator[TaskPath]:
+        """Innermost first, ending with the run itself."""
+        path = self.parent
+        while path is not None:
+            yield path
+            path = path.parent
+
+    @property
+    def step_ids(self) -> list[str]:
+        """The step at each level, outermost first."""
+        return [TaskPath.parse(part).step for part in str(self).split("/") if part]
+
+
+ROOT = TaskPath()
+"""The run itself. Its row holds the inputs and the output."""
+
+
+def find_step(workflow: Workflow, path: TaskPath) -> Step | None:
+    """None if the files no longer have that step."""
+    step, steps = None, workflow.steps
+    for step_id in path.step_ids:
+        if (step := steps.get(step_id)) is None:
+            return None
+        steps = step.action.workflow.steps if isinstance(step.action, Uses) else {}
+    return step

@@ -1,0 +1,125 @@
+"""Readying a run's rows to go on under the files as they are now."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from gatepost._errors import InputError, UsageError
+from gatepost.runs.context import RunContext
+from gatepost.runs.failures import TaskError, listing
+from gatepost.runs.gate import Gate, check_data
+from gatepost.runs.journal import TaskState
+from gatepost.runs.observer import Observer
+from gatepost.runs.paths import ROOT, TaskPath, find_step
+from gatepost.runs.planner import role_of
+from gatepost.runs.rows import FINISHED, TaskRow
+from gatepost.workflows import EvaluationError, Step, Uses
+
+_KEPT = (*FINISHED, "waiting", "refused")
+
+
+async def reopen(context: RunContext, observer: Observer) -> None:
+    """Raises `UsageError`, having changed nothing, if a finished task no longer fits."""
+    journal, run_id = context.journal, context.run.id
+    _require_inputs(context)
+    states = {state.path: state for state in journal.states(run_id) if state.path}
+    dropped, reopened = _unfinished(states)
+    changed: Counter[str] = Counter()
+    gated_again = []
+    for state in states.values():
+        path = TaskPath.parse(state.path)
+        if state.path in dropped or not (step := find_step(context.workflow, path)):
+            continue
+        if state.work_digest != step.work_digest:
+            _require_same_form(context, step, state)
+            changed["/".join(path.step_ids)] += state.status in ("accepted", "skipped")
+        if state.gate_digest not in (None, step.gate_digest):
+            gated_again.append(await _gate_again(context, path))
+    with journal.transaction():
+        for name in dropped:
+            journal.remove_task(run_id, name)
+        for name in [*reopened, ""]:
+            mark_open(context, name)
+        for row in gated_again:
+            columns = ("format", "value", "document", "gate_digest")
+            journal.update_task(run_id, row.path, **{c: getattr(row, c) for c in columns})
+    for step_name in +changed:
+        observer.warn(
+            f'step "{step_name}" has changed since it ran, and its results are kept; '
+            f"to run it again: {_fork_command(context, step_name.partition('/')[0])}"
+        )
+
+
+def mark_open(context: RunContext, path: str) -> None:
+    cleared = dict.fromkeys(["format", "value", "document", "error", "gate_digest", "finished"])
+    context.journal.update_task(context.run.id, path, status="running", again=0, **cleared)
+
+
+def _require_inputs(context: RunContext) -> None:
+    verdict = check_data(context.workflow.input, context.values.given(ROOT))
+    if not verdict.ok:
+        raise InputError(
+            "this run's inputs fail the workflow's `input` as it is now; "
+            "start a new run, or fork this one with other inputs:",
+            verdict.violations,
+        )
+
+
+def _unfinished(states: dict[str, TaskState]) -> tuple[set[str], set[str]]:
+    """The tasks to start afresh, and those to go on with because they hold finished parts."""
+    # A fan-out fails in itself only when all its items did, and those then get new tries.
+    hopeless = {s.path for s in states.values() if s.role == "items" and s.status == "failed"}
+    hopeless -= {
+        str(TaskPath.parse(state.path).parent)
+        for state in states.values()
+        if hopeless and state.status not in ("tolerated", "skipped")
+    }
+    unfinished = {
+        state.path
+        for state in states.values()
+        if state.status not in _KEPT
+        or (state.status == "tolerated" and str(TaskPath.parse(state.path).parent) in hopeless)
+    }
+    settled = states.keys() - unfinished
+    unfinished = {path for path in unfinished if settled.isdisjoint(_ancestors([path]))}
+    holding = unfinished & _ancestors(settled) if unfinished else set()
+    return unfinished - holding, holding
+
+
+def _ancestors(paths: Iterable[str]) -> set[str]:
+    parents = {TaskPath.parse(path).parent or ROOT for path in paths}
+    return {str(path) for parent in parents for path in (parent, *parent.ancestors())}
+
+
+def _require_same_form(context: RunContext, step: Step, state: TaskState) -> None:
+    path = TaskPath.parse(state.path)
+    began = state.status in ("accepted", "running", "failed")
+    if began and state.role != role_of(step, path):
+        raise UsageError(
+            f'step "{step.id}" has gained or lost `for_each`, `until` or `uses` since it ran; '
+            f"to run it again: {_fork_command(context, str(path.whole_step))}",
+            file=step.place.file,
+            line=step.place.line,
+        )
+
+
+async def _gate_again(context: RunContext, path: TaskPath) -> TaskRow:
+    row, sight = context.values.row(path), context.sight(path)
+    assert row
+    step, gate = sight.step, Gate(sight, context.run.id)
+    try:
+        verdict = await gate.check_row(row)
+        if not verdict.ok:
+            raise TaskError(listing("its contract has changed, and it fails", verdict.violations))
+    except (TaskError, EvaluationError) as error:
+        remedy = f"undo the change, or run it again: {_fork_command(context, str(path.whole_step))}"
+        message = f"cannot keep the finished task {path}: {error}\n{remedy}"
+        raise UsageError(message, file=step.place.file, line=step.place.line) from None
+    if step.contract or not isinstance(step.action, Uses):
+        result = gate.result(verdict)
+        row.format, row.value, row.document = result.format, result.value, result.document
+    row.gate_digest = step.gate_digest
+    return row
+
+
+def _fork_command(context: RunContext, path: str) -> str:
+    return f"gatepost fork {context.run.id} --from {path}"

@@ -1,0 +1,81 @@
+"""One use of a workflow within a run: its inputs, its budget and its deadline."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+from gatepost.runs.failures import FatalError, TaskError
+from gatepost.runs.journal import Spent
+from gatepost.runs.rows import TryRow
+from gatepost.workflows import Workflow
+
+
+@dataclass(kw_only=True, eq=False)
+class Scope:
+    workflow: Workflow
+    outer: Scope | None
+    inputs: Any
+    spent: Spent
+    began: float
+    """When the clock started, less any time that earlier owners used."""
+    timeout: float | None
+
+    def outwards(self) -> Iterator[Scope]:
+        yield self
+        if self.outer:
+            yield from self.outer.outwards()
+
+    def begin_call(self) -> None:
+        """Count a model call against every budget around it, or raise `FatalError`."""
+        for scope in self.outwards():
+            budget, spent = scope.workflow.budget, scope.spent
+            for unit, limit, used in (
+                ("calls", budget.calls, spent.calls),
+                ("tokens", budget.tokens, spent.input_tokens + spent.output_tokens),
+                ("usd", budget.usd, Decimal(f"{spent.usd or 0:.9f}")),
+            ):
+                if limit is not None and used >= limit:
+                    raise scope._out_of(unit, limit)
+        for scope in self.outwards():
+            scope.spent.calls += 1
+
+    def end_call(self, call: TryRow) -> None:
+        for spent in (scope.spent for scope in self.outwards()):
+            spent.input_tokens += call.input_tokens
+            spent.output_tokens += call.output_tokens
+            spent.usd = (spent.usd or 0) + (call.usd or 0)
+
+    @asynccontextmanager
+    async def in_time(self) -> AsyncIterator[None]:
+        """Ends the block at the nearest deadline of any workflow around it."""
+        deadlines = [deadline for scope in self.outwards() for deadline in scope._deadlines()]
+        if not deadlines:
+            yield
+            return
+        when, error = min(deadlines, key=lambda deadline: deadline[0])
+        if when <= time.time():
+            raise error
+        try:
+            async with asyncio.timeout(when - time.time()):
+                yield
+        except TimeoutError:
+            raise error from None
+
+    def _deadlines(self) -> Iterator[tuple[float, TaskError]]:
+        if seconds := self.workflow.budget.seconds:
+            yield self.began + seconds, self._out_of("seconds", f"{seconds:g}")
+        if self.timeout:
+            late = f"{self.workflow.path.name} timed out after {self.timeout:g} s; raise `timeout`"
+            yield self.began + self.timeout, TaskError(late)
+
+    def _out_of(self, unit: str, limit: object) -> FatalError:
+        return FatalError(
+            f"the budget of {limit} {unit} is spent; "
+            f"raise `budget.{unit}` in {self.workflow.path.name} and resume"
+        )

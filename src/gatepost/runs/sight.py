@@ -1,0 +1,124 @@
+"""What a task sees: as names for templates, as JSON for scripts and functions, and as files."""
+
+import shutil
+import tempfile
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from gatepost._json import dumps, loads
+from gatepost.runs.paths import TaskPath
+from gatepost.runs.rows import TaskRow
+from gatepost.runs.scopes import Scope
+from gatepost.runs.values import Values
+from gatepost.workflows import Step, name_of
+
+_COPIED_PER_CALL = 16 * 1024
+"""Above this many characters, a step's function calls share one copy of what they all see."""
+
+
+def names_in(values: Values, scope_path: str, scope: Scope, seen: Iterable[str]) -> dict[str, Any]:
+    """`inputs`, `errors`, and those of the steps that were accepted."""
+    names: dict[str, Any] = {"inputs": scope.inputs, "errors": {}}
+    for step_id in seen:
+        row = values.row(TaskPath(scope_path, step_id))
+        names["errors"][name_of(step_id)] = values.errors(row)
+        if row and row.status == "accepted":
+            names[name_of(step_id)] = values.value(row)
+    return names
+
+
+def write_document(stem: Path, row: TaskRow) -> None:
+    stem.parent.mkdir(parents=True, exist_ok=True)
+    suffix = ".xml" if row.document else ".json"
+    Path(f"{stem}{suffix}").write_text(f"{row.document or row.value}\n", encoding="utf-8")
+
+
+class StepSight:
+    """The part that all of a step's tasks share. Each form is made once, when first needed."""
+
+    def __init__(
+        self, values: Values, scope: Scope, step: Step, path: TaskPath, scratch_prefix: str
+    ) -> None:
+        self.scope = scope
+        self.step = step
+        self._values = values
+        self._path = path
+        self._scratch_prefix = scratch_prefix
+        self._folder: Path | None = None
+
+    @cached_property
+    def names(self) -> dict[str, Any]:
+        return names_in(self._values, self._path.scope, self.scope, self.step.sees)
+
+    @cached_property
+    def items(self) -> list[Any]:
+        return self._values.given(self._path)  # type: ignore[no-any-return]
+
+    @cached_property
+    def payload(self) -> dict[str, Any]:
+        names, steps = self.names, self.scope.workflow.steps
+        sent = [i for i in self.step.sees if i not in self.step.walks and name_of(i) in names]
+        errors = {i: names["errors"][name_of(i)] for i in self.step.sees if steps[i].tolerant}
+        payload = {"inputs": names["inputs"]} | {i: names[name_of(i)] for i in sent}
+        return payload | {"errors": errors} if errors else payload
+
+    @cached_property
+    def payload_json(self) -> str:
+        return dumps(self.payload)
+
+    @cached_property
+    def shared_argument(self) -> dict[str, Any]:
+        return loads(self.payload_json)  # type: ignore[no-any-return]
+
+    def input_dir(self) -> Path:
+        if self._folder is None:
+            self._folder = Path(tempfile.mkdtemp(prefix=self._scratch_prefix))
+            try:
+                self._write_documents(self._folder)
+            except OSError:
+                self.close()
+                raise
+        return self._folder
+
+    def _write_documents(self, folder: Path) -> None:
+        for step_id in self.step.sees:
+            step_row = self._values.row(TaskPath(self._path.scope, step_id))
+            if step_row and step_row.role == "items":
+                (folder / step_id).mkdir()
+            for row in self._values.documents(step_row):
+                write_document(folder / step_id / ("" if row.item is None else str(row.item)), row)
+
+    def close(self) -> None:
+        if self._folder:
+            shutil.rmtree(self._folder, ignore_errors=True)
+            self._folder = None
+
+
+class Sight:
+    """One task's view: the step's, with its own `item`, `index` and `previous`."""
+
+    def __init__(self, shared: StepSight, path: TaskPath, key: str, own: dict[str, Any]) -> None:
+        self.shared = shared
+        self.scope = shared.scope
+        self.step = shared.step
+        self.path = path
+        self.key = key
+        self.own = own
+        self.names = shared.names | own
+
+    @property
+    def payload(self) -> dict[str, Any]:
+        return self.shared.payload | self.own
+
+    def stdin(self, **extra: Any) -> bytes:
+        text = self.shared.payload_json
+        if own := self.own | extra:
+            text = f"{text[:-1]}, {dumps(own)[1:]}"
+        return f"{text}\n".encode()
+
+    def argument(self) -> dict[str, Any]:
+        text = self.shared.payload_json
+        shared = loads(text) if len(text) <= _COPIED_PER_CALL else self.shared.shared_argument
+        return shared | loads(dumps(self.own))  # type: ignore[no-any-return]

@@ -1,0 +1,142 @@
+"""The journal's database on one machine: a SQLite file, and a lock file for each live run."""
+
+import fcntl
+import os
+import sqlite3
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from gatepost._digest import digest
+from gatepost._errors import JournalError
+from gatepost.runs.migrations import MIGRATIONS
+
+_APPLICATION_ID = 0x47415445
+_BUSY_SECONDS = 60
+_REMEDIES = {
+    sqlite3.SQLITE_FULL: "free some space, then resume",
+    sqlite3.SQLITE_IOERR: "the disk may be full or failing; mend that, then resume",
+    sqlite3.SQLITE_BUSY: "another program holds it locked; close that, then resume",
+}
+_OTHER_PLACE = "name another place with --db or GATEPOST_DB"
+
+
+class SqliteDatabase:
+    def __init__(self, path: Path) -> None:
+        self.name = str(path)
+        self._locks = Path(f"{path.resolve()}-owners")
+        self._held: dict[str, int] = {}
+        with self._errors():
+            self._locks.mkdir(parents=True, exist_ok=True)
+            self._connection = sqlite3.connect(path, timeout=_BUSY_SECONDS, isolation_level=None)
+        try:
+            self._prepare()
+        except BaseException:
+            self._connection.close()
+            raise
+
+    def close(self) -> None:
+        for run_id in list(self._held):
+            self.release(run_id)
+        self._connection.close()
+
+    def query(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
+        with self._errors():
+            return self._connection.execute(sql, parameters).fetchall()
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """On disk when the outermost block ends. Nothing may be awaited inside."""
+        if self._connection.in_transaction:
+            yield
+            return
+        self.query("BEGIN IMMEDIATE")
+        try:
+            yield
+            self.query("COMMIT")
+        except BaseException:
+            self._connection.rollback()
+            raise
+
+    def reclaim_space(self) -> None:
+        self.query("VACUUM")
+        self.query("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def claim(self, run_id: str) -> bool:
+        """Become the run's one owner. The kernel frees the lock when this process dies."""
+        path = self._locks / digest(run_id)
+        with self._errors():
+            # `is_owned` holds the lock for an instant, which must not look like an owner.
+            for pause in (0, 0.01, 0.05):
+                time.sleep(pause)
+                lock = os.open(path, os.O_RDONLY | os.O_CREAT, 0o666)
+                # A file that the last owner removed after we opened it locks nothing.
+                if _lock(lock, fcntl.LOCK_EX) and os.fstat(lock).st_nlink:
+                    self._held[run_id] = lock
+                    return True
+                os.close(lock)
+        return False
+
+    def release(self, run_id: str) -> None:
+        (self._locks / digest(run_id)).unlink(missing_ok=True)
+        os.close(self._held.pop(run_id))
+
+    def is_owned(self, run_id: str) -> bool:
+        try:
+            with (self._locks / digest(run_id)).open() as lock:
+                return not _lock(lock.fileno(), fcntl.LOCK_SH)
+        except FileNotFoundError:
+            return False
+
+    def _prepare(self) -> None:
+        self.query("PRAGMA synchronous = FULL")
+        self.query("PRAGMA foreign_keys = ON")
+        if self._version() == len(MIGRATIONS):
+            return
+        with self._errors():
+            folder = os.open(self._locks, os.O_RDONLY)
+        try:
+            # SQLite does not wait for a busy file when it changes the journal mode.
+            fcntl.flock(folder, fcntl.LOCK_EX)
+            self.query("PRAGMA journal_mode = WAL")
+            with self.transaction():
+                for migration in MIGRATIONS[self._version() :]:
+                    for statement in migration.split(";"):
+                        self.query(statement)
+                self.query(f"PRAGMA application_id = {_APPLICATION_ID}")
+                self.query(f"PRAGMA user_version = {len(MIGRATIONS)}")
+        finally:
+            os.close(folder)
+
+    def _version(self) -> int:
+        [(version, application, tables)] = self.query(
+            "SELECT user_version, application_id, (SELECT count(*) FROM sqlite_master)"
+            " FROM pragma_user_version, pragma_application_id"
+        )
+        if tables and application != _APPLICATION_ID:
+            raise JournalError(f"this database is no journal; {_OTHER_PLACE}", file=self.name)
+        if version > len(MIGRATIONS):
+            message = f"this journal has the newer format {version}; upgrade Gatepost"
+            raise JournalError(message, file=self.name)
+        return int(version)
+
+    @contextmanager
+    def _errors(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.Error as error:
+            remedy = _REMEDIES.get(getattr(error, "sqlite_errorcode", 0) & 0xFF, _OTHER_PLACE)
+            raise JournalError(f"the journal failed: {error}; {remedy}", file=self.name) from None
+        except OSError as error:
+            message = f"the journal failed: {error.strerror}; {_OTHER_PLACE}"
+            raise JournalError(message, file=self.name) from None
+
+
+def _lock(descriptor: int, mode: int) -> bool:
+    try:
+        fcntl.flock(descriptor, mode | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True

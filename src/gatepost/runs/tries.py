@@ -1,0 +1,95 @@
+"""Putting one task's tries on record."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+
+from gatepost._json import dumps
+from gatepost.contracts import Verdict
+from gatepost.models import Message
+from gatepost.repair import Try
+from gatepost.runs.journal import Journal
+from gatepost.runs.observer import Observer
+from gatepost.runs.paths import TaskPath
+from gatepost.runs.rows import TryRow
+from gatepost.runs.scopes import Scope
+
+_MAY_HOLD_A_KEY = ("messages", "reply", "text", "reasoning", "violations", "fixes", "error", "log")
+
+
+class TryLog:
+    """The accepted try is held back, to be committed with the task's row.
+
+    A kill then leaves both or neither, and a task costs one write to disk less.
+    """
+
+    def __init__(
+        self,
+        journal: Journal,
+        run_id: str,
+        path: TaskPath,
+        observer: Observer,
+        redact: Callable[[str], str],
+    ) -> None:
+        self.redact = redact
+        self.accepted: TryRow | None = None
+        self._journal = journal
+        self._run_id = run_id
+        self._path = str(path)
+        self._observer = observer
+
+    def begin(self, attempt: int = 1) -> TryRow:
+        top_step = TaskPath.parse(self._path.partition("/")[0]).step
+        return TryRow(
+            run_id=self._run_id,
+            path=self._path,
+            top_step=top_step,
+            attempt=attempt,
+            started=time.time(),
+        )
+
+    def end(self, row: TryRow, outcome: str, verdict: Verdict | Try | None = None) -> None:
+        row.outcome = outcome
+        row.seconds = time.time() - row.started if row.seconds is None else row.seconds
+        if verdict is not None and (verdict.violations or verdict.fixes):
+            row.violations = dumps([asdict(violation) for violation in verdict.violations])
+            row.fixes = dumps(list(verdict.fixes))
+        if outcome == "accepted":
+            self.accepted = self._redacted(row)
+        else:
+            self.write(row)
+            self._observer.tried(row)
+
+    def write(self, row: TryRow) -> None:
+        self._journal.put_try(self._redacted(row))
+
+    def _redacted(self, row: TryRow) -> TryRow:
+        for column in _MAY_HOLD_A_KEY:
+            if text := getattr(row, column):
+                setattr(row, column, self.redact(text))
+        return row
+
+
+class CallRecorder:
+    """A model call is on disk before it is made, so that a killed one still counts."""
+
+    def __init__(self, log: TryLog, scope: Scope) -> None:
+        self._log = log
+        self._scope = scope
+
+    def started(self, model: str, attempt: int, messages: Sequence[Message]) -> None:
+        self._scope.begin_call()
+        self._row = row = self._log.begin(attempt)
+        row.model = model
+        row.messages = dumps([asdict(message) for message in messages])
+        self._log.write(row)
+
+    def finished(self, try_: Try) -> None:
+        row = self._row
+        for column in ("decoding", "reply", "error", "input_tokens", "output_tokens", "usd"):
+            setattr(row, column, getattr(try_, column))
+        row.text = None if try_.text == try_.reply else try_.text
+        row.reasoning = try_.reasoning or None
+        row.seconds = try_.seconds
+        self._scope.end_call(row)
+        self._log.end(row, try_.outcome, try_)

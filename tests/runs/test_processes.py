@@ -1,0 +1,47 @@
+"""Nothing that a script starts outlives it."""
+
+import signal
+import sys
+
+import pytest
+from support.project import is_alive, wait_until
+
+TREE = f"""
+(sleep 600 & echo $! >> pids)
+'{sys.executable}' -c '
+import os, time
+os.setsid()
+print(os.getpid(), file=open("pids", "a"), flush=True)
+time.sleep(600)' &
+trap '' TERM INT HUP
+echo $$ >> pids
+sleep 600
+"""
+"""An orphan, a child in a session of its own, and a shell that ignores polite signals."""
+
+
+def all_end(pids):
+    return wait_until(lambda: not any(map(is_alive, pids)))
+
+
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGINT])
+def test_the_owners_end_is_the_end_of_the_whole_tree(project, number):
+    project.write("tree.sh", TREE)
+    project.workflow("steps: [{id: a, script: sh tree.sh}]")
+    process = project.start("run")
+    wait_until(lambda: len(project.lines("pids")) == 3)
+    assert all(map(is_alive, project.lines("pids")))
+    process.send_signal(number)
+    assert all_end(project.lines("pids"))
+
+
+def test_a_timeout_ends_the_whole_tree(project):
+    project.write("tree.sh", TREE)
+    record = project.run("steps: [{id: a, script: sh tree.sh, timeout: 1}]")
+    assert "timed out after 1 s" in record.error
+    assert project.lines("pids")
+    assert all_end(project.lines("pids"))
+
+
+def test_a_child_left_in_the_background_neither_holds_up_the_step_nor_survives_it(project):
+    assert all_end([project.output("steps: [{id: a, script: 'sleep 600 & echo $!'}]")])
