@@ -1,0 +1,32 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+
+.PHONY: demo test test-slow lint
+
+demo: .venv/local
+	$(BIN)/gatepost run examples/knowledge/workflow.yml
+
+test: .venv/dev
+	$(BIN)/pytest --quiet --numprocesses auto
+
+# One at a time: a real model needs every core.
+test-slow: .venv/dev .venv/local
+	$(BIN)/pytest --quiet -m slow
+
+lint: .venv/dev .venv/local
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/dev: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) '.[dev]'
+	touch $@
+
+.venv/local: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) '.[local]' feedparser
+	touch $@

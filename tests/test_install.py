@@ -1,0 +1,36 @@
+"""Gatepost works once it is installed, away from the checkout."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+
+
+def call(*command):
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def wheel(folder):
+    call(sys.executable, "-m", "build", "--outdir", folder, ROOT)
+    return next(folder.glob("*.whl"))
+
+
+def git_url(folder):
+    if not (ROOT / ".git").exists():
+        pytest.skip("this copy is not a git clone")
+    return f"git+{ROOT.as_uri()}"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("source", [wheel, git_url])
+def test_init_and_run_work_in_a_new_environment(source, tmp_path, project):
+    programs = tmp_path / "environment/bin"
+    call(sys.executable, "-m", "venv", programs.parent)
+    call(programs / "pip", "install", "-c", ROOT / "constraints.txt", source(tmp_path / "dist"))
+    call(programs / "gatepost", "init")
+    assert call(programs / "gatepost", "run").startswith("[billing] ")
