@@ -1,0 +1,141 @@
+"""One loaded XSD. Whatever needs xmlschema is made on first use."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from lxml import etree
+
+from gatepost._errors import SchemaError, did_you_mean
+from gatepost.contracts.verdict import Violation
+from gatepost.contracts.wording import listing
+from gatepost.contracts.xsd.names import local_of
+from gatepost.contracts.xsd.sources import Sources
+from gatepost.contracts.xsd.validator import Fault, Libxml2
+
+if TYPE_CHECKING:
+    from gatepost.contracts.shape import Shape
+    from gatepost.contracts.xsd.components import Components
+    from gatepost.contracts.xsd.model import Model
+    from gatepost.contracts.xsd.reading import Reader
+
+
+class Xsd:
+    """Documents are given as lxml elements, parsed without comments or instructions."""
+
+    def __init__(self, sources: Sources, root: str | None, version: str | None) -> None:
+        self._sources = sources
+        self._libxml2: Libxml2 | None = None
+        self._compile(version)
+        self._uses_ids = sources.uses_ids
+        self._roots = _roots(sources, root)
+        self.root_names = frozenset(map(local_of, self._roots))
+        self.element_names = frozenset(sources.declared("name"))
+        self.fingerprint = sources.fingerprint(root, version == "1.1" or self._libxml2 is None)
+
+    @classmethod
+    def load(cls, path: Path, root: str | None = None, version: str | None = None) -> Xsd:
+        if version not in (None, "1.0", "1.1"):
+            raise SchemaError(f'xsd_version cannot be {version!r}; use "1.0" or "1.1"', file=path)
+        return cls(Sources(path), root, version)
+
+    @property
+    def shape(self) -> Shape:
+        return self._model.shape
+
+    def violations(self, root: etree._Element) -> list[Violation]:
+        """Every fault of a document; none means that the validator accepts it."""
+        faults = self._faults(root)
+        if not faults:
+            return []
+        from gatepost.contracts.xsd.violations import explain
+
+        return explain(self._model, self._roots, root, faults)
+
+    def to_data(self, root: etree._Element) -> Any:
+        """The content of a valid document."""
+        return self._reader.read(root)
+
+    def to_xml(self, data: Any) -> str | list[Violation]:
+        """A document for the caller to gate, under the first root that the data fits."""
+        from gatepost.contracts.xsd.writing import write
+
+        documents, refusals = [], []
+        for tag in self._roots:
+            written = write(self._model, tag, data)
+            if not isinstance(written, str):
+                refusals.append(written)
+            elif len(self._roots) == 1 or not self._faults(_parse(written)):
+                return written
+            else:
+                documents.append(written)
+        return documents[0] if documents else min(refusals, key=len)
+
+    def _compile(self, version: str | None) -> None:
+        needs_1_1 = version != "1.0" and (version == "1.1" or self._sources.uses_1_1)
+        if needs_1_1:
+            self._components = self._build("1.1", strict=True)
+            return
+        try:
+            self._libxml2 = Libxml2(self._sources)
+        except SchemaError as error:
+            if version == "1.0" and self._sources.uses_1_1:
+                message = 'this needs XSD 1.1; leave xsd_version out, or set it to "1.1"'
+                raise SchemaError(message, file=error.file, line=error.line) from None
+            # Much of XSD 1.1 only lifts a rule of 1.0, and libxml2 refuses a few sound schemas.
+            try:
+                self._components = self._build(version or "1.1", strict=True)
+            except SchemaError:
+                raise error from None
+
+    def _faults(self, root: etree._Element) -> list[Fault]:
+        if root.tag not in self._roots:
+            return [Fault(root, "schema", "this element cannot be the root")]
+        if self._libxml2 is None:
+            return self._components.faults(root)
+        faults = self._libxml2(root)
+        if self._uses_ids:  # libxml2 never follows an IDREF, and sees only attributes as IDs.
+            faults += [fault for fault in self._components.faults(root) if fault.rule == "id"]
+        return faults
+
+    def _build(self, version: str, *, strict: bool) -> Components:
+        from gatepost.contracts.xsd.components import Components
+
+        return Components(self._sources, version, strict=strict)
+
+    @cached_property
+    def _components(self) -> Components:
+        return self._build("1.0", strict=False)
+
+    @cached_property
+    def _model(self) -> Model:
+        from gatepost.contracts.xsd.translate import translate
+
+        return translate(self._components.schema, list(self._roots))
+
+    @cached_property
+    def _reader(self) -> Reader:
+        from gatepost.contracts.xsd.reading import Reader
+
+        return Reader(self._model)
+
+
+def _parse(document: str) -> etree._Element:
+    return etree.fromstring(document, etree.XMLParser(huge_tree=True))
+
+
+def _roots(sources: Sources, root: str | None) -> dict[str, None]:
+    """The tags that may be the root, in order: first those that no other element refers to."""
+    referred = sources.declared("ref")
+    tags = sorted(sources.global_tags(), key=lambda tag: local_of(tag) in referred)
+    if not tags:
+        message = "no element can be the root; declare an xs:element directly under xs:schema"
+        raise SchemaError(message, file=sources.path)
+    chosen = dict.fromkeys(tag for tag in tags if root in (None, tag, local_of(tag)))
+    if not chosen:
+        names = list(dict.fromkeys(map(local_of, tags)))
+        remedy = did_you_mean(str(root), names) or f"; use one of {listing(names)}"
+        raise SchemaError(f'the root "{root}" is not a global element{remedy}', file=sources.path)
+    return chosen

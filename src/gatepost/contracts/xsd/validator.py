@@ -1,0 +1,124 @@
+"""The verdict: libxml2 where it can judge, xmlschema where it cannot."""
+
+from __future__ import annotations
+
+import re
+import threading
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Any
+
+from lxml import etree
+
+from gatepost._errors import SchemaError
+from gatepost.contracts.xsd.names import XS
+from gatepost.contracts.xsd.sources import Sources
+
+_IS_LARGE = etree.XPath("boolean(descendant::*[5000])")
+_MOST_PLACED_FAULTS = 500
+_STEP = re.compile(r"/([^/\[@]+)(?:\[(\d+)\])?(?=/|$)")
+_SUBJECT = re.compile(r"^Element '[^']*'(?:, attribute '([^']*)')?: ")
+
+
+@dataclass(frozen=True)
+class Fault:
+    """What a validator said, in its own words."""
+
+    element: etree._Element
+    rule: str
+    """`schema`, unless it is a rule that the shape does not hold: `key`, `assert` or `id`."""
+    message: str
+    attribute: str | None = None
+
+
+class _Copies(etree.Resolver):
+    def __init__(self, sources: Sources) -> None:
+        super().__init__()
+        self._sources = sources
+
+    def resolve(self, url: str, public_id: str, context: Any) -> Any:  # type: ignore[override]
+        return self.resolve_string(self._sources.content(url), context, base_url=url)
+
+
+class Libxml2:
+    def __init__(self, sources: Sources) -> None:
+        parser = etree.XMLParser()
+        parser.resolvers.add(_Copies(sources))
+        tree = etree.fromstring(sources.content(sources.main), parser, base_url=sources.main)
+        try:
+            self._schema = etree.XMLSchema(tree)
+        except etree.XMLSchemaParseError as error:
+            raise _schema_error(error, sources) from None
+        # The schema has one error log, whichever thread is validating.
+        self._lock = threading.Lock()
+
+    def __call__(self, root: etree._Element) -> list[Fault]:
+        # In a tree, lxml counts the siblings of each fault, which takes quadratic time.
+        if _IS_LARGE(root) and len(entries := self._stream(root)) > _MOST_PLACED_FAULTS:
+            return [_fault(entry, root) for entry in entries]
+        with self._lock:
+            try:
+                if self._schema.validate(root):
+                    return []
+            except etree.XMLSchemaValidateError as error:
+                return [Fault(root, "schema", f"the document cannot be validated: {error}")]
+            entries = list(self._schema.error_log)
+        finder = _Finder(root)
+        return [_fault(entry, finder.find(entry.path or "")) for entry in entries]
+
+    def _stream(self, root: etree._Element) -> list[etree._LogEntry]:
+        parser = etree.XMLParser(schema=self._schema, huge_tree=True, target=_Discard())
+        try:
+            etree.fromstring(etree.tostring(root), parser)
+        except etree.XMLSyntaxError:
+            return list(parser.error_log)
+        return list(parser.error_log.filter_from_errors())
+
+
+class _Discard:
+    """A parser target that builds nothing."""
+
+    def close(self) -> None:
+        return None
+
+
+class _Finder:
+    """Follows libxml2's paths, such as `/*/p:item[2]`, indexing each parent once."""
+
+    def __init__(self, root: etree._Element) -> None:
+        self._root = root
+        self._children: dict[etree._Element, dict[str, list[etree._Element]]] = {}
+
+    def find(self, path: str) -> etree._Element:
+        element = self._root
+        for name, number in _STEP.findall(path)[1:]:
+            if element not in self._children:
+                self._children[element] = by_name = defaultdict(list, {"*": list(element)})
+                for child in element:
+                    prefix = f"{child.prefix}:" if child.prefix else ""
+                    by_name[prefix + etree.QName(child).localname].append(child)
+            index = int(number or 1) - 1
+            element = next(iter(self._children[element][name][index : index + 1]), element)
+        return element
+
+
+def _fault(entry: etree._LogEntry, element: etree._Element) -> Fault:
+    subject = _SUBJECT.match(entry.message)
+    rule = "key" if entry.type_name == "SCHEMAV_CVC_IDC" else "schema"
+    message = _SUBJECT.sub("", entry.message)
+    return Fault(element, rule, message, subject[1] if subject else None)
+
+
+def _schema_error(error: etree.XMLSchemaParseError, sources: Sources) -> SchemaError:
+    entry = next(iter(error.error_log.filter_from_errors()), None)
+    if entry is None:
+        return invalid_schema(sources, str(error), None, None)
+    position = sources.position(entry.filename, entry.line)
+    return invalid_schema(sources, entry.message, entry.filename, position)
+
+
+def invalid_schema(
+    sources: Sources, reason: str, url: str | None, position: int | None
+) -> SchemaError:
+    reason = " ".join(reason.replace(f"{{{XS}}}", "xs:").split()).rstrip(".:")
+    return sources.error(f"invalid XSD: {reason}; correct this declaration", url, position)
