@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -11,7 +10,7 @@ from lxml import etree
 
 from gatepost.contracts.shape import Group, Shape, Wildcard
 from gatepost.contracts.xsd.content import Matcher
-from gatepost.contracts.xsd.names import SPACE, XSI_NIL, XSI_TYPE, expand
+from gatepost.contracts.xsd.names import SPACE, XS, XSI_NIL, XSI_TYPE, expand, namespace_of
 from gatepost.contracts.xsd.simple import TEXT, Simple
 
 TEXT_KEY = "text"
@@ -49,14 +48,22 @@ class Complex:
     wildcards: dict[Wildcard, Any] = field(default_factory=dict)
     open_content: Any = None
     any_attribute: Any = None
-    """Like the values of `wildcards`, these two are xmlschema wildcards."""
+    """These three hold xmlschema wildcards, which count as false: compare them with None."""
     untyped: bool = False
     """It takes anything, and plain text stands for itself."""
 
     @cached_property
-    def keys(self) -> frozenset[str]:
+    def keys(self) -> dict[str, None]:
         slots = [*self.attributes.values(), *self.children.values()]
-        return frozenset([self.text_key, *(slot.key for slot in slots)])
+        return dict.fromkeys([slot.key for slot in slots] + ([self.text_key] if self.text else []))
+
+    @property
+    def takes_any_child(self) -> bool:
+        return self.untyped or self.open_content is not None
+
+    def takes_attribute(self, tag: str) -> bool:
+        wildcard = self.any_attribute
+        return self.untyped or (wildcard is not None and wildcard.is_matching(tag))
 
     @cached_property
     def matcher(self) -> Matcher:
@@ -65,11 +72,11 @@ class Complex:
     @cached_property
     def is_ambiguous(self) -> bool:
         """Whether only its position tells a declared child from a wildcard's."""
-        return any(any(self.wildcards_for(tag)) for tag in self.children)
+        return any(self.wildcards_for(tag) for tag in self.children)
 
-    def wildcards_for(self, tag: str) -> Iterator[Any]:
+    def wildcards_for(self, tag: str) -> list[Any]:
         everything = [*self.wildcards.values(), self.open_content]
-        return (wildcard for wildcard in everything if wildcard and wildcard.is_matching(tag))
+        return [each for each in everything if each is not None and each.is_matching(tag)]
 
     def undeclared_key(self, tag: str) -> str:
         return f"*{tag}" if tag in self.keys else tag
@@ -88,6 +95,8 @@ class Model:
     elements: dict[str, Slot]
     """The global elements, by tag."""
     named_types: dict[str, Simple | Complex]
+    sources: dict[str, Any]
+    """The xmlschema form of each named type."""
     alternatives: dict[Any, Simple | Complex]
     """The types that an `xs:alternative` may select, by their xmlschema source."""
 
@@ -98,6 +107,21 @@ class Model:
         ):
             return _UNCHECKED_SLOT
         return self.elements.get(tag, _ANY_SLOT)
+
+    def must_be_declared(self, parent: Complex, tag: str) -> bool:
+        """Whether only strict wildcards take this child, and the schema does not know it."""
+        is_strict = all(w.process_contents == "strict" for w in parent.wildcards_for(tag))
+        return is_strict and tag not in self.elements
+
+    def stand_ins(self, slot: Slot) -> list[str]:
+        """The schema's own types that `xsi:type` may name here."""
+        return [
+            tag
+            for tag, source in self.sources.items()
+            if slot.source is not None
+            and namespace_of(tag) != XS
+            and may_stand_in(source, slot.source)
+        ]
 
     def slots(self, parent: Complex, tags: list[str]) -> list[Slot | None]:
         """The declaration of each child, or None for a wildcard's."""
@@ -115,6 +139,12 @@ class Model:
         if getattr(slot.source, "alternatives", None):
             return self.alternatives.get(slot.source.get_alternative_type(element), slot.type)
         return slot.type
+
+
+def may_stand_in(source: Any, declaration: Any) -> bool:
+    """Whether an xmlschema type may be the type of an element with this declaration."""
+    is_derived = source is declaration.type or source.is_derived(declaration.type)
+    return bool(is_derived and not source.abstract and not source.is_blocked(declaration))
 
 
 def stated_type(element: etree._Element) -> str | None:

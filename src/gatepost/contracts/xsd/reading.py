@@ -9,7 +9,9 @@ from lxml import etree
 
 from gatepost.contracts.xsd.model import (
     NIL_KEY,
+    TEXT_KEY,
     TYPE_KEY,
+    UNCHECKED,
     Complex,
     Model,
     Slot,
@@ -97,11 +99,11 @@ class Reader:
         nil = is_nil(element) and not len(element) and not element.text
         stated = stated_type(element)
         data: dict[str, Any] = {}
-        if stated and (kind is not slot.type or isinstance(kind, Complex) and kind.untyped):
+        if stated and (kind is not slot.type or kind is UNCHECKED):
             data[TYPE_KEY] = stated
         if isinstance(kind, Simple):
             value = None if nil else _text(kind, slot, element)
-            return {**data, "text": value} if data and isinstance(slot.type, Complex) else value
+            return {**data, TEXT_KEY: value} if data and isinstance(slot.type, Complex) else value
         data |= _attributes(kind, element)
         if nil:
             return (
@@ -146,7 +148,7 @@ def _short_cut(slot: Slot) -> Callable[[str], Any] | None:
 
 
 def _is_everyday(slot: Slot, kind: Complex) -> bool:
-    if kind.untyped or kind.wildcards or kind.open_content or not _is_as_declared(slot):
+    if kind.wildcards or kind.takes_any_child or not _is_as_declared(slot):
         return False
     if kind.text and (kind.content or not kind.text.convert):
         return False

@@ -25,13 +25,22 @@ from gatepost.contracts.shape import (
     Wildcard,
 )
 from gatepost.contracts.xsd import content
-from gatepost.contracts.xsd.model import ANY_TYPE, TEXT_KEY, TYPE_KEY, Complex, Model, Slot
+from gatepost.contracts.xsd.model import (
+    ANY_TYPE,
+    TEXT_KEY,
+    TYPE_KEY,
+    Complex,
+    Model,
+    Slot,
+    may_stand_in,
+)
 from gatepost.contracts.xsd.names import XS, local_of, namespace_of, tag_of
 from gatepost.contracts.xsd.simple import TEXT, Simple, SimpleTypes, documentation, only
 
 _NULL = Leaf(kind="null")
 _ANYTHING = Anything()
 _MOST_FILLERS = 3
+_ANY_TYPE_TAG = tag_of(XS, "anyType")
 
 
 def translate(schema: Any, roots: list[str]) -> Model:
@@ -45,10 +54,10 @@ class _Translator:
         self._named = {
             tag: source
             for tag, source in maps.types.items()
-            if not _is_standard(source) or source.is_simple()
+            if not _is_standard(source) or source.is_simple() or tag == _ANY_TYPE_TAG
         }
         self._simple = SimpleTypes()
-        self._types: dict[Any, Simple | Complex] = {maps.any_type: ANY_TYPE}
+        self._types: dict[Any, Simple | Complex] = {}
         self._alternatives: dict[Any, Simple | Complex] = {}
         self._refs: dict[tuple[Complex, bool, Any], Ref] = {}
         self._pending: list[tuple[Complex, bool, Any]] = []
@@ -79,7 +88,11 @@ class _Translator:
         named = {tag: self._type(source) for tag, source in self._named.items()}
         self._finish()
         return Model(
-            shape=shape, elements=elements, named_types=named, alternatives=self._alternatives
+            shape=shape,
+            elements=elements,
+            named_types=named,
+            sources=self._named,
+            alternatives=self._alternatives,
         )
 
     def _finish(self) -> None:
@@ -89,6 +102,8 @@ class _Translator:
             self._definitions[self._refs[variant].name] = self._record(*variant)
 
     def _type(self, source: Any) -> Simple | Complex:
+        if source.name == _ANY_TYPE_TAG:
+            return ANY_TYPE
         if source not in self._types:
             if source.is_simple() or _is_only_text(source):
                 self._types[source] = self._simple.of(source)
@@ -136,8 +151,7 @@ class _Translator:
         """One element, or one for each type that may stand in for an abstract one."""
         types = [source.type]
         if source.type.abstract:
-            derived = self._derived[source.type]
-            types = [t for t in derived if not t.abstract and not t.is_blocked(source)]
+            types = [t for t in self._derived[source.type] if may_stand_in(t, source)]
         elements = [
             Element(
                 key=key,
@@ -159,7 +173,7 @@ class _Translator:
         group = None if _has_simple_content(source) else source.content
         declarations = {e.name: e for e in _declarations(group)}
         keys = _keys(list(declarations), set(), "")
-        kind.wildcards = {}
+        kind.wildcards = {}  # Each variant of a type makes its own particles.
         particles = None if group is None else self._group(group, keys, kind)
         kind.content = particles if particles and particles.particles else None
         kind.text = self._simple.of(source) if group is None or source.mixed else None
@@ -178,7 +192,7 @@ class _Translator:
         fields |= self._children(kind, declarations)
         if kind.text:
             fields[kind.text_key] = Field(node=_text_node(kind.text, fixed), required=True)
-        is_open = bool(kind.wildcards) or kind.open_content or kind.any_attribute
+        is_open = kind.wildcards or kind.takes_any_child or kind.any_attribute is not None
         return Record(
             description=documentation(source),
             unexpressed=(*self._identities[source], *_assertions(source)),
@@ -233,7 +247,7 @@ class _Translator:
                 parts += particle.particles
             else:
                 parts.append(particle)
-        kind = source.model if parts else "sequence"
+        kind: Any = source.model if parts else "sequence"
         return Group(kind=kind, particles=tuple(parts), **_occurs(source))
 
     def _particle(self, source: Any, keys: dict[str, str], owner: Complex) -> Particle:
@@ -287,7 +301,7 @@ def _is_only_text(source: Any) -> bool:
         return False
     if _has_simple_content(source):
         return True
-    return source.mixed and not source.open_content and not any(source.content.iter_elements())
+    return source.mixed and not source.open_content and not list(source.content.iter_elements())
 
 
 def _assertions(source: Any) -> list[str]:

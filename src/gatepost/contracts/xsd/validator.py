@@ -18,6 +18,15 @@ _IS_LARGE = etree.XPath("boolean(descendant::*[5000])")
 _MOST_PLACED_FAULTS = 500
 _STEP = re.compile(r"/([^/\[@]+)(?:\[(\d+)\])?(?=/|$)")
 _SUBJECT = re.compile(r"^Element '[^']*'(?:, attribute '([^']*)')?: ")
+_RULE = r"'(?:\{.*\})?(.*)'"
+_PLAINER = {
+    rf"Duplicate key-sequence \[(.*)\] in \w+ identity-constraint {_RULE}": (
+        r'\1 is used twice; the rule "\2" allows each value once'
+    ),
+    rf"No match found for key-sequence \[(.*)\] of keyref {_RULE}": (
+        r'\1 refers to nothing; the rule "\2" allows only a key that the document gives'
+    ),
+}
 
 
 @dataclass(frozen=True)
@@ -67,19 +76,12 @@ class Libxml2:
         return [_fault(entry, finder.find(entry.path or "")) for entry in entries]
 
     def _stream(self, root: etree._Element) -> list[etree._LogEntry]:
-        parser = etree.XMLParser(schema=self._schema, huge_tree=True, target=_Discard())
+        parser = etree.XMLParser(schema=self._schema, huge_tree=True)
         try:
             etree.fromstring(etree.tostring(root), parser)
         except etree.XMLSyntaxError:
-            return list(parser.error_log)
-        return list(parser.error_log.filter_from_errors())
-
-
-class _Discard:
-    """A parser target that builds nothing."""
-
-    def close(self) -> None:
-        return None
+            return list(parser.error_log.filter_from_errors())
+        return []
 
 
 class _Finder:
@@ -106,6 +108,9 @@ def _fault(entry: etree._LogEntry, element: etree._Element) -> Fault:
     subject = _SUBJECT.match(entry.message)
     rule = "key" if entry.type_name == "SCHEMAV_CVC_IDC" else "schema"
     message = _SUBJECT.sub("", entry.message)
+    for pattern, wording in _PLAINER.items():
+        if said := re.match(pattern, message):
+            message = said.expand(wording)
     return Fault(element, rule, message, subject[1] if subject else None)
 
 
