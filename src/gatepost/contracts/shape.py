@@ -60,6 +60,8 @@ class ListOf(_Node):
     """Items with a shape of their own, by position; `item` covers those after them."""
     min_items: int = 0
     max_items: int | None = None
+    patterns: tuple[str, ...] = ()
+    """The pattern facets of an `xs:list`. All must hold for its whole text."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
