@@ -249,6 +249,8 @@ class _XmlOutline(_Outline):
                 return _format_hint(node, "hh:mm:ss")
             case Leaf():
                 return {"boolean": "true | false", "null": ""}.get(node.kind, node.kind)
+            case ListOf(leading=leading) if leading:
+                return " ".join(self._text(item, "item") for item in leading)
             case ListOf():
                 return f"{self._text(node.item, 'item')} ..."
             case Choice():
@@ -333,6 +335,7 @@ def _rules(node: Node) -> list[str]:
     rules = []
     if isinstance(node, ListOf):
         rules = [_amount(node.min_items, node.max_items, "item")]
+        rules += [f"pattern {pattern}" for pattern in node.patterns]
         rules.append("no duplicates" if "uniqueItems" in node.unexpressed else "")
     elif isinstance(node, Leaf) and node.values is None:
         rules = [

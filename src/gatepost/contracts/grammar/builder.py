@@ -3,7 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 from collections import Counter, deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from gatepost.contracts.grammar.expression import NEVER, Expr, call, rewrite, walk
@@ -61,10 +61,9 @@ class Builder(ABC):
         for rule in rules:
             self._notes[f"{place or 'the document'}: {rule}"] = None
 
-    def options(self, node: Node, place: str) -> Iterator[Node]:
+    def options(self, node: Node, place: str) -> list[Node]:
         """The node's forms, with references followed and choices flattened."""
-        seen: set[Node] = set()
-        waiting = [node]
+        forms, seen, waiting = [], set(), [node]
         while waiting:
             if (node := waiting.pop()) in seen:
                 continue
@@ -75,13 +74,18 @@ class Builder(ABC):
             elif isinstance(node, Choice):
                 waiting += reversed(node.options)
             else:
-                yield node
+                forms.append(node)
+        # A union's facets may rule out a whole member.
+        return [f for f in forms if not (isinstance(f, Leaf) and self._read(f).clashes)] or forms
 
     def texts(self, leaf: Leaf, place: str) -> Expr:
+        self.note(place, *self._read(leaf).unenforced)
+        return self._read(leaf).texts
+
+    def _read(self, leaf: Leaf) -> Value:
         if leaf not in self._values:
             self._values[leaf] = Value(leaf, self.shape.language)
-        self.note(place, *self._values[leaf].unenforced)
-        return self._values[leaf].texts
+        return self._values[leaf]
 
     def _complete(self, root: Expr) -> dict[str, Expr]:
         rules = {ROOT: root}

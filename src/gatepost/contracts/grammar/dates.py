@@ -146,13 +146,13 @@ def _seconds(duration: str) -> list[Decimal]:
         raise InexpressibleError
     sign, *parts = found.groups()
     counts = [Decimal(sign + (part or "0")) for part in parts]
-    return [
-        sum(
-            (count * sizes[end] for count, (_, *sizes) in zip(counts, _UNITS, strict=True)),
-            Decimal(),
-        )
+    ends = [
+        sum((n * sizes[end] for n, (_, *sizes) in zip(counts, _UNITS, strict=True)), Decimal())
         for end in (0, 1)
     ]
+    # libxml2 compares months with days in whole days.
+    margin = _DAY if any(counts[:2]) else 0
+    return [min(ends) - margin, max(ends) + margin]
 
 
 def _lengths(first: int, last: int, units: range, bounded: bool) -> Expr:
@@ -162,20 +162,24 @@ def _lengths(first: int, last: int, units: range, bounded: bool) -> Expr:
         letter, fewest, most = _UNITS[unit]
         low, high = -(-first // fewest) if bounded else 0, min(last // most, _LARGEST_PART)
         start = "T" if unit > 2 else ""
-        options.append(seq(start, whole(low, high), letter))
+        options.append(seq(start, _count(low, high), letter))
         if unit == 5:
-            options.append(seq(start, whole(low, high - 1), pattern(FRACTION), letter))
+            options.append(seq(start, _count(low, high - 1), pattern(FRACTION), letter))
         elif unit + 1 in units:
             rest = _smaller_parts(unit + 1, units, bounded, in_time=unit > 2)
-            options.append(seq(start, whole(low, high - 1), letter, rest))
+            options.append(seq(start, _count(low, high - 1), letter, rest))
     return alt(*options)
+
+
+def _count(low: int, high: int) -> Expr:
+    return alt(whole(low, high), seq("0", whole(low, min(high, 9))))
 
 
 def _smaller_parts(start: int, units: range, bounded: bool, *, in_time: bool) -> Expr:
     """At least one of the parts from `start` on."""
     options = []
     for unit in range(start, units.stop):
-        count = whole(0, _SMALLER_PARTS[unit] if bounded else _LARGEST_PART)
+        count = _count(0, _SMALLER_PARTS[unit] if bounded else _LARGEST_PART)
         fraction = pattern(FRACTION) if unit == 5 else EMPTY
         later = _smaller_parts(unit + 1, units, bounded, in_time=unit > 2)
         mark = "T" if unit > 2 and not in_time else ""

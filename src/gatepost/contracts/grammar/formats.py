@@ -49,10 +49,8 @@ def _iso_duration() -> str:
 _WORLD_LETTERS = "\u00c0-\u1fff\u3041-\ud7a3"
 
 XSD_TYPES = {
-    "language": "[a-zA-Z]{1,8}(-[a-zA-Z0-9]{1,8})*",
-    "Name": r"\i\c*",
-    "NMTOKEN": r"\c+",
-    **dict.fromkeys(["NCName", "ID", "IDREF", "ENTITY", "QName", "NOTATION"], _NAME),
+    "QName": _NAME,
+    "NOTATION": _NAME,
     "anyURI": _uri(_WORLD_LETTERS, relative=True),
 }
 

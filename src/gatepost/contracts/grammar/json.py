@@ -1,7 +1,6 @@
 """The grammar of a JSON shape. Its tokens are those of JSON, and the white space between them."""
 
 from collections.abc import Iterable
-from contextlib import suppress
 
 from gatepost.contracts.grammar import charsets
 from gatepost.contracts.grammar.automata import InexpressibleError, both, matches
@@ -83,16 +82,17 @@ class JsonBuilder(Builder):
         ):
             return NEVER
         inner, undeclared = _inside(place, "*"), _other_than(record.fields)
-        if not isinstance(record.rest, Anything):
-            self.note(place, "no key is repeated")
+        self.note(place, "no key is repeated")
         if not record.keyed:
             return _member(undeclared, self._value(record.rest, inner))
         options = []
         for key, node in record.keyed:
             names = self.texts(key, inner)
             if any(matches(names, declared) for declared in record.fields):
-                with suppress(InexpressibleError):
+                try:
                     names = both(names, undeclared)
+                except InexpressibleError:
+                    self.note(inner, "a declared key keeps its own schema")
             options.append(_member(names, self._value(node, inner)))
         return alt(*options)
 
@@ -118,12 +118,12 @@ def _member(keys: Expr, value: Expr) -> Expr:
 
 
 def _other_than(keys: Iterable[str]) -> Expr:
-    """Any text but these: one that leaves their trie, or stops short inside it."""
-    taken = set(keys)
+    """Any name but these: one that leaves their trie, or stops short inside it."""
+    taken = {"", *keys}
     following: dict[str, str] = dict.fromkeys(taken, "")
     for prefix in sorted({key[:end] for key in taken for end in range(1, len(key) + 1)}):
         following[prefix[:-1]] = following.get(prefix[:-1], "") + prefix[-1]
-    rests = {"": ANY_TEXT}
+    rests: dict[str, Expr] = {}
     for prefix in sorted(following, key=len, reverse=True):
         letters = following[prefix]
         leaving = characters(charsets.without(ANY.ranges, charsets.of(letters)))

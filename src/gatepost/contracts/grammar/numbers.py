@@ -25,7 +25,10 @@ _USUAL_DIGITS = 20
 _MOST_DIGITS = 60
 _MOST_LISTED = 400
 _DIGIT = pattern("[0-9]")
-_SCIENTIFIC = pattern(r"[1-9](\.[0-9]{1,17})?[eE][+\-]?[0-2]?[0-9]")
+_ANY_FLOAT = pattern(r"[+\-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+\-]?[0-9]{1,3})?")
+_MANTISSA = r"[1-9][0-9]{0,8}(\.[0-9]{1,17})?[eE][+\-]?"
+_EXPONENTS = {6: "[0-2]?[0-9]", 15: "[0-2]?[0-9]{1,2}"}
+"""By precision, the exponents that neither overflow nor round to zero."""
 
 
 def number(leaf: Leaf, precision: int | None) -> Expr:
@@ -36,11 +39,14 @@ def number(leaf: Leaf, precision: int | None) -> Expr:
     plus, zeros = (opt("+"), pattern("0{0,20}")) if leaf.patterns else (EMPTY, EMPTY)
     positive = _magnitudes(max(low, Fraction(0)), high, places, leaf.total_digits)
     negative = _magnitudes(max(-high, Fraction(1, 10**places)), -low, places, leaf.total_digits)
+    if precision and leaf.patterns and leaf.minimum is None and leaf.maximum is None:
+        return _ANY_FLOAT
     if precision and leaf.kind == "number" and not leaf.multiple_of:
+        scientific = pattern(_MANTISSA + _EXPONENTS[precision])
         if leaf.maximum is None and not max(Decimal(leaf.minimum or 0), 0):
-            positive = alt(positive, _SCIENTIFIC)
+            positive = alt(positive, scientific)
         if leaf.minimum is None and not min(Decimal(leaf.maximum or 0), 0):
-            negative = alt(negative, _SCIENTIFIC)
+            negative = alt(negative, scientific)
     return alt(seq(plus, zeros, positive), seq("-", zeros, negative))
 
 

@@ -118,6 +118,8 @@ class Gbnf(_Printer):
     # llama.cpp refuses a repeat that expands to 2,000 rules, counting those of a group inside it.
     _MOST_REPEATS = 500
     _BLOCK = 100
+    _MOST_EXACT = 10_000
+    """A higher bound loses its last block, rather than have an option that forces such length."""
 
     def spell(self, name: str, lexical: bool) -> str:
         return name
@@ -150,6 +152,8 @@ class Gbnf(_Printer):
             return seq(needed, repeat(item))
         blocks, left = divmod(most - least, self._BLOCK)
         fewer = seq(repeat(block, 0, blocks - 1), repeat(item, 0, self._BLOCK - 1))
+        if most > self._MOST_EXACT:
+            return seq(needed, fewer if blocks else repeat(item, 0, left))
         return seq(needed, alt(fewer, seq(repeat(block, blocks, blocks), repeat(item, 0, left))))
 
 

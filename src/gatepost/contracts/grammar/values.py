@@ -31,12 +31,6 @@ _NORMALIZED = {"replace": pattern(r"[^\t\n\r]*"), "collapse": pattern(r"(\S( ?\S
 _SAMPLES_OF_SPACE = {"replace": "\t\n\r", "collapse": " \t\n\r"}
 _BINARY = {"hexBinary": formats.hex_binary, "base64Binary": formats.base64_binary}
 _FLOAT_DIGITS = {"float": 6, "double": 15}
-_BEYOND_THE_VALUE = {
-    "ID": "each xs:ID is unique",
-    "IDREF": "an xs:IDREF names an xs:ID",
-    "ENTITY": "an xs:ENTITY is declared",
-    "regex": "format regex",
-}
 
 
 class Value:
@@ -45,10 +39,10 @@ class Value:
     def __init__(self, leaf: Leaf, language: Language) -> None:
         self._leaf = leaf
         self._language = language
-        self.unenforced: list[str] = []
-        if leaf.format in _BEYOND_THE_VALUE:
-            self.unenforced.append(_BEYOND_THE_VALUE[leaf.format])
+        self.unenforced = ["format regex"] if leaf.format == "regex" else []
         self.texts = ANY_TEXT
+        self.clashes = False
+        """A rule was left out because no text met it."""
         if leaf.values is not None:
             self._enumeration(leaf.values)
         elif leaf.kind == "string":
@@ -56,16 +50,20 @@ class Value:
         else:
             self._scalar()
         if leaf.excerpt_of is not None:
+            clashes = self.clashes  # A leaf that no passage fits still has its own texts.
             self._narrow("a passage of the source", partial(self._excerpt, leaf.excerpt_of))
+            self.clashes = clashes
 
     def _narrow(self, rule: str, narrowed: Callable[[], Expr]) -> None:
         # A rule that leaves no text is left out too: it may have clashed with a narrowed type.
         try:
             texts = narrowed()
         except (InexpressibleError, RecursionError):
-            texts = NEVER
+            self.unenforced.append(rule)
+            return
         if texts is NEVER:
             self.unenforced.append(rule)
+            self.clashes = True
         else:
             self.texts = texts
 
@@ -140,6 +138,9 @@ class Value:
             for source in leaf.patterns:
                 texts = [text for text in texts if self._may_match(source, text)]
                 self._narrow(f"pattern {source}", partial(alt, *texts))
+        elif self._language == "xml" and len(values) == 1 and not leaf.patterns:
+            # libxml2 compares an element's fixed value as text.
+            self.texts = literal(lexical(values[0]))
         else:
             self.texts = alt(*(self._constant(value) for value in values))
             self._patterns()

@@ -20,8 +20,9 @@ _SPACE = pattern(rf"( |\r?\n[ \t]{{0,{MOST_INDENT}}})?")
 _PROLOG = pattern(r'(<\?xml version="1\.0"( encoding="(UTF|utf)-8")?\?>\n?)?')
 _SELF_CLOSING = pattern(" ?/>")
 _XSI_DECLARATION = f' xmlns:xsi="{XSI}"'
-_MOST_REORDERED = 4
-"""Up to this many attributes, or children of an `all`, may come in any order."""
+# Up to so many may come in any order. The grammar doubles with each one.
+_MOST_REORDERED_ATTRIBUTES = 4
+_MOST_REORDERED_CHILDREN = 6
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ class XmlBuilder(Builder):
 
     def _element(self, element: Element, scope: _Scope, parent: str) -> Expr:
         place = f"{parent}/{element.name}".lstrip("/")
-        forms = list(self.options(element.node, place))
+        forms = self.options(element.node, place)
         key = (element.name, element.namespace, element.nillable, element.xsi_type, scope, *forms)
         if not any(map(_has_children, forms)):
             return self._simple(element, forms, scope, place)
@@ -102,7 +103,10 @@ class XmlBuilder(Builder):
             once = alt(*(self._element(filler, scope, place) for filler in particle.fillers))
         else:
             parts = [self._particle(part, scope, place) for part in particle.particles]
-            once = {"sequence": seq, "choice": alt, "all": _any_order}[particle.kind](*parts)
+            if particle.kind == "all":
+                once = _any_order(parts, _MOST_REORDERED_CHILDREN)
+            else:
+                once = alt(*parts) if particle.kind == "choice" else seq(*parts)
         return repeat(once, particle.min_occurs, particle.max_occurs)
 
     def _attributes(self, node: Node, place: str) -> Expr:
@@ -112,7 +116,7 @@ class XmlBuilder(Builder):
         for attribute, name in zip(node.attributes, attribute_names(node), strict=True):
             value = xml_attribute(self._value(attribute.node, f"{place}/@{attribute.name}"))
             parts.append(repeat(seq(f" {name}=", value), attribute.required, 1))
-        return _any_order(*parts)
+        return _any_order(parts, _MOST_REORDERED_ATTRIBUTES)
 
     def _value(self, node: Node, place: str) -> Expr:
         return alt(*(self._text(form, place) for form in self.options(node, place)))
@@ -122,14 +126,26 @@ class XmlBuilder(Builder):
             case Leaf():
                 return self.texts(form, place)
             case ListOf():
-                return self._words(form, place)
+                return self._list(form, place)
             case Record(text_key=None):
                 return EMPTY
             case Record(text_key=str(key), content=None):
                 return self._value(form.fields[key].node, place)
         return ANY_TEXT
 
+    def _list(self, node: ListOf, place: str) -> Expr:
+        text = self._words(node, place)
+        for source in node.patterns:
+            try:
+                text = both(text, pattern(source))
+            except InexpressibleError:
+                self.note(place, f"pattern {source}")
+        return text
+
     def _words(self, node: ListOf, place: str) -> Expr:
+        if node.leading:  # One value of an enumeration.
+            first, *others = (self._value(item, place) for item in node.leading)
+            return seq(first, *(seq(" ", other) for other in others))
         word = self._value(node.item, place)
         if not word.shortest or any(may_contain(word, space) for space in " \t\n\r"):
             try:
@@ -155,8 +171,8 @@ def _nil(element: Element, attributes: Expr) -> Expr:
     return seq("" if element.xsi_type else _XSI_DECLARATION, f" {NIL}", attributes, _SELF_CLOSING)
 
 
-def _any_order(*parts: Expr) -> Expr:
-    if not 1 < len(parts) <= _MOST_REORDERED:
+def _any_order(parts: list[Expr], most: int) -> Expr:
+    if not 1 < len(parts) <= most:
         return seq(*parts)
 
     @cache
