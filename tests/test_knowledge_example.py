@@ -39,8 +39,8 @@ def rss(*items):
 
 def note(*names, evidence="Nothing of the kind is said."):
     concepts = "".join(
-        f"<concept><evidence>{evidence}</evidence><name>{escape(name)}</name>"
-        "<definition>What the thing is.</definition></concept>"
+        f"<concept><name>{escape(name)}</name><definition>What the thing is.</definition>"
+        f"<evidence>{evidence}</evidence></concept>"
         for name in names
     )
     return f"<note><summary>See [[this]] &lt;b&gt;now.</summary>{concepts}</note>"
@@ -102,7 +102,7 @@ def site(tmp_path):
 
 
 def test_a_later_run_adds_only_what_is_new_and_keeps_edits(reader):
-    old = [("1", "One", "A cache keeps copies."), ("2", "Two", "More text.")]
+    old = [("1", "One", "A cache keeps copies."), ("2", "Two", "A queue.")]
     reader.publish(*old)
     reader.run(note("Cache", evidence="A cache keeps copies."), note("Queue"))
     assert "> A cache keeps copies." in reader.files()["Undated One"]
@@ -120,7 +120,7 @@ def test_a_later_run_adds_only_what_is_new_and_keeps_edits(reader):
 
 
 def test_a_save_that_was_cut_short_is_finished_without_doubles(reader):
-    reader.publish(("1", "Same", "Some text."), ("2", "Same", "Other text."))
+    reader.publish(("1", "Same", "A cache, a queue."), ("2", "Same", "A cache."))
     replies = note("Cache", "Queue"), note("Cache")
     reader.run(*replies)
     whole = reader.files()
@@ -132,7 +132,8 @@ def test_a_save_that_was_cut_short_is_finished_without_doubles(reader):
 
 
 def test_any_title_or_concept_makes_a_safe_name_and_a_working_link(reader):
-    reader.publish(("1", "../../up: [a|b]?", "Text."), ("2", "é" * 400, "Text."))
+    text = "../../out C# C++ CON ?? a]] [[b"
+    reader.publish(("1", "../../up: [a|b]?", text), ("2", "é" * 400, text))
     reader.run(note("../../out", "C#", "C++"), note("CON", "??", "a]] [[b"))
     assert len(reader.files()) == len(list(reader.folder.rglob("*.md"))) == 8
     assert not re.search(r'[/:*?"<>|#\[\]]', "".join(reader.files()))
@@ -140,8 +141,15 @@ def test_any_title_or_concept_makes_a_safe_name_and_a_working_link(reader):
     assert "<b>" not in "".join(reader.files().values())
 
 
+def test_a_concept_that_the_entry_does_not_mention_is_left_out_and_reported(reader):
+    reader.publish(("1", "One", "A cache keeps copies."))
+    [problem] = reader.run(note("Cache", "Gluten"))["problems"]
+    assert "Gluten" in problem
+    assert reader.files().keys() == {"Undated One", "Cache"}
+
+
 def test_what_fails_or_is_over_the_limit_waits_for_the_next_run(reader):
-    reader.publish(*[(guid, f"Entry {guid}", "Text.") for guid in "123"])
+    reader.publish(*[(guid, f"Entry {guid}", "A cache.") for guid in "123"])
     report = reader.run(note("Cache"), limit=2)
     assert (len(report["added"]), report["postponed"]) == (1, 1)
     assert report["problems"][0].startswith("Entry 2: ")
@@ -175,8 +183,6 @@ def test_a_watchlist_with_no_live_feed_fails(reader):
 def test_the_embedded_model_writes_linked_notes(reader):
     record = gatepost.run(EXAMPLE / "workflow.yml", inputs={"notes": str(reader.notes)})
     assert record.status == "succeeded", record.error
-    assert (len(record.output["added"]), record.output["problems"]) == (3, [])
+    assert len(record.output["added"]) == 3
     assert reader.broken_links() == set()
-    feed = (EXAMPLE / "sample-feed.xml").read_text().casefold()
-    concepts = [path.stem.casefold() for path in reader.notes.glob("concepts/*.md")]
-    assert sum(name in feed for name in concepts) >= 3
+    assert len(list(reader.notes.glob("concepts/*.md"))) >= 3

@@ -5,6 +5,7 @@ a call. In a process of its own it can do none of that to the program that uses 
 """
 
 import atexit
+import os
 import subprocess
 import sys
 import threading
@@ -18,6 +19,8 @@ from gatepost.models.base import ModelDownError, ModelSetupError, ModelTimeoutEr
 from gatepost.models.keys import VENDOR_VARIABLES, redact
 
 _WORKER = Path(__file__).with_name("worker.py")
+# By default its threads spin while they wait, which is ruinous when other programs share the cores.
+_TUNING = {"CANDLE_BARRIER_POOL_SPIN_LIMIT": "100"}
 
 
 @dataclass(eq=False)
@@ -82,6 +85,7 @@ class _Worker:
         with far_end:
             self._process = subprocess.Popen(
                 [sys.executable, "-P", _WORKER, str(far_end.fileno()), source, dtype],
+                env={**_TUNING, **os.environ},
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
