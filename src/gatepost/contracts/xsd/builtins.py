@@ -89,4 +89,5 @@ LEXICAL_FORMS = {
     "decimal": re.compile(_DECIMAL),
     "float": _FLOAT,
     "double": _FLOAT,
+    "base64Binary": re.compile("[A-Za-z0-9+/= \t\r\n]*"),
 }

@@ -28,6 +28,7 @@ class Xsd:
     def __init__(self, sources: Sources, root: str | None, version: str | None) -> None:
         self._sources = sources
         self._libxml2: Libxml2 | None = None
+        self._last_read: tuple[etree._Element, Any] | None = None
         self._compile(version)
         self._uses_ids = sources.uses_ids
         self._roots = _roots(sources, root)
@@ -49,14 +50,21 @@ class Xsd:
         """Every fault of a document; none means that the validator accepts it."""
         faults = self._faults(root)
         if not faults:
-            return []
+            # Both validators pass a few misspelt values, such as `1e` and `1_0`; reading does not.
+            try:
+                self._last_read = (root, self._reader.read(root))
+            except (ValueError, ArithmeticError):
+                faults = [Fault(root, "schema", "a value is not spelt as its type requires")]
+            else:
+                return []
         from gatepost.contracts.xsd.violations import explain
 
         return explain(self._model, self._roots, root, faults)
 
     def to_data(self, root: etree._Element) -> Any:
         """The content of a valid document."""
-        return self._reader.read(root)
+        last, self._last_read = self._last_read, None
+        return last[1] if last and last[0] is root else self._reader.read(root)
 
     def to_xml(self, data: Any) -> str | list[Violation]:
         """A document for the caller to gate, under the first root that the data fits."""

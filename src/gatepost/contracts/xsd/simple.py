@@ -88,6 +88,9 @@ def words(text: str) -> list[str]:
 
 
 def _converter(leaf: Leaf) -> Callable[[str], Any]:
+    """Each raises on a misspelling that one of the validators lets through."""
+    if leaf.format == "base64Binary":
+        return _base64
     if leaf.kind == "string":
         return _WHITE_SPACE[leaf.white_space]
     if leaf.kind == "number":
@@ -95,7 +98,15 @@ def _converter(leaf: Leaf) -> Callable[[str], Any]:
     return _integer if leaf.kind == "integer" else _boolean
 
 
+def _base64(text: str) -> str:
+    if not LEXICAL_FORMS["base64Binary"].fullmatch(text):
+        raise ValueError("a value is not Base64")
+    return collapse(text)
+
+
 def _integer(text: str) -> int | Decimal:
+    if "_" in text or not text.isascii():
+        raise ValueError("a value is not an integer")
     return int(text) if len(text) <= MAX_DIGITS else Decimal(text)
 
 
@@ -198,10 +209,10 @@ def _changes(node: Node, name: str, facet: Any) -> dict[str, Any] | None:
         unit = "items" if isinstance(node, ListOf) else "length"
         ends = ("min", "max") if name == "length" else (name[:3],)
         return {f"{end}_{unit}": facet.value for end in ends}
+    if name == "pattern" and isinstance(node, Leaf | ListOf):
+        return {"patterns": (*node.patterns, "|".join(facet.regexps))}
     if not isinstance(node, Leaf):
         return {} if name == "whiteSpace" else None
-    if name == "pattern":
-        return {"patterns": (*node.patterns, "|".join(facet.regexps))}
     if name.endswith("clusive"):
         return _bound(node, name, facet.elem.get("value", "").strip(SPACE))
     setting = _SETTINGS.get(name)

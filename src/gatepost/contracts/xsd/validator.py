@@ -5,19 +5,23 @@ from __future__ import annotations
 import re
 import threading
 from collections import defaultdict
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
 from lxml import etree
 
 from gatepost._errors import SchemaError
-from gatepost.contracts.xsd.names import XS
+from gatepost.contracts.xsd.names import SPACE, XS
 from gatepost.contracts.xsd.sources import Sources
 
 _IS_LARGE = etree.XPath("boolean(descendant::*[5000])")
 _MOST_PLACED_FAULTS = 500
 _STEP = re.compile(r"/([^/\[@]+)(?:\[(\d+)\])?(?=/|$)")
-_SUBJECT = re.compile(r"^Element '[^']*'(?:, attribute '([^']*)')?: ")
+_SUBJECT = re.compile(r"^Element '([^']*)'(?:, attribute '([^']*)')?: ")
+_NOT_OF_TYPE = re.compile(
+    rf"{_SUBJECT.pattern}'([^']*)' is not a valid value of the (?:local )?atomic type"
+)
 _RULE = r"'(?:\{.*\})?(.*)'"
 _PLAINER = {
     rf"Duplicate key-sequence \[(.*)\] in \w+ identity-constraint {_RULE}": (
@@ -62,18 +66,23 @@ class Libxml2:
         self._lock = threading.Lock()
 
     def __call__(self, root: etree._Element) -> list[Fault]:
-        # In a tree, lxml counts the siblings of each fault, which takes quadratic time.
-        if _IS_LARGE(root) and len(entries := self._stream(root)) > _MOST_PLACED_FAULTS:
-            return [_fault(entry, root) for entry in entries]
-        with self._lock:
-            try:
-                if self._schema.validate(root):
-                    return []
-            except etree.XMLSchemaValidateError as error:
-                return [Fault(root, "schema", f"the document cannot be validated: {error}")]
-            entries = list(self._schema.error_log)
+        try:
+            entries = self._validate(root)
+            if entries and (trimmed := _trimmed(root, entries)) is not None:
+                entries = self._validate(trimmed)
+        except etree.XMLSchemaValidateError as error:
+            return [Fault(root, "schema", f"the document cannot be validated: {error}")]
+        if not entries:
+            return []
         finder = _Finder(root)
         return [_fault(entry, finder.find(entry.path or "")) for entry in entries]
+
+    def _validate(self, root: etree._Element) -> list[etree._LogEntry]:
+        # In a tree, lxml counts the siblings of each fault, which takes quadratic time.
+        if _IS_LARGE(root) and len(entries := self._stream(root)) > _MOST_PLACED_FAULTS:
+            return entries
+        with self._lock:
+            return [] if self._schema.validate(root) else list(self._schema.error_log)
 
     def _stream(self, root: etree._Element) -> list[etree._LogEntry]:
         parser = etree.XMLParser(schema=self._schema, huge_tree=True)
@@ -82,6 +91,25 @@ class Libxml2:
         except etree.XMLSyntaxError:
             return list(parser.error_log.filter_from_errors())
         return []
+
+
+def _trimmed(root: etree._Element, entries: list[etree._LogEntry]) -> etree._Element | None:
+    """A copy without the white space around values that libxml2 refused, if there is any.
+
+    XSD allows it around a date, a time or a duration, and libxml2 does not.
+    """
+    refused = (_NOT_OF_TYPE.match(entry.message) for entry in entries)
+    padded = {said.groups() for said in refused if said and said[3] != said[3].strip(SPACE)}
+    if not padded:
+        return None
+    copy = deepcopy(root)
+    for element in copy.iter():
+        if element.text and (element.tag, None, element.text) in padded:
+            element.text = element.text.strip(SPACE)
+        for name, text in element.items():
+            if (element.tag, name, text) in padded:
+                element.set(name, text.strip(SPACE))
+    return copy
 
 
 class _Finder:
@@ -111,7 +139,7 @@ def _fault(entry: etree._LogEntry, element: etree._Element) -> Fault:
     for pattern, wording in _PLAINER.items():
         if said := re.match(pattern, message):
             message = said.expand(wording)
-    return Fault(element, rule, message, subject[1] if subject else None)
+    return Fault(element, rule, message, subject[2] if subject else None)
 
 
 def _schema_error(error: etree.XMLSchemaParseError, sources: Sources) -> SchemaError:

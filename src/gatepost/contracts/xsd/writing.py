@@ -205,7 +205,7 @@ def _plain(value: Any) -> str | None:
 def _spelt(simple: Simple, value: Any, markup: Markup, element: Slot | None) -> str:
     """The text for a value. It must read back as that value."""
     text = _spelling(simple, value, markup)
-    if text is None:
+    if text is None or not simple.is_well_spelt(text):
         raise _UnwritableError("type", wording.wrong_type(value, described(simple)))
     if bad := _NOT_XML.search(text):
         raise _UnwritableError("character", f"XML cannot hold U+{ord(bad[0]):04X}; remove it")
