@@ -70,6 +70,8 @@ class Record(_Node):
     """The data view, by key. In XML it covers attributes, children and `text`."""
     rest: Node | None = None
     """What undeclared keys may hold; None when there can be none."""
+    rest_is_declared: bool = True
+    """False where a JSON Schema allows other keys only by saying nothing about them."""
     keyed: tuple[tuple[Leaf, Node], ...] = ()
     """Where undeclared keys are restricted: each form of key, with its part of `rest`."""
     attributes: tuple[Attribute, ...] = ()

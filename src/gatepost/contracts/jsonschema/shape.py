@@ -217,7 +217,12 @@ class _Translator:
         keyed = self._keyed(schemas, rest)
         if keyed:
             rest = _either([*(node for _, node in keyed), rest])
-        record = Record(fields=fields, rest=None if _is_nothing(rest) else rest, keyed=keyed)
+        record = Record(
+            fields=fields,
+            rest=None if _is_nothing(rest) else rest,
+            rest_is_declared=bool(keyed or unevaluated or stated(schemas, "additionalProperties")),
+            keyed=keyed,
+        )
         lost = _used(schemas, {"propertyNames", "patternProperties"})
         if len(fields) < len({*declared, *required}) and record.rest:
             lost.append("forbidden properties")
