@@ -6,8 +6,9 @@ Elements carry no prefix: each declares its namespace where that differs from it
 from decimal import Decimal
 from typing import Any
 from xml.sax.saxutils import quoteattr
+from zlib import crc32
 
-from gatepost.contracts.shape import Element, Record
+from gatepost.contracts.shape import Element, Leaf, Node, Record, Shape
 
 XSI = "http://www.w3.org/2001/XMLSchema-instance"
 NIL = 'xsi:nil="true"'
@@ -41,10 +42,35 @@ def attribute_names(record: Record) -> list[str]:
     return names
 
 
+def value_declarations(shape: Shape, node: Node) -> str:
+    """The prefixes that the enumerated QNames in an element's text and attributes need."""
+    nodes = [node]
+    if isinstance(node, Record):
+        nodes = [attribute.node for attribute in node.attributes]
+        nodes += [node.fields[node.text_key].node] if node.text_key else []
+    leaves = [leaf for leaf in map(shape.resolve, nodes) if isinstance(leaf, Leaf)]
+    namespaces = {_split(leaf, value)[0] for leaf in leaves for value in leaf.values or ()}
+    return "".join(f" xmlns:{_prefix(n)}={quoteattr(n)}" for n in sorted(namespaces - {"", _XML}))
+
+
+def spellings(leaf: Leaf) -> list[str]:
+    """The values of an enumeration as XML text, before escaping."""
+    names = [_split(leaf, value) for value in leaf.values or ()]
+    return [f"{_prefix(namespace)}:{text}" if namespace else text for namespace, text in names]
+
+
+def _split(leaf: Leaf, value: Any) -> tuple[str, str]:
+    if leaf.format not in ("QName", "NOTATION"):
+        return "", lexical(value)
+    namespace, _, name = value.removeprefix("{").rpartition("}")
+    return namespace, name
+
+
+def _prefix(namespace: str) -> str:
+    return "xml" if namespace == _XML else f"q{crc32(namespace.encode()):x}"
+
+
 def lexical(value: Any) -> str:
-    """A value of an enumeration as XML text, before escaping."""
     if isinstance(value, bool):
         return "true" if value else "false"
-    if isinstance(value, list | tuple):
-        return " ".join(map(lexical, value))
     return format(value, "f") if isinstance(value, Decimal) else str(value)

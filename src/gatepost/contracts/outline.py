@@ -10,7 +10,14 @@ from collections.abc import Iterator, Sequence
 from xml.sax.saxutils import escape
 
 from gatepost import _json
-from gatepost.contracts.markup import NIL, XSI, attribute_names, declarations, lexical
+from gatepost.contracts.markup import (
+    NIL,
+    XSI,
+    attribute_names,
+    declarations,
+    spellings,
+    value_declarations,
+)
 from gatepost.contracts.shape import (
     Anything,
     Choice,
@@ -76,13 +83,20 @@ class _Outline:
             self.named.append((self._names[node], node))
         return self._names[node]
 
+    def name_in_place(self, node: Node, hint: str) -> list[str]:
+        """The note that names the root's type, which is written out even where it recurs."""
+        if name := self.name(node, 0, hint):
+            self.named.remove((name, node))
+        return [f"type {name}"] if name else []
+
 
 class _JsonOutline(_Outline):
     def lines(self) -> Iterator[str]:
         root = self.shape.resolve(self.shape.root)
         if description := self.shape.root.description or root.description:
             yield f"// {_one_line(description)}"
-        yield from self._entry("", self.shape.root, "", [], 0)
+        notes = [*self.name_in_place(root, "root"), *_rules(root)]
+        yield from self._lay_out("", self._body(root, 0, "item"), "", notes)
         for name, node in self.named:  # Grows as it is read.
             yield from self._lay_out(f"{name} = ", self._body(node, 0, name), "", _rules(node))
 
@@ -171,7 +185,13 @@ class _XmlOutline(_Outline):
         for place, element in enumerate(self.shape.elements):
             if place:
                 yield "<!-- or, as the whole document: -->"
-            yield from self._element(element, "", [], 0)
+            node = self.shape.resolve(element.node)
+            if len(self.shape.elements) > 1 or not _holds_markup(self.shape, node):
+                yield from self._element(element, "", [], 0)
+                continue
+            notes = [*self.name_in_place(node, element.name), _about(element)]
+            declared = declarations(element, "")
+            yield from self._forms(element.name, declared, node, element.namespace, notes, 0)
         for name, node in self.named:  # Grows as it is read.
             if _holds_markup(self.shape, node):
                 yield f"<!-- an element of type {name}: -->"
@@ -185,18 +205,24 @@ class _XmlOutline(_Outline):
         if element.nillable:
             notes = [*notes, f'or empty with xmlns:xsi="{XSI}" {NIL}']
         notes = [*notes, _one_line(element.description or node.description)]
+        return self._typed(tag, declared, node, element.namespace, notes, depth)
+
+    def _typed(
+        self, tag: str, declared: str, node: Node, namespace: str, notes: list[str], depth: int
+    ) -> list[str]:
         if _holds_markup(self.shape, node) and (name := self.name(node, depth, tag)):
-            self._namespaces.setdefault(node, element.namespace)
+            self._namespaces.setdefault(node, namespace)
             return [f"<{tag}{declared}>...</{tag}>{_comment([f'type {name}', *notes])}"]
-        return self._forms(tag, declared, node, element.namespace, notes, depth)
+        return self._forms(tag, declared, node, namespace, notes, depth)
 
     def _forms(
         self, tag: str, declared: str, node: Node, namespace: str, notes: list[str], depth: int
     ) -> list[str]:
         if isinstance(node, Choice) and _holds_markup(self.shape, node):
-            options = [Element(key=tag, name=tag, node=option) for option in node.options]
-            lines = [line for option in options for line in self._element(option, "", [], depth)]
+            forms = [self.shape.resolve(option) for option in node.options]
+            lines = [x for f in forms for x in self._typed(tag, declared, f, namespace, [], depth)]
             return [_comment(["one of", *notes]).lstrip(), *_indented(lines)]
+        declared += value_declarations(self.shape, node)
         if not isinstance(node, Record):
             text, notes = self._text(node, tag), [*notes, *self._brief_rules(node)]
             return [f"<{tag}{declared}>{text}</{tag}>{_comment(notes)}"]
@@ -243,8 +269,8 @@ class _XmlOutline(_Outline):
 
     def _spell_out(self, node: Node) -> str:
         match node:
-            case Leaf(values=tuple(values)):
-                return " | ".join(escape(lexical(value), {'"': "&quot;"}) for value in values)
+            case Leaf(values=tuple()):
+                return " | ".join(escape(text, {'"': "&quot;"}) for text in spellings(node))
             case Leaf(kind="string"):
                 return _format_hint(node, "hh:mm:ss")
             case Leaf():
@@ -380,7 +406,7 @@ def _occurrences(particle: Particle) -> str:
     return f"{least} or more" if most is None else _amount(least, most, "time")
 
 
-def _about(field: Field) -> str:
+def _about(field: Field | Element) -> str:
     return _one_line(field.description or field.node.description)
 
 

@@ -10,6 +10,7 @@ from gatepost.contracts.grammar import charsets
 from gatepost.contracts.grammar.charsets import Ranges
 from gatepost.contracts.grammar.expression import (
     ANY,
+    ANY_TEXT,
     EMPTY,
     NEVER,
     Expr,
@@ -20,10 +21,13 @@ from gatepost.contracts.grammar.expression import (
     seq,
 )
 
-_MOST_WORK = 30_000
+_MOST_WORK = 20_000
 _LONGEST_CHAIN = 300
 """An intersection nests once for each character, and llguidance reads it on the native stack."""
 _ACCEPT = -1
+
+_State = frozenset[Expr]
+"""What may still follow, after some text."""
 
 
 class InexpressibleError(Exception):
@@ -42,33 +46,59 @@ def matches(expr: Expr, text: str) -> bool:
 @lru_cache(maxsize=256)
 def both(first: Expr, second: Expr) -> Expr:
     """What both expressions match: their product automaton, turned back into an expression."""
-    states, depths = [(first, second)], [0]
+    states, depths = [(frozenset([first]), frozenset([second]))], [0]
     numbers = {states[0]: 0}
     edges: list[dict[int, Expr]] = []
     work = 0
     for (left, right), depth in zip(states, depths, strict=True):  # Both grow as they are read.
-        work += 1 + len(_steps(left)) * len(_steps(right))
+        work += len(left) + len(right) + len(_moves(left)) * len(_moves(right))
         if work > _MOST_WORK or depth > _LONGEST_CHAIN:
             raise InexpressibleError
-        moves: dict[int, Ranges] = defaultdict(tuple)
-        for shared, target in _joint_steps(left, right):
+        edges.append({})
+        for shared, target in _joint_moves(left, right):
             if target not in numbers:
                 numbers[target] = len(states)
                 states.append(target)
                 depths.append(depth + 1)
-            moves[numbers[target]] = charsets.union(moves[numbers[target]], shared)
-        edges.append({target: characters(ranges) for target, ranges in moves.items()})
-        if not (left.shortest or right.shortest):
+            edges[-1][numbers[target]] = characters(shared)
+        if not (_lengths(left)[0] or _lengths(right)[0]):
             edges[-1][_ACCEPT] = EMPTY
     return _eliminate_states(edges)
 
 
-def _joint_steps(left: Expr, right: Expr) -> Iterator[tuple[Ranges, tuple[Expr, Expr]]]:
-    for ours, a in _steps(left):
-        for theirs, b in _steps(right):
-            can_agree = a.shortest <= b.longest and b.shortest <= a.longest
+def _joint_moves(left: _State, right: _State) -> Iterator[tuple[Ranges, tuple[_State, _State]]]:
+    for ours, a in _moves(left):
+        for theirs, b in _moves(right):
+            can_agree = _lengths(a)[0] <= _lengths(b)[1] and _lengths(b)[0] <= _lengths(a)[1]
             if can_agree and (shared := charsets.common(ours, theirs)):
                 yield shared, (a, b)
+
+
+@lru_cache(maxsize=8192)
+def _lengths(state: _State) -> tuple[int, float]:
+    return min(expr.shortest for expr in state), max(expr.longest for expr in state)
+
+
+@lru_cache(maxsize=8192)
+def _moves(state: _State) -> list[tuple[Ranges, _State]]:
+    """The next state for each of some disjoint sets of characters.
+
+    llguidance fails on a choice that has one text twice, which determinism rules out.
+    """
+    rests: dict[Ranges, set[Expr]] = defaultdict(set)
+    for expr in state:
+        for first, rest in _steps(expr):
+            rests[first].add(rest)
+    blocks: list[tuple[Ranges, _State]] = [(charsets.UNICODE, frozenset())]
+    for first, more in rests.items():
+        inside = [(charsets.common(ranges, first), target | more) for ranges, target in blocks]
+        outside = [(charsets.without(ranges, first), target) for ranges, target in blocks]
+        blocks = [block for block in inside + outside if block[0]]
+    merged: dict[_State, Ranges] = defaultdict(tuple)
+    for ranges, target in blocks:
+        simplest = frozenset([ANY_TEXT]) if ANY_TEXT in target else target
+        merged[simplest] = charsets.union(merged[simplest], ranges)
+    return sorted((ranges, target) for target, ranges in merged.items() if target)
 
 
 def _eliminate_states(edges: list[dict[int, Expr]]) -> Expr:

@@ -63,7 +63,8 @@ class Builder(ABC):
 
     def options(self, node: Node, place: str) -> list[Node]:
         """The node's forms, with references followed and choices flattened."""
-        forms, seen, waiting = [], set(), [node]
+        forms: list[Node] = []
+        seen, waiting = set(), [node]
         while waiting:
             if (node := waiting.pop()) in seen:
                 continue

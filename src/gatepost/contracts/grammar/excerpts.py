@@ -16,6 +16,11 @@ from gatepost.contracts.grammar.expression import EMPTY, NEVER, Expr, alt, opt, 
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\U00020000-\U0003ffff"
 _PIECE = re.compile(rf"(\s*)([^\W{_UNSPACED}]+|\S)")
 _WORD = re.compile(rf"[^\W{_UNSPACED}]")
+_SHORT_STRETCH = 8
+"""Up to this many pieces simply nest, which leaves an engine only one way to read them."""
+# llguidance pays for each start times the upper bound, and refuses a grammar that costs too much.
+_MANY_PIECES = 2000
+_LONGEST_AMONG_MANY = 300
 
 
 def passages(source: str, least: int, most: int | None) -> Expr:
@@ -23,6 +28,8 @@ def passages(source: str, least: int, most: int | None) -> Expr:
     pieces = _pieces(source)
     runs = _Runs([seq(alt(" ", "\n") if "\n" in gap else " " * bool(gap), w) for gap, w in pieces])
     ends = list(accumulate(len(word) + bool(gap) for gap, word in pieces))
+    if len(pieces) > _MANY_PIECES and most is not None and most < ends[-1]:
+        most = min(most, max(least, _LONGEST_AMONG_MANY))
     endings: dict[str, dict[str, list[Expr]]] = {}
     for place, (gap, word) in enumerate(pieces):
         if place and not gap and not word[0].isalnum():
@@ -81,10 +88,6 @@ class _Runs:
         middle = _split(start, stop)
         longer = seq(self.whole(start, middle), self.starts(middle, stop))
         return alt(self.starts(start, middle), longer)
-
-
-_SHORT_STRETCH = 8
-"""Up to this many pieces simply nest, which leaves an engine only one way to read them."""
 
 
 def _split(start: int, stop: int) -> int:

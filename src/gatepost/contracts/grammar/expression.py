@@ -118,6 +118,9 @@ def _under_a_star(expr: Expr) -> Expr:
     return expr if expr.shortest else alt(*map(_under_a_star, expr.parts))
 
 
+ANY_TEXT = repeat(ANY)
+
+
 def token(label: str, *items: Expr | str) -> Expr:
     """One lexeme of llguidance. It holds no call and never matches nothing.
 

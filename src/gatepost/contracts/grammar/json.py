@@ -8,6 +8,7 @@ from gatepost.contracts.grammar.builder import MOST_INDENT, Builder
 from gatepost.contracts.grammar.escapes import json_string
 from gatepost.contracts.grammar.expression import (
     ANY,
+    ANY_TEXT,
     EMPTY,
     NEVER,
     Expr,
@@ -20,7 +21,6 @@ from gatepost.contracts.grammar.expression import (
     token,
 )
 from gatepost.contracts.grammar.patterns import pattern
-from gatepost.contracts.grammar.values import ANY_TEXT
 from gatepost.contracts.shape import Anything, Choice, Leaf, ListOf, Node, Record
 
 _SPACE = opt(token("space", pattern(rf" |\r?\n[ \t]{{0,{MOST_INDENT}}}")))

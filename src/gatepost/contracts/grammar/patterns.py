@@ -7,7 +7,7 @@ from gatepost.contracts.grammar import charsets
 from gatepost.contracts.grammar.automata import InexpressibleError
 from gatepost.contracts.grammar.charsets import UNICODE, Ranges, of, union, without
 from gatepost.contracts.grammar.expression import (
-    ANY,
+    ANY_TEXT,
     EMPTY,
     NEVER,
     Expr,
@@ -58,7 +58,7 @@ def pattern(source: str, language: Language = "xml") -> Expr:
     found = reader.branches(0)
     if reader.place < len(source):
         raise InexpressibleError
-    margin = EMPTY if reader.xsd else repeat(ANY)
+    margin = EMPTY if reader.xsd else ANY_TEXT
     return alt(
         *(
             seq(EMPTY if at_start else margin, expr, EMPTY if at_end else margin)

@@ -12,6 +12,7 @@ from gatepost.contracts.grammar.charsets import has
 from gatepost.contracts.grammar.excerpts import passages
 from gatepost.contracts.grammar.expression import (
     ANY,
+    ANY_TEXT,
     EMPTY,
     NEVER,
     Expr,
@@ -22,10 +23,9 @@ from gatepost.contracts.grammar.expression import (
     walk,
 )
 from gatepost.contracts.grammar.patterns import pattern
-from gatepost.contracts.markup import lexical
+from gatepost.contracts.markup import lexical, spellings
 from gatepost.contracts.shape import Language, Leaf
 
-ANY_TEXT = repeat(ANY)
 _SOLID = pattern(r"\S")
 _NORMALIZED = {"replace": pattern(r"[^\t\n\r]*"), "collapse": pattern(r"(\S( ?\S)*)?")}
 _SAMPLES_OF_SPACE = {"replace": "\t\n\r", "collapse": " \t\n\r"}
@@ -128,7 +128,7 @@ class Value:
     def _enumeration(self, values: tuple[Any, ...]) -> None:
         leaf = self._leaf
         if leaf.kind == "string":
-            texts = [lexical(value) for value in values]
+            texts = spellings(leaf)
             if leaf.format not in {*_BINARY, "QName", "NOTATION"}:
                 longest = (
                     max(map(len, texts), default=0) if leaf.max_length is None else leaf.max_length

@@ -1,7 +1,8 @@
 """The grammar of an XML shape.
 
-Every token ends with a tag, and holds the white space or text before it. So no token is the start
-of another, which the greedy lexer of llguidance needs.
+Every token starts with a tag and takes the white space or text after it, up to the next `<`. The
+greedy lexer of llguidance then always stops in the right place, and it reads white space for one
+token, not for each element that may come next.
 """
 
 from dataclasses import dataclass
@@ -10,14 +11,25 @@ from functools import cache
 from gatepost.contracts.grammar.automata import InexpressibleError, both
 from gatepost.contracts.grammar.builder import MOST_INDENT, Builder
 from gatepost.contracts.grammar.escapes import xml_attribute, xml_text
-from gatepost.contracts.grammar.expression import EMPTY, NEVER, Expr, alt, opt, repeat, seq, token
+from gatepost.contracts.grammar.expression import (
+    ANY_TEXT,
+    EMPTY,
+    NEVER,
+    Expr,
+    alt,
+    literal,
+    opt,
+    repeat,
+    seq,
+    token,
+)
 from gatepost.contracts.grammar.patterns import pattern
-from gatepost.contracts.grammar.values import ANY_TEXT, may_contain
-from gatepost.contracts.markup import NIL, XSI, attribute_names, declarations
+from gatepost.contracts.grammar.values import may_contain
+from gatepost.contracts.markup import NIL, XSI, attribute_names, declarations, value_declarations
 from gatepost.contracts.shape import Element, Leaf, ListOf, Node, Particle, Record, Shape, Wildcard
 
 _SPACE = pattern(rf"( |\r?\n[ \t]{{0,{MOST_INDENT}}})?")
-_PROLOG = pattern(r'(<\?xml version="1\.0"( encoding="(UTF|utf)-8")?\?>\n?)?')
+_PROLOG = token("prolog", pattern(r'<\?xml version="1\.0"( encoding="(UTF|utf)-8")?\?>\n?'))
 _SELF_CLOSING = pattern(" ?/>")
 _XSI_DECLARATION = f' xmlns:xsi="{XSI}"'
 # Up to so many may come in any order. The grammar doubles with each one.
@@ -28,8 +40,8 @@ _MOST_REORDERED_CHILDREN = 6
 @dataclass(frozen=True)
 class _Scope:
     namespace: str
-    lead: Expr
-    """What may stand before a tag: white space, or in mixed content text."""
+    gap: Expr
+    """What may follow a tag: white space, or in mixed content text."""
 
 
 class XmlBuilder(Builder):
@@ -38,8 +50,8 @@ class XmlBuilder(Builder):
         self._contents: dict[tuple[Record, _Scope], Expr] = {}
 
     def document(self) -> Expr:
-        roots = [self._element(root, _Scope("", _PROLOG), "") for root in self.shape.elements]
-        return seq(alt(*roots), opt("\n"))
+        roots = [self._element(root, _Scope("", opt("\n")), "") for root in self.shape.elements]
+        return seq(opt(_PROLOG), alt(*roots))
 
     def any_document(self) -> Expr:
         names = [(root.name, declarations(root, "")) for root in self.shape.elements]
@@ -68,25 +80,25 @@ class XmlBuilder(Builder):
             full = seq(">", text, f"</{element.name}>")
             endings.append(seq(attributes, alt(full, NEVER if text.shortest else _SELF_CLOSING)))
             endings.append(_nil(element, attributes))
-        return token(element.name, _start(element, scope), alt(*endings))
+        return token(element.name, _start(element, scope), alt(*endings), scope.gap)
 
     def _complex(self, element: Element, forms: list[Node], scope: _Scope, place: str) -> Expr:
         name, start, options = element.name, _start(element, scope), []
         for form in forms:
             attributes = self._attributes(form, place)
             if isinstance(form, Record) and _has_children(form):
-                lead = xml_text(ANY_TEXT) if form.text_key else _SPACE
-                content = self._content(form, _Scope(element.namespace, lead), place)
+                gap = xml_text(ANY_TEXT) if form.text_key else _SPACE
+                content = self._content(form, _Scope(element.namespace, gap), place)
                 empty = not content.shortest
             else:
-                lead, content = xml_text(self._text(form, place)), EMPTY
-                empty = not lead.shortest
-            opening = token(f"{name} start", start, attributes, ">")
-            options.append(seq(opening, content, token(f"{name} end", lead, f"</{name}>")))
+                gap, content = xml_text(self._text(form, place)), EMPTY
+                empty = not gap.shortest
+            opening = token(f"{name} start", start, attributes, ">", gap)
+            options.append(seq(opening, content, token(f"{name} end", f"</{name}>", scope.gap)))
             alone = alt(
                 seq(attributes, _SELF_CLOSING if empty else NEVER), _nil(element, attributes)
             )
-            options.append(token(f"{name} empty", start, alone))
+            options.append(token(f"{name} empty", start, alone, scope.gap))
         return alt(*options)
 
     def _content(self, record: Record, scope: _Scope, place: str) -> Expr:
@@ -111,12 +123,14 @@ class XmlBuilder(Builder):
 
     def _attributes(self, node: Node, place: str) -> Expr:
         if not isinstance(node, Record):
-            return EMPTY
+            return literal(value_declarations(self.shape, node))
         parts = []
         for attribute, name in zip(node.attributes, attribute_names(node), strict=True):
             value = xml_attribute(self._value(attribute.node, f"{place}/@{attribute.name}"))
             parts.append(repeat(seq(f" {name}=", value), attribute.required, 1))
-        return _any_order(parts, _MOST_REORDERED_ATTRIBUTES)
+        return seq(
+            value_declarations(self.shape, node), _any_order(parts, _MOST_REORDERED_ATTRIBUTES)
+        )
 
     def _value(self, node: Node, place: str) -> Expr:
         return alt(*(self._text(form, place) for form in self.options(node, place)))
@@ -161,8 +175,8 @@ def _has_children(node: Node) -> bool:
     return isinstance(node, Record) and bool(node.content and node.content.particles)
 
 
-def _start(element: Element, scope: _Scope) -> Expr:
-    return seq(scope.lead, f"<{element.name}{declarations(element, scope.namespace)}")
+def _start(element: Element, scope: _Scope) -> str:
+    return f"<{element.name}{declarations(element, scope.namespace)}"
 
 
 def _nil(element: Element, attributes: Expr) -> Expr:
