@@ -11,11 +11,3 @@ def waits(monkeypatch):
 
     monkeypatch.setattr("gatepost.models.transport.sleep", note)
     return seconds
-
-
-@pytest.fixture(autouse=True)
-def no_model_settings(monkeypatch):
-    for name in ("GATEPOST_MODEL", "GATEPOST_BASE_URL", "OPENAI_BASE_URL"):
-        monkeypatch.delenv(name, raising=False)
-    for name in ("OPENAI_API_KEY", "LLAMA_API_KEY"):
-        monkeypatch.delenv(name, raising=False)

@@ -86,7 +86,7 @@ def test_a_pool_masks_the_keys_that_it_knows_of(monkeypatch):
     monkeypatch.setenv("MY_KEY", "made-up-key-12345\n")
     pool = ModelPool()
     pool.get(parse_model({"name": "llamacpp:m", "api_key_env": "MY_KEY"}, HERE))
-    assert pool.redact("text x _made-up-key-12345_") == "text [redacted] _[redacted]_"
+    assert pool.redact("text x _made-up-key-12345_") == "text x _[redacted]_"
 
 
 @pytest.mark.parametrize(

@@ -24,11 +24,12 @@ def is_placeholder(key: str) -> bool:
     return len(key) < _SHORTEST_REAL_KEY
 
 
-def redact(text: str, variables: Iterable[str]) -> str:
+def redact(text: str, variables: Iterable[str], *, placeholders: bool = True) -> str:
+    """Masking a placeholder suits an error message, but would spoil data that has the word."""
     keys = {os.environ.get(variable, "").strip() for variable in variables} - {""}
     for key in sorted(keys, key=len, reverse=True):
-        if is_placeholder(key):
-            text = re.sub(rf"(?<!\w){re.escape(key)}(?!\w)", MASK, text)
-        else:
+        if not is_placeholder(key):
             text = text.replace(key, MASK)
+        elif placeholders:
+            text = re.sub(rf"(?<!\w){re.escape(key)}(?!\w)", MASK, text)
     return text

@@ -29,7 +29,7 @@ class ModelPool:
 
     def redact(self, text: str) -> str:
         """Mask the vendors' keys, and those of the models handed out so far."""
-        return redact(text, self._key_variables)
+        return redact(text, self._key_variables, placeholders=False)
 
     async def aclose(self) -> None:
         async with AsyncExitStack() as closing:
