@@ -28,7 +28,9 @@ class SchemaError(UsageError):
 
 
 class WorkflowError(UsageError):
-    """A workflow file has faults. The message lists them, one a line."""
+    """A workflow has faults. `file` and `line` are the first one's, and the text lists all."""
+
+    faults: Sequence[UsageError] = ()
 
 
 class InputError(UsageError):
@@ -45,6 +47,17 @@ class ModelError(GatepostError):
 
 class JournalError(GatepostError):
     """The journal cannot be read or written. Rows that were committed are intact."""
+
+
+def all_of(errors: Iterable[UsageError]) -> WorkflowError:
+    """One error that lists every fault once, in the order of the files."""
+    every = {str(one): one for error in errors for one in getattr(error, "faults", ()) or [error]}
+    faults = sorted(every.values(), key=lambda fault: (fault.file or "", fault.line or 0))
+    first, *others = faults
+    message = "\n".join([first.message, *map(str, others)])
+    combined = WorkflowError(message, file=first.file, line=first.line)
+    combined.faults = faults
+    return combined
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:

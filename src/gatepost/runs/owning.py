@@ -149,7 +149,7 @@ def _outline(workflow: Workflow) -> str:
         [
             {
                 "id": step.id,
-                "kind": type(step.action).__name__.lower(),
+                "kind": step.kind,
                 "description": step.description,
                 "after": step.after,
             }

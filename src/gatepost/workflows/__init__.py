@@ -1,8 +1,9 @@
 """A file becomes one frozen `Workflow`."""
 
+from gatepost.workflows.check import Finding, check_workflow
 from gatepost.workflows.functions import describe_exception, load_function
 from gatepost.workflows.inputs import gather_inputs
-from gatepost.workflows.load import load_workflow
+from gatepost.workflows.load import load_unchecked, load_workflow
 from gatepost.workflows.model import (
     AssertCheck,
     Budget,
@@ -20,6 +21,7 @@ from gatepost.workflows.model import (
     XmlDocument,
     name_of,
 )
+from gatepost.workflows.picture import mermaid
 from gatepost.workflows.sandbox import as_text
 
 __all__ = [
@@ -27,6 +29,7 @@ __all__ = [
     "Budget",
     "Check",
     "EvaluationError",
+    "Finding",
     "Human",
     "Prompt",
     "Python",
@@ -38,9 +41,12 @@ __all__ = [
     "Workflow",
     "XmlDocument",
     "as_text",
+    "check_workflow",
     "describe_exception",
     "gather_inputs",
     "load_function",
+    "load_unchecked",
     "load_workflow",
+    "mermaid",
     "name_of",
 ]

@@ -3,7 +3,8 @@
 from decimal import Decimal
 from pathlib import Path
 
-from gatepost._errors import UsageError
+from gatepost._errors import UsageError, WorkflowError, all_of
+from gatepost.workflows.check import check_workflow
 from gatepost.workflows.graph import check_graph
 from gatepost.workflows.keys import read_keys
 from gatepost.workflows.model import Budget, Step, Workflow
@@ -12,6 +13,17 @@ from gatepost.workflows.steps import StepCompiler
 
 
 def load_workflow(path: Path) -> Workflow:
+    """A workflow that has passed the static check. Raises `UsageError`."""
+    workflow = load_unchecked(path)
+    errors = [f for f in check_workflow(workflow).findings if f.severity == "error"]
+    if errors:
+        raise all_of(
+            [WorkflowError(e.message, file=e.place.file, line=e.place.line) for e in errors]
+        )
+    return workflow
+
+
+def load_unchecked(path: Path) -> Workflow:
     """`path` is the file, or a folder that holds workflow.yml. Raises `UsageError`."""
     return _Loader().load(path / "workflow.yml" if path.is_dir() else path)
 

@@ -147,6 +147,10 @@ class Step:
     gate_digest: str
     """Changes with the contract and the checks."""
 
+    @property
+    def kind(self) -> str:
+        return type(self.action).__name__.lower()
+
 
 @dataclass(frozen=True, kw_only=True)
 class Budget:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from gatepost._errors import UsageError, WorkflowError
+from gatepost._errors import UsageError, WorkflowError, all_of
 from gatepost._files import read_text
 from gatepost._yaml import Keys, read_yaml
 from gatepost.contracts import Contract
@@ -44,12 +44,8 @@ class Source:
             self._faults.append(error)
 
     def raise_faults(self) -> None:
-        if len(self._faults) == 1:
-            fault = self._faults[0]
-            raise WorkflowError(fault.message, file=fault.file, line=fault.line)
         if self._faults:
-            self._faults.sort(key=lambda fault: (fault.file or "", fault.line or 0))
-            raise WorkflowError("\n".join(dict.fromkeys(map(str, self._faults))))
+            raise all_of(self._faults)
 
     @contextmanager
     def placing(self, keys: Keys) -> Iterator[None]:
@@ -57,7 +53,7 @@ class Source:
         try:
             yield
         except UsageError as error:
-            if error.line is not None or (isinstance(error, WorkflowError) and not error.file):
+            if error.line is not None:
                 raise
             raise self.fault(keys, str(error)) from None
 
@@ -80,7 +76,9 @@ class Source:
         return None if text is None else JinjaExpression(text, self.place(keys))
 
     def value(self, keys: Keys, data: Any) -> TemplatedValue:
-        return TemplatedValue(data, lambda inner, text: self.template((*keys, *inner), text))
+        return TemplatedValue(
+            data, self.place(keys), lambda inner, text: self.template((*keys, *inner), text)
+        )
 
     def contract(
         self, keys: Keys, schema: str | dict[str, Any] | None, root: str | None = None

@@ -118,7 +118,10 @@ def _sole_expression(text: str) -> nodes.Expr | None:
 class TemplatedValue:
     """YAML whose strings are templates. A string that is one `{{ }}` keeps its type."""
 
-    def __init__(self, data: Any, template_at: Callable[[Keys, str], JinjaTemplate]) -> None:
+    def __init__(
+        self, data: Any, place: Place, template_at: Callable[[Keys, str], JinjaTemplate]
+    ) -> None:
+        self.place = place
         self.parts: list[JinjaTemplate | JinjaExpression] = []
         self.tree = self._compile(data, (), template_at)
 

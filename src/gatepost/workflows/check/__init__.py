@@ -1,0 +1,23 @@
+"""The static check: a type checker for workflows. What it cannot analyse passes."""
+
+from dataclasses import dataclass
+
+from gatepost.workflows.check.calls import Calls
+from gatepost.workflows.check.checker import Checker
+from gatepost.workflows.check.view import Finding
+from gatepost.workflows.model import Workflow
+
+__all__ = ["Finding", "Report", "check_workflow"]
+
+
+@dataclass(frozen=True)
+class Report:
+    findings: list[Finding]
+    calls: Calls
+
+
+def check_workflow(workflow: Workflow) -> Report:
+    checker = Checker()
+    calls = checker.workflow(workflow).calls
+    findings = sorted(dict.fromkeys(checker.findings), key=lambda f: (f.place.file, f.place.line))
+    return Report(findings, calls)

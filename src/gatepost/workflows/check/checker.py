@@ -1,0 +1,185 @@
+"""Checking a workflow's steps in order, each against the types of those that it sees."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from graphlib import TopologicalSorter
+
+from gatepost.workflows.check.calls import Calls
+from gatepost.workflows.check.fitting import misfits
+from gatepost.workflows.check.reading import Doubt, Typed
+from gatepost.workflows.check.types import (
+    BOOLEAN,
+    NULL,
+    NUMBER,
+    TEXT,
+    UNKNOWN,
+    Items,
+    Type,
+    describe,
+    either,
+    is_known,
+    item_of,
+    list_of,
+    map_of,
+    most_items,
+    of_contract,
+    without_null,
+)
+from gatepost.workflows.check.view import Finding, View
+from gatepost.workflows.model import (
+    AssertCheck,
+    Human,
+    Place,
+    Prompt,
+    Python,
+    Step,
+    Uses,
+    Value,
+    Workflow,
+    name_of,
+)
+from gatepost.workflows.templates import JinjaExpression, TemplatedValue
+
+_ERRORS = list_of(map_of({"index": either([NUMBER, NULL]), "item": UNKNOWN, "message": TEXT}))
+
+
+@dataclass(frozen=True)
+class Summary:
+    """What is known of a step, or of a whole workflow, from outside."""
+
+    type: Type
+    calls: Calls
+    may_be: str | None = None
+    """How it may come to have no value."""
+
+
+class Checker:
+    def __init__(self) -> None:
+        self.findings: list[Finding] = []
+        self._checked: dict[tuple[Workflow, int], Summary] = {}
+
+    def workflow(self, workflow: Workflow, models: int = 1) -> Summary:
+        """`models` is the length of the fallback chain that the workflow would inherit."""
+        if (workflow, models) not in self._checked:
+            walk = _Walk(self, workflow, len(workflow.models) or models)
+            self._checked[workflow, models] = walk.summary()
+        return self._checked[workflow, models]
+
+
+class _Walk:
+    def __init__(self, checker: Checker, workflow: Workflow, models: int) -> None:
+        self._checker = checker
+        self._workflow = workflow
+        self._models = models
+        self._steps: dict[str, Summary] = {}
+
+    def summary(self) -> Summary:
+        workflow = self._workflow
+        order = TopologicalSorter({step.id: step.after for step in workflow.steps.values()})
+        for step_id in order.static_order():
+            self._steps[step_id] = self._step(workflow.steps[step_id])
+        last = self._steps[list(workflow.steps)[-1]]
+        output = either([last.type, NULL]) if last.may_be else last.type
+        if workflow.output:
+            output = self._view(workflow.steps, certain=()).value(workflow.output)
+        if workflow.output_contract:
+            output = of_contract(workflow.output_contract)
+        calls = sum((step.calls for step in self._steps.values()), Calls())
+        return Summary(output, Calls(calls.terms, workflow.budget.calls))
+
+    def _view(self, seen: Iterable[str], certain: Iterable[str]) -> View:
+        contract = self._workflow.input
+        names = {"inputs": Typed(of_contract(contract) if contract else UNKNOWN)}
+        for step_id in seen:
+            name, step = name_of(step_id), self._steps.get(step_id, Summary(UNKNOWN, Calls()))
+            doubt = Doubt((name,), f'step "{step_id}" may {step.may_be}')
+            names[name] = Typed(
+                step.type, (doubt,) if step.may_be and step_id not in certain else ()
+            )
+        names["errors"] = Typed(map_of({name_of(step_id): _ERRORS for step_id in seen}))
+        return View(names, self._workflow.steps, self._checker.findings)
+
+    def _step(self, step: Step) -> Summary:
+        view = self._view(step.sees, certain=() if step.join else step.after)
+        items = self._items(step, view) if step.for_each else None
+        if items:
+            view = view.seeing(item=without_null(item_of(items)), index=NUMBER)
+        declared = of_contract(step.contract) if step.contract else None
+        if step.until:
+            view = view.seeing(previous=either([declared or self._plain_type(step), NULL]))
+        view = view.condition(step.when)
+        given, calls = self._action(step, view)
+        type_ = declared or given
+        self._after_the_result(step, view.seeing(output=type_))
+        calls = calls.times(step.max_iterations if step.until else 1)
+
+        own = "be skipped" if step.when else "fail" if step.tolerant else None
+        blocked = not step.join and any(self._steps[other].may_be for other in step.after)
+        inherited = "be skipped" if blocked else None
+        if not items:
+            return Summary(type_, calls, own or inherited)
+        if own or NULL[0] in item_of(items):
+            type_ = either([type_, NULL])
+        count = most_items(items)
+        return Summary(list_of(type_, count), calls.times(count, step.id), inherited)
+
+    def _items(self, step: Step, view: View) -> Type:
+        items = view.value(step.for_each)
+        if is_known(items) and not any(isinstance(form, Items) for form in items):
+            assert isinstance(step.for_each, JinjaExpression)
+            self._error(step.for_each.place, _not_a_list(step.for_each.source, items))
+            return UNKNOWN
+        return items
+
+    def _plain_type(self, step: Step) -> Type:
+        """The type of a step without a contract, as far as its kind alone tells."""
+        action = step.action
+        if isinstance(action, Uses):
+            return self._checker.workflow(action.workflow, self._models).type
+        if isinstance(action, Human) and action.approval:
+            return map_of({"approved": BOOLEAN})
+        return UNKNOWN if isinstance(action, Python | Value) else TEXT
+
+    def _action(self, step: Step, view: View) -> tuple[Type, Calls]:
+        action, calls = step.action, Calls()
+        for template in (step.cwd, *step.env.values()):
+            view.value(template)
+        if isinstance(action, Value):
+            return view.value(action.value), calls
+        if isinstance(action, Human):
+            view.value(action.question)
+        elif isinstance(action, Prompt):
+            view.value(action.template)
+            view.value(action.system)
+            models = len(action.models) or self._models
+            calls = Calls.of(step.attempts * (1 + action.max_retries) * models)
+        elif isinstance(action, Uses):
+            self._with(action, view.value(action.inputs))
+            calls = self._checker.workflow(action.workflow, self._models).calls
+        return self._plain_type(step), calls
+
+    def _with(self, uses: Uses, given: Type) -> None:
+        contract, inputs = uses.workflow.input, uses.inputs
+        if contract is None or not isinstance(inputs, TemplatedValue):
+            return
+        reasons = misfits(given, of_contract(contract), "with")
+        if not (reasons or inputs.parts):
+            reasons = list(map(str, contract.check_value(inputs.tree).violations))
+        for reason in reasons:
+            self._error(inputs.place, f"{uses.workflow.path.name} cannot take this: {reason}")
+
+    def _after_the_result(self, step: Step, view: View) -> None:
+        view.condition(step.until)
+        for check in step.checks:
+            if isinstance(check, AssertCheck):
+                view.condition(check.condition, outcome=False).value(check.message)
+
+    def _error(self, place: Place, message: str) -> None:
+        self._checker.findings.append(Finding("error", place, message))
+
+
+def _not_a_list(source: str, type_: Type) -> str:
+    members = {key: read() for form in type_ for key, read in getattr(form, "members", {}).items()}
+    lists = [key for key, member in members.items() if isinstance(member[0], Items)]
+    remedy = f"did you mean {source}.{lists[0]}?" if lists else "its contract must make it one"
+    return f"`for_each` needs a list, but {source} is {describe(type_)}; {remedy}"
