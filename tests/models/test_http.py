@@ -6,7 +6,12 @@ from support.model_server import DROP, HANG, Answer, ModelServer, completion, fa
 from support.models import complete
 
 from gatepost import ModelError, UsageError
-from gatepost.models import ModelDownError, ModelSetupError, ModelTimeoutError
+from gatepost.models import (
+    ConstraintRefusedError,
+    ModelDownError,
+    ModelSetupError,
+    ModelTimeoutError,
+)
 
 KEY = "sk-made-up-0123456789"
 SCHEMA = {"type": "object"}
@@ -190,14 +195,14 @@ def test_a_temperature_that_the_user_set_is_never_dropped():
 
 def test_llamacpp_decodes_under_a_schema_or_a_grammar():
     with ModelServer("ok") as server:
-        assert complete("llamacpp:m", server.url, json_schema=SCHEMA).decoding == "json_schema"
-        assert complete("llamacpp:m", server.url, grammar='root ::= "a"').decoding == "grammar"
+        assert complete("llamacpp:m", server.url, json_schema=SCHEMA).text == "ok"
+        assert complete("llamacpp:m", server.url, grammar='root ::= "a"').text == "ok"
     assert server.requests[0].body["response_format"]["json_schema"]["schema"] == SCHEMA
     assert server.requests[1].body["grammar"] == 'root ::= "a"'
 
 
 @pytest.mark.parametrize("refusal", [failure(400), failure(500, "Failed to parse input at pos 0")])
-def test_llamacpp_is_asked_without_a_schema_that_it_refuses(refusal):
-    with ModelServer(refusal, "ok") as server:
-        assert complete("llamacpp:m", server.url, json_schema=SCHEMA).decoding == "free"
-    assert ["response_format" in request.body for request in server.requests] == [True, False]
+def test_llamacpp_is_not_sent_a_schema_again_that_it_refuses(refusal):
+    with ModelServer(refusal, "ok") as server, pytest.raises(ConstraintRefusedError):
+        complete("llamacpp:m", server.url, json_schema=SCHEMA)
+    assert len(server.requests) == 1

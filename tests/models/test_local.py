@@ -8,7 +8,7 @@ import pytest
 from support.models import complete
 
 from gatepost import ModelError, UsageError
-from gatepost.models import ModelSetupError, ModelTimeoutError
+from gatepost.models import ConstraintRefusedError, ModelSetupError, ModelTimeoutError
 
 TINY = {"name": "local:HuggingFaceTB/SmolLM2-135M-Instruct", "max_tokens": 40}
 ENDLESS = "start: /[a-z ]{1500}/"
@@ -48,7 +48,7 @@ def test_it_loads_once_and_decodes_under_the_contract_in_silence(capfd):
     assert capfd.readouterr().out == ""
     schema = {"properties": {"a": {"const": 1}}, "required": ["a"], "additionalProperties": False}
     reply = complete(TINY, json_schema={"type": "object", **schema})
-    assert (json.loads(reply.text), reply.decoding) == ({"a": 1}, "json_schema")
+    assert json.loads(reply.text) == {"a": 1}
     assert loaded
     assert workers() == loaded
     assert capfd.readouterr() == ("", "")
@@ -61,7 +61,8 @@ def test_it_goes_on_after_each_way_of_failing():
     with pytest.raises(ModelError, match="length"):
         complete(TINY, prompt="word " * 9000)
     assert complete(TINY, grammar=ENDLESS).finish == "cut_off"
-    assert complete(TINY, grammar="start: broken (").decoding == "free"
+    with pytest.raises(ConstraintRefusedError):
+        complete(TINY, grammar="start: broken (")
 
 
 @pytest.mark.slow

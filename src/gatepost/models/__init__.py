@@ -1,6 +1,7 @@
 """One adapter per backend: messages in, a reply out."""
 
 from gatepost.models.base import (
+    ConstraintRefusedError,
     Decoding,
     Message,
     Model,
@@ -11,9 +12,11 @@ from gatepost.models.base import (
     Request,
 )
 from gatepost.models.pool import ModelPool
+from gatepost.models.schema_rules import SchemaRules
 from gatepost.models.spec import ModelSpec, default_model, parse_model
 
 __all__ = [
+    "ConstraintRefusedError",
     "Decoding",
     "Message",
     "Model",
@@ -24,6 +27,7 @@ __all__ = [
     "ModelTimeoutError",
     "Reply",
     "Request",
+    "SchemaRules",
     "default_model",
     "parse_model",
 ]

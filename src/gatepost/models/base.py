@@ -3,9 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal
 
 from gatepost._errors import ModelError
+from gatepost.models.schema_rules import SchemaRules
 
 Decoding = Literal["free", "json_schema", "grammar"]
 """What held the model to the contract while it wrote. `free` is the prompt alone."""
@@ -22,6 +24,7 @@ class Message:
 class Request:
     messages: tuple[Message, ...]
     json_schema: Mapping[str, Any] | None = None
+    """Already within the model's `schema_rules`."""
     grammar: str | None = None
     """In the model's `grammar_dialect`."""
     temperature: float | None = None
@@ -44,8 +47,6 @@ class Request:
 class Reply:
     text: str
     finish: Finish = "complete"
-    decoding: Decoding = "free"
-    """What was in force: `free` too when the backend refused the request's constraint."""
     reasoning: str = ""
     input_tokens: int = 0
     output_tokens: int = 0
@@ -56,13 +57,22 @@ class Model(ABC):
     name: str
     """`backend:name`, as the journal records it."""
     grammar_dialect: Literal["gbnf", "lark"] | None = None
-    takes_json_schema: bool = False
+    schema_rules: SchemaRules | None = None
+    """None where the backend cannot decode under a JSON Schema."""
     temperature: float = 0.0
     """What a request that names none is sampled at."""
 
+    @cached_property
+    def refusals(self) -> dict[str, str]:
+        """By contract, why the backend refused its constraint. The repair loop keeps it."""
+        return {}
+
     @abstractmethod
     async def complete(self, request: Request) -> Reply:
-        """Raises `ModelError`, once the backend's own bounded backoff is used up."""
+        """Raises `ModelError`, once the backend's own bounded backoff is used up.
+
+        A constraint is enforced or raises `ConstraintRefusedError`; it is never dropped.
+        """
 
     async def aclose(self) -> None:  # noqa: B027 (most backends hold nothing)
         """Release connections and processes."""
@@ -70,6 +80,10 @@ class Model(ABC):
 
 class ModelSetupError(ModelError):
     """A missing or wrong key, or an unknown model: no retry and no other task can succeed."""
+
+
+class ConstraintRefusedError(ModelError):
+    """The backend would not take the schema or grammar. The message is its own complaint."""
 
 
 class ModelDownError(ModelError):

@@ -4,12 +4,13 @@ import asyncio
 import os
 import re
 from abc import abstractmethod
+from collections.abc import Mapping
 from typing import Any
 
 from gatepost._errors import ModelError, UsageError
 from gatepost.models.backends import BASE_URL
 from gatepost.models.base import (
-    Decoding,
+    ConstraintRefusedError,
     Finish,
     Model,
     ModelSetupError,
@@ -32,6 +33,9 @@ _FINISHES: dict[str, Finish] = {
 }
 _UNKNOWN_MODEL = re.compile(
     r"model\b.{0,120}\b(not found|not exist)|(unknown|invalid|no such|not a valid) model", re.I
+)
+_ABOUT_THE_CONSTRAINT = re.compile(
+    "failed to parse|grammar|schema|pattern|response.format|structured.output", re.I
 )
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -97,7 +101,20 @@ class ChatModel(Model):
     async def _post(self, body: dict[str, Any]) -> Response:
         return await self._transport.post(body, is_final=is_out_of_credit)
 
-    def _read(self, response: Response, decoding: Decoding = "free") -> Reply:
+    async def _post_constrained(self, body: dict[str, Any]) -> Response:
+        response = await self._transport.post(
+            body, is_final=lambda each: is_out_of_credit(each) or self._refuses_constraint(each)
+        )
+        if self._refuses_constraint(response):
+            raise ConstraintRefusedError(f"HTTP {response.status} ({response.complaint})")
+        return response
+
+    def _refuses_constraint(self, response: Response) -> bool:
+        """A schema that a server turns into a broken grammar gives 500, not 400."""
+        is_refusal = response.status in (400, 422, 500, 501)
+        return is_refusal and bool(_ABOUT_THE_CONSTRAINT.search(response.complaint))
+
+    def _read(self, response: Response) -> Reply:
         match response.data:
             case {"choices": [{"message": dict(message)} as choice, *_]} if response.status == 200:
                 usage = response.data.get("usage")
@@ -108,7 +125,6 @@ class ChatModel(Model):
         return Reply(
             text=refusal or self._text(message.get("content")),
             finish="refused" if refusal else finish,
-            decoding=decoding,
             reasoning=self._text(message.get("reasoning_content") or message.get("reasoning")),
             input_tokens=_count(usage, "prompt_tokens"),
             output_tokens=_count(usage, "completion_tokens"),
@@ -143,6 +159,12 @@ class ChatModel(Model):
 
     def _redact(self, text: str) -> str:
         return redact(text, (*VENDOR_VARIABLES, self.key_variable))
+
+
+def response_format(schema: Mapping[str, Any]) -> dict[str, Any]:
+    # Without the inner wrapper llama.cpp ignores the schema, and says nothing.
+    wrapped = {"name": "reply", "schema": schema, "strict": True}
+    return {"response_format": {"type": "json_schema", "json_schema": wrapped}}
 
 
 def is_out_of_credit(response: Response) -> bool:

@@ -5,7 +5,8 @@ from urllib.parse import urlsplit
 
 from gatepost._errors import UsageError
 from gatepost.models.base import Model, Reply, Request
-from gatepost.models.chat import ChatModel
+from gatepost.models.chat import ChatModel, response_format
+from gatepost.models.schema_rules import OPENAI, OPENAI_COMPATIBLE
 from gatepost.models.spec import ModelSpec
 
 _VENDOR_HOST = "api.openai.com"
@@ -26,11 +27,15 @@ class OpenAIModel(ChatModel):
             )
         # Reasoning models refuse both fields, and some other servers know only `max_tokens`.
         self._refused_fields = {"max_tokens"} if is_vendor else set()
+        self.schema_rules = OPENAI if is_vendor else OPENAI_COMPATIBLE
 
     async def _complete(self, request: Request) -> Reply:
         while True:
             body = self._body(request)
-            response = await self._post(body)
+            if request.json_schema is None:
+                response = await self._post(body)
+            else:
+                response = await self._post_constrained(body | response_format(request.json_schema))
             refused = self._fields_to_drop(body, response.complaint)
             if response.status != 400 or not refused:
                 return self._read(response)

@@ -77,7 +77,7 @@ class _Loop:
         request = Request(messages=self._task, step=job.step, task=job.task, timeout=job.timeout)
         if contract is None:
             return request
-        if contract.language == "json" and model.takes_json_schema:
+        if contract.language == "json" and model.schema_rules:
             return replace(request, json_schema=json_schema_of(contract))
         if contract.language == "xml" and model.grammar_dialect:
             return replace(request, grammar=contract.grammar(model.grammar_dialect))
@@ -138,7 +138,6 @@ def _unfinished(reply: Reply) -> Violation:
 def _with_reply(record: Try, reply: Reply, seconds: float) -> Try:
     return replace(
         record,
-        decoding=reply.decoding,
         reply=reply.text,
         text=reply.text if reply.finish == "complete" else None,
         reasoning=reply.reasoning,

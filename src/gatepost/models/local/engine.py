@@ -15,7 +15,12 @@ from pathlib import Path
 from typing import Any
 
 from gatepost._errors import ModelError
-from gatepost.models.base import ModelDownError, ModelSetupError, ModelTimeoutError
+from gatepost.models.base import (
+    ConstraintRefusedError,
+    ModelDownError,
+    ModelSetupError,
+    ModelTimeoutError,
+)
 from gatepost.models.keys import VENDOR_VARIABLES, redact
 
 _WORKER = Path(__file__).with_name("worker.py")
@@ -114,6 +119,8 @@ class _Worker:
                 f"{self._name}: the engine ended with status {self._process.wait()}; "
                 "if memory is short, choose a smaller model"
             ) from None
+        if kind == "refused":
+            raise ConstraintRefusedError(content)
         if kind == "failed":
             raise ModelError(f"{self._name}: {content}")
         return dict(content)

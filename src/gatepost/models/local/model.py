@@ -11,6 +11,7 @@ from gatepost._limits import REPLY_BYTES
 from gatepost._threads import in_daemon_thread
 from gatepost.models.base import Model, Reply, Request
 from gatepost.models.local.engine import Call, shared_engine
+from gatepost.models.schema_rules import LLGUIDANCE
 from gatepost.models.spec import ModelSpec
 
 _DEFAULT_MAX_TOKENS = 2048
@@ -22,7 +23,7 @@ _JSON_LAYOUT = {"whitespace_flexible": False, "item_separator": ", ", "key_separ
 
 class LocalModel(Model):
     grammar_dialect = "lark"
-    takes_json_schema = True
+    schema_rules = LLGUIDANCE
 
     def __init__(self, spec: ModelSpec) -> None:
         settings = spec.settings
@@ -50,8 +51,7 @@ class LocalModel(Model):
                 raise
         if len(answer["text"].encode()) > REPLY_BYTES.value:
             raise ModelError(REPLY_BYTES.refusal(f"the reply of {self.name}"))
-        decoding = request.decoding if answer.pop("constrained") else "free"
-        return Reply(decoding=decoding, **answer)
+        return Reply(**answer)
 
 
 def create(spec: ModelSpec, base_url: str | None) -> Model:

@@ -1,6 +1,6 @@
 """The program that downloads a model, loads it and answers questions: see `engine.py`.
 
-It sends pairs of a kind (`progress`, `loaded`, `answer`, `failed`) and its content.
+It sends pairs of a kind (`progress`, `loaded`, `answer`, `refused`, `failed`) and its content.
 """
 
 import json
@@ -38,7 +38,10 @@ def main(channel: Connection, source: str, dtype: str) -> None:
             channel.send(("answer", _answer(runner, **question)))
         except Exception as error:
             fault = _one_line(error).partition(", perhaps consider")[0]
-            channel.send(("failed", f"{fault}; change the prompt, or choose another model"))
+            if question["constraint"] and "grammar" in str(error).lower():
+                channel.send(("refused", fault))
+            else:
+                channel.send(("failed", f"{fault}; change the prompt, or choose another model"))
 
 
 def _end_with_owner(owner: int) -> None:
@@ -98,12 +101,7 @@ def _load(folder: str, dtype: str) -> mistralrs.Runner:
 
 def _answer(runner: mistralrs.Runner, constraint: dict[str, str], **asked: Any) -> dict[str, Any]:
     request = mistralrs.ChatCompletionRequest(model="default", **asked, **constraint)  # type: ignore[arg-type]
-    try:
-        response: Any = runner.send_chat_completion_request(request)
-    except ValueError as error:
-        if constraint and "grammar" in str(error).lower():
-            return _answer(runner, {}, **asked)
-        raise
+    response: Any = runner.send_chat_completion_request(request)
     choice = response.choices[0]
     return {
         "text": choice.message.content or "",
@@ -111,7 +109,6 @@ def _answer(runner: mistralrs.Runner, constraint: dict[str, str], **asked: Any) 
         "reasoning": choice.message.reasoning_content or "",
         "input_tokens": response.usage.prompt_tokens,
         "output_tokens": response.usage.completion_tokens,
-        "constrained": bool(constraint),
     }
 
 

@@ -1,0 +1,69 @@
+"""The part of JSON Schema that each backend decodes under. The rest stays in the prompt."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+
+@dataclass(frozen=True, kw_only=True)
+class SchemaRules:
+    """Types, properties, `enum`, `anyOf` and local references are taken by every backend."""
+
+    keywords: frozenset[str]
+    """The keywords that limit a value, such as `minimum` or `pattern`."""
+    formats: frozenset[str] = frozenset()
+    largest_count: int | None = None
+    """A length or a number of items above this is left out."""
+    object_root: bool = False
+    """Any other root is wrapped in an object."""
+    open_objects: bool = True
+    """Whether an object may have keys that the schema does not list."""
+    recursion: bool = True
+    absence: Literal["omit", "omit_or_null", "null"] = "omit"
+    """How a reply lacks an optional key. Small models need the null; OpenAI takes nothing else."""
+    definitions: Literal["$defs", "definitions"] = "$defs"
+
+
+_RANGES = frozenset({"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"})
+_LENGTHS = frozenset({"minLength", "maxLength"})
+_COUNTS = frozenset({"minItems", "maxItems"})
+_TIMES = frozenset({"date", "time", "date-time"})
+_FORMATS = _TIMES | {"duration", "email", "hostname", "ipv4", "ipv6", "uuid"}
+
+LLAMA_CPP = SchemaRules(
+    keywords=_RANGES | _LENGTHS | _COUNTS | {"pattern"},
+    formats=_TIMES | {"uuid"},
+    # It unrolls a bound into rules, and answers 500 when they are too many.
+    largest_count=500,
+    absence="omit_or_null",
+)
+LLGUIDANCE = SchemaRules(
+    keywords=_RANGES | _LENGTHS | _COUNTS | {"pattern", "multipleOf", "prefixItems"},
+    formats=_FORMATS,
+    absence="omit_or_null",
+)
+OLLAMA = LLAMA_CPP
+"""It turns a schema into a grammar with llama.cpp's converter."""
+VLLM = replace(LLGUIDANCE, keywords=LLGUIDANCE.keywords - {"multipleOf"})
+"""What both of its engines, xgrammar and llguidance, take."""
+OPENAI = SchemaRules(
+    keywords=_RANGES | _LENGTHS | _COUNTS | {"pattern", "multipleOf"},
+    formats=_FORMATS,
+    object_root=True,
+    open_objects=False,
+    absence="null",
+)
+OPENAI_COMPATIBLE = replace(OPENAI, keywords=OPENAI.keywords - _LENGTHS)
+ANTHROPIC = SchemaRules(
+    keywords=frozenset({"pattern", "minItems"}),
+    formats=_FORMATS | {"uri"},
+    largest_count=1,
+    object_root=True,
+    open_objects=False,
+    recursion=False,
+)
+CLAUDE_CODE = SchemaRules(
+    keywords=_RANGES | _LENGTHS | _COUNTS | {"pattern", "multipleOf"},
+    object_root=True,
+    definitions="definitions",
+)
+"""Draft-07, as the input schema of a tool."""
