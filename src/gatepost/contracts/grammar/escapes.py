@@ -27,6 +27,9 @@ _RESERVED_IN_TEXT = "&<>\r"
 _RESERVED_IN_ATTRIBUTE = '&<"\t\n\r'
 _HEX = "[0-9a-fA-F]"
 _JSON_CONTROLS: Ranges = ((0, 0x1F),)
+_JSON_ESCAPED = union(_JSON_CONTROLS, [(0x80, 0xFFFF)])
+_MOST_ESCAPED_RANGES = 20
+"""A class as scattered as the letters of all scripts is written without escapes."""
 
 
 @lru_cache(maxsize=256)
@@ -80,8 +83,8 @@ def _json_character(ranges: Ranges) -> Expr:
         letters += "/" * has(ranges, "/")
         pair = rf"[dD][89abAB]{_HEX}{{2}}\\u[dD][c-fC-F]{_HEX}{{2}}"
         codes = [pattern(pair), _hex(common(ranges, ((0, 0xFFFF),)))]
-    elif controls := common(ranges, _JSON_CONTROLS):
-        codes = [_hex(controls)]
+    elif len(escapable := common(ranges, _JSON_ESCAPED)) <= _MOST_ESCAPED_RANGES:
+        codes = [_hex(escapable)]
     plain = without(ranges, union(_JSON_CONTROLS, of('"\\')))
     return alt(characters(plain), seq("\\", alt(characters(of(letters)), seq("u", alt(*codes)))))
 

@@ -17,8 +17,8 @@ from gatepost.contracts.grammar.charsets import Ranges
 
 Kind = Literal["literal", "characters", "sequence", "choice", "repeat", "token", "call"]
 
-_MOST_REPEATS = 1_000_000
-"""Higher upper bounds are lowered to this, which fits the counters of both engines."""
+_MOST_REPEATS = 50_000
+"""Higher upper bounds are lowered to this. A model's reply ends long before."""
 
 
 @dataclass(eq=False, repr=False, slots=True, weakref_slot=True)

@@ -7,7 +7,7 @@ from itertools import groupby
 
 from gatepost.contracts.grammar.builder import ROOT, Grammar, slug
 from gatepost.contracts.grammar.charsets import Ranges
-from gatepost.contracts.grammar.expression import Expr, alt, literal, repeat, seq, walk
+from gatepost.contracts.grammar.expression import Expr, literal, repeat, seq, walk
 
 _MOST_NESTING = 6
 _LIGHT = 12
@@ -118,8 +118,6 @@ class Gbnf(_Printer):
     # llama.cpp refuses a repeat that expands to 2,000 rules, counting those of a group inside it.
     _MOST_REPEATS = 500
     _BLOCK = 100
-    _MOST_EXACT = 10_000
-    """A higher bound loses its last block, rather than have an option that forces such length."""
 
     def spell(self, name: str, lexical: bool) -> str:
         return name
@@ -150,11 +148,9 @@ class Gbnf(_Printer):
         needed = seq(repeat(block, blocks, blocks), repeat(item, left, left))
         if most is None:
             return seq(needed, repeat(item))
-        blocks, left = divmod(most - least, self._BLOCK)
-        fewer = seq(repeat(block, 0, blocks - 1), repeat(item, 0, self._BLOCK - 1))
-        if most > self._MOST_EXACT:
-            return seq(needed, fewer if blocks else repeat(item, 0, left))
-        return seq(needed, alt(fewer, seq(repeat(block, blocks, blocks), repeat(item, 0, left))))
+        blocks = max((most - least) // self._BLOCK - 1, 0)
+        left = most - least - blocks * self._BLOCK
+        return seq(needed, repeat(block, 0, blocks), repeat(item, 0, left))
 
 
 class Lark(_Printer):
