@@ -1,9 +1,9 @@
-"""Crossing between blocking and asynchronous code."""
+"""Small helpers for asynchronous code, and for crossing into it and out of it."""
 
 import asyncio
 import contextvars
 import threading
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
@@ -35,3 +35,13 @@ async def in_daemon_thread(function: Callable[[], T]) -> T:
 
     threading.Thread(target=contextvars.copy_context().run, args=(work,), daemon=True).start()
     return await asyncio.wrap_future(result)
+
+
+async def together(work: Iterable[Coroutine[Any, Any, None]]) -> None:
+    """Run side by side. The first error stops the rest, and is raised as itself."""
+    try:
+        async with asyncio.TaskGroup() as group:
+            for coroutine in work:
+                group.create_task(coroutine)
+    except ExceptionGroup as errors:
+        raise errors.exceptions[0] from errors.exceptions[0].__cause__

@@ -8,13 +8,34 @@ from typing import Annotated, Any, NoReturn
 import typer
 
 from gatepost._errors import GatepostError, InputError, JournalError, UsageError
-from gatepost.cli import gate, looking, project, running
+from gatepost.cli import evaluating, gate, history, project, running
 from gatepost.cli.output import Status, note, print_json, use_utf8
 
-_COMMANDS: dict[str, list[Callable[..., Any]]] = {
-    "Workflows": [project.init, running.run, running.resume],
-    "Runs": [looking.runs, looking.show],
-    "The gate alone": [gate.validate, gate.ask, gate.grammar],
+_COMMANDS: dict[str, dict[str, Callable[..., Any]]] = {
+    "Workflows": {
+        "init": project.init,
+        "check": project.check,
+        "run": running.run,
+        "eval": evaluating.evaluate,
+        "schema": project.schema,
+    },
+    "Runs": {
+        "runs": history.runs,
+        "show": history.show,
+        "resume": running.resume,
+        "answer": running.answer,
+        "cancel": history.cancel,
+        "fork": running.fork,
+        "replay": history.replay,
+        "diff": history.diff,
+        "prune": history.prune,
+    },
+    "The gate alone": {
+        "validate": gate.validate,
+        "ask": gate.ask,
+        "grammar": gate.grammar,
+        "infer": project.infer,
+    },
 }
 _NO_VERDICT: dict[str, Any] = {
     "ok": False,
@@ -33,14 +54,14 @@ _NO_RUN: dict[str, Any] = {
 }
 _ON_FAILURE: dict[str, dict[str, Any]] = {
     **dict.fromkeys(["validate", "ask"], _NO_VERDICT),
-    **dict.fromkeys(["run", "resume", "show"], _NO_RUN),
+    **dict.fromkeys(["run", "resume", "fork", "answer", "show", "cancel"], _NO_RUN),
 }
 """With `--json`, a failure has the fields that the command's result would have had."""
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 for panel, commands in _COMMANDS.items():
-    for command in commands:
-        app.command(rich_help_panel=panel)(command)
+    for name, command in commands.items():
+        app.command(name, rich_help_panel=panel)(command)
 
 
 @app.callback(invoke_without_command=True)
@@ -80,7 +101,7 @@ def main() -> NoReturn:
 
 
 def _command() -> str:
-    names = {command.__name__ for commands in _COMMANDS.values() for command in commands}
+    names = {name for commands in _COMMANDS.values() for name in commands}
     return next((word for word in sys.argv[1:2] if word in names), "")
 
 

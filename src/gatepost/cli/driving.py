@@ -1,6 +1,7 @@
 """Driving a run from a terminal: progress, signals, and the closing report."""
 
 import asyncio
+import os
 import shlex
 import signal
 import sys
@@ -8,15 +9,27 @@ import time
 from contextlib import AbstractAsyncContextManager
 
 from gatepost._errors import JournalError
+from gatepost.cli.answering import ask_in_person
 from gatepost.cli.output import Status, cost, note, print_json, print_result
 from gatepost.cli.progress import Progress
 from gatepost.cli.reports import readable
-from gatepost.runs import Options, RunContext, RunRecord, drive, exact_value, read_record
+from gatepost.runs import (
+    Journal,
+    Options,
+    RunContext,
+    RunRecord,
+    drive,
+    exact_value,
+    read_record,
+    taken_over_in_turn,
+)
 
 _EXIT = {"succeeded": Status.DONE, "failed": Status.FAILED, "waiting": Status.WAITING}
 
 
-def run_options(model: list[str] | None, base_url: str | None, concurrency: int | None) -> Options:
+def run_options(
+    model: list[str] | None = None, base_url: str | None = None, concurrency: int | None = None
+) -> Options:
     if sys.stderr.isatty():
         from gatepost.cli.live import LiveProgress
 
@@ -30,7 +43,12 @@ def drive_and_report(
     owner: AbstractAsyncContextManager[RunContext], options: Options, db: str | None, json: bool
 ) -> Status:
     began = time.monotonic()
-    record, status = asyncio.run(_drive(owner, options))
+    journal, record, status = asyncio.run(_drive(owner, options))
+    at_a_terminal = not json and os.isatty(0) and sys.stderr.isatty()
+    while record.status == "waiting" and at_a_terminal and ask_in_person(journal, record):
+        options = run_options()
+        owner = taken_over_in_turn(journal, record.run_id, options)
+        _, record, status = asyncio.run(_drive(owner, options))
     run = shlex.quote(record.run_id) + (f" --db {shlex.quote(db)}" if db else "")
     spent = f"; {cost(**record.usage)}" if record.usage.calls else ""
     note(f"run {record.run_id} {record.status} after {time.monotonic() - began:.1f} s{spent}")
@@ -39,7 +57,8 @@ def drive_and_report(
     for waiting in record.waiting:
         note(f"{waiting['path']} asks: {waiting['question']}")
     if record.status == "waiting":
-        note(f"to answer: gatepost answer {run} {shlex.quote(record.waiting[0]['path'])} ...")
+        task = shlex.quote(record.waiting[0]["path"])
+        note(f"to answer: gatepost answer {run} {task} [FILE | --approve | --reject]")
     elif record.status != "succeeded":
         note(f"to look: gatepost show {run}\nto go on: gatepost resume {run}")
     if json:
@@ -51,7 +70,7 @@ def drive_and_report(
 
 async def _drive(
     owner: AbstractAsyncContextManager[RunContext], options: Options
-) -> tuple[RunRecord, Status]:
+) -> tuple[Journal, RunRecord, Status]:
     task = asyncio.current_task()
     assert task
     for number in (signal.SIGINT, signal.SIGTERM):
@@ -70,5 +89,5 @@ async def _drive(
     record = read_record(context.journal, context.run.id, exact_value)
     if trouble:
         record["error"] = str(trouble)
-        return record, Status.BAD_CALL
-    return record, _EXIT.get(record.status, Status.INTERRUPTED)
+        return context.journal, record, Status.BAD_CALL
+    return context.journal, record, _EXIT.get(record.status, Status.INTERRUPTED)

@@ -1,15 +1,20 @@
-"""Starting a project."""
+"""The commands that help to write a project's files."""
 
 import os
 import shlex
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
 from gatepost._errors import UsageError
-from gatepost.cli.output import note
+from gatepost._json import dumps
+from gatepost.cli import options
+from gatepost.cli.output import Status, counted, note, print_json, print_result, reserve_stdout
+
+if TYPE_CHECKING:
+    from gatepost.workflows import Finding
 
 _STARTER = Path(__file__).parent / "starter"
 _OFFLINE_MODEL = "model: scripted:replies.yml"
@@ -19,7 +24,10 @@ def init(
     folder: Annotated[Path, Argument(metavar="DIR", help="Where to put the files.")] = Path(),
 ) -> None:
     """Start a project: a small workflow with its prompt and its contract."""
+    from gatepost.workflows import editor_schema
+
     files = {file.name: file.read_text(encoding="utf-8") for file in sorted(_STARTER.iterdir())}
+    files["workflow.schema.json"] = dumps(editor_schema(), indent=2) + "\n"
     has_model = os.environ.get("GATEPOST_MODEL") or find_spec("mistralrs")
     if not has_model:
         files["workflow.yml"] = files["workflow.yml"].replace(f"# {_OFFLINE_MODEL}", _OFFLINE_MODEL)
@@ -36,3 +44,56 @@ def init(
             "change its `model` line,\nor install the extra `local` and remove that line."
         )
     note(f"next: gatepost run {shlex.quote(str(folder / 'workflow.yml'))}")
+
+
+def check(
+    file: options.File = options.WORKFLOW_FILE,
+    strict: Annotated[bool, Option("--strict", help="Treat warnings as errors.")] = False,
+    graph: Annotated[bool, Option("--graph", help="Print a Mermaid flowchart.")] = False,
+    json: options.Json = False,
+) -> Status:
+    """Find a workflow's faults before a token is spent."""
+    from gatepost.workflows import check_workflow, load_unchecked, mermaid
+
+    reserve_stdout()
+    workflow = load_unchecked(file)
+    report = check_workflow(workflow)
+    errors = [each for each in report.findings if each.severity == "error"]
+    warnings = [each for each in report.findings if each.severity == "warning"]
+    ok = not (report.findings if strict else errors)
+    for finding in report.findings:
+        note(str(finding))
+    counts = f"{counted(len(errors), 'error')}, {counted(len(warnings), 'warning')}"
+    summary = f"{workflow.path}: {counts if report.findings else 'ok'}; {report.calls}"
+    if json:
+        result = {"ok": ok, "errors": _listed(errors), "warnings": _listed(warnings)}
+        picture = {"graph": mermaid(workflow)} if graph else {}
+        print_json(result | {"max_calls": report.calls.most} | picture)
+    elif graph:
+        note(summary)
+        print_result(mermaid(workflow))
+    else:
+        print_result(summary)
+    return Status.DONE if ok else Status.BAD_CALL
+
+
+def _listed(findings: "list[Finding]") -> list[dict[str, object]]:
+    return [
+        {"file": str(f.place.file), "line": f.place.line, "message": f.message} for f in findings
+    ]
+
+
+def schema() -> None:
+    """Print the JSON Schema of workflow files, for editors."""
+    from gatepost.workflows import editor_schema
+
+    print_json(editor_schema())
+
+
+def infer(
+    samples: Annotated[list[Path], Argument(metavar="SAMPLE...", help="XML or JSON documents.")],
+) -> None:
+    """Print a contract that the samples pass: an XSD for XML, a JSON Schema for JSON."""
+    from gatepost.contracts.inference import infer_schema
+
+    print_result(infer_schema(samples))

@@ -30,7 +30,8 @@ def print_runs(runs: list[dict[str, Any]]) -> None:
 
 def print_run(record: RunRecord, tries: Iterable[dict[str, Any]]) -> None:
     print_result(f"run {record.run_id} of {record.workflow}: {record.status}")
-    print_result(f"{cost(**record.usage)}\n")
+    scores = "".join(f", {name} {value:.3g}" for name, value in record.scores.items())
+    print_result(f"{cost(**record.usage)}{scores}\n")
     print_table(
         [step_id, step.status, counted(step.calls, "call") if step.calls else ""]
         for step_id, step in record.steps.items()
@@ -87,3 +88,23 @@ def _section(title: str, text: str | None) -> None:
 
 def _indented(text: str) -> str:
     return textwrap.indent(text.rstrip("\n"), "  ")
+
+
+def print_replay(report: dict[str, Any]) -> None:
+    for change in report["changes"]:
+        was = "rejected" if change["now"] == "accepted" else "accepted"
+        print_result(f"{change['path']}: was {was}, and is now {change['now']}")
+        for violation in change["violations"]:
+            print_result(_indented(str(Violation(**violation))))
+    changed = counted(len(report["changes"]), "verdict")
+    print_result(f"replayed {counted(report['replayed'], 'document')}; {changed} changed")
+
+
+def print_differences(differences: list[dict[str, Any]]) -> None:
+    for difference in differences:
+        print_result(difference["path"])
+        for side, sign in (("left", "-"), ("right", "+")):
+            if side in difference:
+                print_result(f"  {sign} {dumps(difference[side])}")
+    if not differences:
+        print_result("no differences")

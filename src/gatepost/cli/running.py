@@ -1,7 +1,12 @@
 """The commands that drive a run."""
 
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
 from gatepost.cli import options
-from gatepost.cli.output import Status, reserve_stdout
+from gatepost.cli.output import Status, note, print_json, reserve_stdout
 
 
 def run(
@@ -22,7 +27,7 @@ def run(
 
     reserve_stdout()
     workflow = load_workflow(file)
-    inputs = gather_inputs(workflow.input, input_file, pairs or [])
+    inputs = gather_inputs(workflow.input, input_file, pairs or [], {})
     chosen = run_options(model, base_url, concurrency)
     with open_journal(db, create=True) as journal:
         return drive_and_report(
@@ -46,4 +51,72 @@ def resume(
     chosen = run_options(model, base_url, concurrency)
     with open_journal(db) as journal:
         owner = taken_over(journal, journal.find_run(run).id, chosen)
+        return drive_and_report(owner, chosen, db, json)
+
+
+def answer(
+    run: options.Run,
+    step: Annotated[str, Argument(metavar="STEP", help="The waiting step's id or task's path.")],
+    file: Annotated[Path | None, Argument(help="The answer. By default, stdin.")] = None,
+    approve: Annotated[bool, Option("--approve", help="Approve the step.")] = False,
+    reject: Annotated[bool, Option("--reject", help="Refuse, which fails the step.")] = False,
+    reason: Annotated[str | None, Option(metavar="TEXT", help="Why, with --reject.")] = None,
+    db: options.Db = None,
+    json: options.Json = False,
+) -> Status:
+    """Give a waiting step its answer, and go on."""
+    from gatepost.cli.answering import give_answer
+    from gatepost.cli.driving import drive_and_report, run_options
+    from gatepost.runs import (
+        Question,
+        exact_value,
+        listing,
+        open_journal,
+        read_record,
+        taken_over_in_turn,
+    )
+
+    reserve_stdout()
+    with open_journal(db) as journal:
+        found = journal.find_run(run)
+        question = Question(journal, found, step)
+        if violations := give_answer(question, file, approve, reject, reason):
+            error = listing(f"the answer was rejected, and {question.path} still waits", violations)
+            note(f"error: {error}")
+            if json:
+                faults = {"error": error, "violations": [vars(each) for each in violations]}
+                print_json(read_record(journal, found.id, exact_value) | faults)
+            return Status.FAILED
+        chosen = run_options()
+        return drive_and_report(taken_over_in_turn(journal, found.id, chosen), chosen, db, json)
+
+
+def fork(
+    run: options.Run,
+    start: Annotated[
+        str,
+        Option("--from", metavar="STEP", help="The step or task to run again, with all after it."),
+    ],
+    pairs: options.Pairs = None,
+    input_file: options.InputFile = None,
+    model: options.Models = None,
+    base_url: options.BaseUrl = None,
+    concurrency: options.Concurrency = None,
+    run_id: options.RunId = None,
+    db: options.Db = None,
+    json: options.Json = False,
+) -> Status:
+    """Start a new run that keeps whatever does not depend on one step."""
+    from gatepost.cli.driving import drive_and_report, run_options
+    from gatepost.runs import Values, find_task, forked, open_journal, workflow_of
+    from gatepost.workflows import gather_inputs
+
+    reserve_stdout()
+    chosen = run_options(model, base_url, concurrency)
+    with open_journal(db) as journal:
+        source = journal.find_run(run)
+        path, workflow = find_task(journal, source, start), workflow_of(source)
+        earlier = Values(journal, source.id).given("")
+        inputs = gather_inputs(workflow.input, input_file, pairs or [], earlier)
+        owner = forked(journal, source, path, workflow, inputs, chosen, run_id)
         return drive_and_report(owner, chosen, db, json)

@@ -1,41 +1,71 @@
 """The journal, the planner, step execution and the drivers."""
 
+from gatepost.runs.answers import Question
 from gatepost.runs.api import aresume, arun, resume, run
+from gatepost.runs.choices import Choices
 from gatepost.runs.context import RunContext
+from gatepost.runs.diff import diff_runs, differences
+from gatepost.runs.export import export_run
+from gatepost.runs.failures import listing
+from gatepost.runs.fork import forked
 from gatepost.runs.inspection import find_task, list_runs, task_detail, tries_of
 from gatepost.runs.journal import Journal, TaskState, journal_exists, open_journal
 from gatepost.runs.local import drive
 from gatepost.runs.observer import Observer
-from gatepost.runs.owning import Options, created, taken_over
+from gatepost.runs.owning import (
+    Options,
+    accepted_inputs,
+    created,
+    taken_over,
+    taken_over_in_turn,
+    workflow_of,
+)
 from gatepost.runs.paths import TaskPath
 from gatepost.runs.record import RunRecord, read_record
-from gatepost.runs.rows import FINISHED, TaskRow, TryRow
-from gatepost.runs.values import exact_value
+from gatepost.runs.replay import replay_run
+from gatepost.runs.rows import FINISHED, RunRow, TaskRow, TryRow
+from gatepost.runs.upkeep import cancel_run, prune_runs
+from gatepost.runs.values import Values, exact_value
 
 __all__ = [
     "FINISHED",
+    "Choices",
     "Journal",
     "Observer",
     "Options",
+    "Question",
     "RunContext",
     "RunRecord",
+    "RunRow",
     "TaskPath",
     "TaskRow",
     "TaskState",
     "TryRow",
+    "Values",
+    "accepted_inputs",
     "aresume",
     "arun",
+    "cancel_run",
     "created",
+    "diff_runs",
+    "differences",
     "drive",
     "exact_value",
+    "export_run",
     "find_task",
+    "forked",
     "journal_exists",
     "list_runs",
+    "listing",
     "open_journal",
+    "prune_runs",
     "read_record",
+    "replay_run",
     "resume",
     "run",
     "taken_over",
+    "taken_over_in_turn",
     "task_detail",
     "tries_of",
+    "workflow_of",
 ]

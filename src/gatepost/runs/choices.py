@@ -1,7 +1,7 @@
 """What a run was told about models and concurrency, and remembers for later."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Self
@@ -44,14 +44,17 @@ class Choices:
             os.environ.get("GATEPOST_BASE_URL") or self.environment_base_url,
         )
 
-    def pool(self, workflow: Workflow) -> ModelPool:
-        """With every model set up, so that it knows each key to mask. Connects to nothing."""
+    def pool(self, workflow: Workflow | None = None) -> ModelPool:
+        """With the workflow's models set up, so that it knows their keys. Connects to nothing."""
         pool = ModelPool(self.base_url or self.environment_base_url)
+        for spec in self.models_of(workflow) if workflow else ():
+            pool.get(spec)
+        return pool
+
+    def models_of(self, workflow: Workflow) -> Iterator[ModelSpec]:
         for around, step in workflow.every_step():
             if isinstance(step.action, Prompt):
-                for spec in self.chain(step.action, reversed(around)):
-                    pool.get(spec)
-        return pool
+                yield from self.chain(step.action, reversed(around))
 
     def chain(self, prompt: Prompt, around: Iterable[Workflow]) -> tuple[ModelSpec, ...]:
         """The models for a step, given the workflows around it, innermost first."""

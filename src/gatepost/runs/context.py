@@ -1,10 +1,11 @@
 """A run's workflow and rows together: finds any task's step, scope and sight from its path."""
 
+import secrets
 import shutil
 import tempfile
 from collections import OrderedDict
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from gatepost._digest import digest
 from gatepost.runs.journal import Journal, Spent
@@ -28,7 +29,9 @@ class RunContext:
         self.values = Values(journal, run.id)
         # The id alone may be the same in two journals.
         self._identity = digest(run.id, run.created)
-        self._scratch_prefix = f"gatepost-{self._identity[:16]}-"
+        self._run_prefix = f"gatepost-{self._identity[:16]}-"
+        self._scratch_prefix = f"{self._run_prefix}{secrets.token_hex(4)}-"
+        self._has_scratch = False
         self._scopes: dict[str, Scope] = {}
         self._sights: OrderedDict[TaskPath, StepSight] = OrderedDict()
 
@@ -74,9 +77,9 @@ class RunContext:
         if path not in self._sights:
             scope = self.scope(path.scope)
             step = scope.workflow.steps[path.step]
-            self._sights[path] = StepSight(self.values, scope, step, path, self._scratch_prefix)
+            self._sights[path] = StepSight(self.values, scope, step, path, self._new_scratch_folder)
             if len(self._sights) > _SIGHTS_KEPT:
-                # Not closed, since a script may still be reading its folder; `close` sweeps.
+                # Not closed, since a script may still be reading its folder; leaving sweeps.
                 self._sights.popitem(last=False)
         self._sights.move_to_end(path)
         return self._sights[path]
@@ -87,9 +90,22 @@ class RunContext:
         if sight := self._sights.pop(path, None):
             sight.close()
 
-    def close(self) -> None:
-        """Empty the caches, and remove scratch folders, a killed owner's too."""
-        self._scopes.clear()
-        self._sights.clear()
-        for folder in Path(tempfile.gettempdir()).glob(f"{self._scratch_prefix}*"):
-            shutil.rmtree(folder, ignore_errors=True)
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if self._has_scratch:
+            _remove_scratch(self._scratch_prefix)
+
+    def clear_leftovers(self) -> None:
+        """Remove the scratch folders that a killed owner left. Only for the run's new owner."""
+        _remove_scratch(self._run_prefix)
+
+    def _new_scratch_folder(self) -> Path:
+        self._has_scratch = True
+        return Path(tempfile.mkdtemp(prefix=self._scratch_prefix))
+
+
+def _remove_scratch(prefix: str) -> None:
+    for folder in Path(tempfile.gettempdir()).glob(f"{prefix}*"):
+        shutil.rmtree(folder, ignore_errors=True)

@@ -1,7 +1,7 @@
 """Reading and writing the journal's rows. All SQL on them is here."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass, fields
 from functools import cache
@@ -111,6 +111,15 @@ class Journal:
             [run_id, run_id],
         )
         return float(max(tasks or 0, tries or 0))
+
+    def put_scores(self, run_id: str, scores: Mapping[str, float]) -> None:
+        with self.transaction():
+            self._query("DELETE FROM scores WHERE run_id = ?", [run_id])
+            for name, value in scores.items():
+                self._query("INSERT INTO scores VALUES (?, ?, ?)", [run_id, name, value])
+
+    def scores(self, run_id: str) -> dict[str, float]:
+        return dict(self._query("SELECT name, value FROM scores WHERE run_id = ?", [run_id]))
 
     # Tasks
 

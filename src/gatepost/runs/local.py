@@ -2,9 +2,10 @@
 
 import asyncio
 import time
-from contextlib import aclosing, suppress
+from contextlib import aclosing, nullcontext, suppress
 
 from gatepost._errors import JournalError
+from gatepost.models import ModelPool
 from gatepost.runs.choices import DEFAULT_CONCURRENCY, Choices
 from gatepost.runs.context import RunContext
 from gatepost.runs.executor import Executor, recorded_outcome
@@ -16,9 +17,9 @@ CANCEL_POLL_SECONDS = 0.2
 _STATUS: dict[State, RunStatus] = {State.ACCEPTED: "succeeded", State.WAITING: "waiting"}
 
 
-async def drive(context: RunContext, observer: Observer) -> None:
-    """Go on until the run ends, waits or is cancelled. The caller owns the run."""
-    work = asyncio.create_task(_work(context, observer))
+async def drive(context: RunContext, observer: Observer, pool: ModelPool | None = None) -> None:
+    """Go on until the run ends, waits or is cancelled. The caller owns the run, and any `pool`."""
+    work = asyncio.create_task(_work(context, observer, pool))
     try:
         while not (await asyncio.wait([work], timeout=CANCEL_POLL_SECONDS))[0]:
             if context.journal.find_run(context.run.id).cancel_requested:
@@ -35,13 +36,13 @@ async def drive(context: RunContext, observer: Observer) -> None:
         observer.ended()
 
 
-async def _work(context: RunContext, observer: Observer) -> Outcome:
+async def _work(context: RunContext, observer: Observer, shared: ModelPool | None) -> Outcome:
     choices, workflow = Choices.parse(context.run.choices), context.workflow
     states = context.journal.states(context.run.id)
     observer.began(context.run.id, workflow, states)
     recorded = {state.path: known for state in states if (known := recorded_outcome(state))}
     concurrency = choices.concurrency or workflow.concurrency or DEFAULT_CONCURRENCY
-    async with aclosing(choices.pool(workflow)) as pool:
+    async with nullcontext(shared) if shared else aclosing(choices.pool(workflow)) as pool:
         executor = Executor(context, choices, pool, observer)
 
         async def perform(task: Task) -> Outcome:

@@ -69,6 +69,13 @@ CREATE TABLE tries (
 );
 CREATE INDEX tries_by_task ON tries (run_id, path);
 
+CREATE TABLE scores (
+    run_id TEXT NOT NULL REFERENCES runs (id) ON DELETE CASCADE,
+    name TEXT NOT NULL,
+    value DOUBLE PRECISION NOT NULL,
+    PRIMARY KEY (run_id, name)
+);
+
 CREATE VIEW results AS
 SELECT t.run_id, r.workflow, t.path, t.step, t.item, t.round, t.value, t.document, t.finished
 FROM tasks t JOIN runs r ON r.id = t.run_id

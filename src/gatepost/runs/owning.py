@@ -1,10 +1,11 @@
 """Becoming a run's one owner: by creating it, or by taking over from an earlier owner."""
 
+import asyncio
 import re
 import secrets
 import time
 from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, closing, contextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,7 @@ from gatepost.runs.reopen import reopen
 from gatepost.runs.rows import RunRow, TaskRow
 from gatepost.workflows import Workflow, load_workflow
 
+POLL_SECONDS = 0.05
 _RUN_ID = re.compile(r"\w[\w.:-]{0,199}")
 
 
@@ -113,7 +115,7 @@ async def created(
     """A new run, owned until the block ends."""
     accepted = accepted_inputs(workflow, inputs)
     run = new_run(workflow, options.choices(workflow, Choices()), run_id)
-    with claimed(journal, run.id), closing(RunContext(journal, run, workflow)) as context:
+    with claimed(journal, run.id), RunContext(journal, run, workflow) as context:
         add_run(journal, run, accepted)
         yield context
 
@@ -123,25 +125,49 @@ async def taken_over(journal: Journal, run_id: str, options: Options) -> AsyncIt
     """An earlier run, ready to go on and owned until the block ends."""
     with claimed(journal, run_id):
         run = journal.find_run(run_id)
-        workflow = workflow_of(run)
-        choices = options.choices(workflow, Choices.parse(run.choices))
-        if run.status == "running":
-            # The owner was killed, so its last row is the best sign of how long it ran.
-            run.seconds += max(0, journal.last_activity(run.id) - run.claimed)
-        with closing(RunContext(journal, run, workflow)) as context:
-            await reopen(context, options.observer)
-        changes = {
-            "status": "running",
-            "error": None,
-            "cancel_requested": 0,
-            "steps": _outline(workflow),
-            "choices": choices.to_json(),
-            "claimed": time.time(),
-            "seconds": run.seconds,
-        }
-        journal.update_run(run.id, **changes)
-        with closing(RunContext(journal, journal.find_run(run.id), workflow)) as context:
+        with await readied(journal, run, workflow_of(run), options, known_as=run.id) as context:
             yield context
+
+
+@asynccontextmanager
+async def taken_over_in_turn(
+    journal: Journal, run_id: str, options: Options
+) -> AsyncIterator[RunContext]:
+    """`taken_over`, once the present owner, if there is one, has finished its own work."""
+    if journal.database.is_owned(run_id):
+        options.observer.warn(f"run {run_id} is busy with other steps; going on when they end")
+    async with AsyncExitStack() as owner:
+        while True:
+            try:
+                context = await owner.enter_async_context(taken_over(journal, run_id, options))
+                break
+            except RunBusyError:
+                await asyncio.sleep(POLL_SECONDS)
+        yield context
+
+
+async def readied(
+    journal: Journal, run: RunRow, workflow: Workflow, options: Options, *, known_as: str
+) -> RunContext:
+    """Fit a run that the caller owns to the files as they are now."""
+    choices = options.choices(workflow, Choices.parse(run.choices))
+    if run.status == "running":
+        # The owner was killed, so its last row is the best sign of how long it ran.
+        run.seconds += max(0, journal.last_activity(run.id) - run.claimed)
+    with RunContext(journal, run, workflow) as context:
+        context.clear_leftovers()
+        await reopen(context, options.observer, known_as)
+    journal.update_run(
+        run.id,
+        status="running",
+        error=None,
+        cancel_requested=0,
+        steps=_outline(workflow),
+        choices=choices.to_json(),
+        claimed=time.time(),
+        seconds=run.seconds,
+    )
+    return RunContext(journal, journal.find_run(run.id), workflow)
 
 
 def _outline(workflow: Workflow) -> str:

@@ -7,12 +7,13 @@ outcome on record, so a first run, a resume and a fork are all the same walk.
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
+from gatepost._threads import together
 from gatepost.runs.paths import ROOT, TaskPath
 from gatepost.runs.rows import Role
 from gatepost.workflows import Step, Uses, Workflow
@@ -115,7 +116,7 @@ class Planner:
                 outcome = await self._do(Task("skip", path), branch, slots)
             settled[step.id].set_result(outcome)
 
-        await _together(map(settle, workflow.steps.values()))
+        await together(map(settle, workflow.steps.values()))
         return _worst(future.result() for future in settled.values())
 
     async def _task(
@@ -158,7 +159,7 @@ class Planner:
                 if outcome.state == State.HALTED:
                     return
 
-        await _together(take_items() for _ in range(min(count, self._concurrency)))
+        await together(take_items() for _ in range(min(count, self._concurrency)))
         return worst
 
     async def _rounds(
@@ -199,12 +200,3 @@ class Planner:
 def _worst(outcomes: Iterable[Outcome]) -> Outcome:
     unsettled = (outcome for outcome in outcomes if outcome.state in _UNSETTLED)
     return min(unsettled, key=lambda outcome: _UNSETTLED.index(outcome.state), default=_DONE)
-
-
-async def _together(work: Iterable[Coroutine[Any, Any, None]]) -> None:
-    try:
-        async with asyncio.TaskGroup() as group:
-            for coroutine in work:
-                group.create_task(coroutine)
-    except ExceptionGroup as errors:
-        raise errors.exceptions[0] from errors.exceptions[0].__cause__

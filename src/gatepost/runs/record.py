@@ -50,6 +50,7 @@ class RunRecord(_Fields):
     usage: Usage
     steps: dict[str, StepRecord]
     waiting: list[dict[str, str]]
+    scores: dict[str, float]
 
 
 def plain_value(value: str, document: str | None) -> Any:
@@ -71,7 +72,7 @@ def read_record(
     run = journal.find_run(run_id)
     status, values = status_of(journal, run), Values(journal, run.id, parse)
     spent = journal.spent_by_step(run.id)
-    waiting = journal.waiting(run.id)
+    waiting = [] if status == "cancelled" else journal.waiting(run.id)
     waiting_steps = {TaskPath.parse(row.path).step_ids[0] for row in waiting}
     steps = {}
     for step_id in (step["id"] for step in loads(run.steps)):
@@ -91,13 +92,14 @@ def read_record(
         usage=Usage(asdict(journal.spent(run.id))),
         steps=steps,
         waiting=[_Fields(path=row.path, question=loads(row.given or '""')) for row in waiting],
+        scores=journal.scores(run.id),
     )
 
 
 def _step_status(row: TaskRow | None, run_status: RunStatus, is_waiting: bool) -> str:
     if row is None:
         return "pending"
-    if row.status != "running":
+    if row.status not in ("running", "waiting"):
         return _STEP_STATUS.get(row.status, row.status)
     if is_waiting:
         return "waiting"

@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from shlex import quote
 
 from gatepost._errors import InputError, UsageError
 from gatepost.runs.context import RunContext
 from gatepost.runs.failures import TaskError, listing
 from gatepost.runs.gate import Gate, check_data
-from gatepost.runs.journal import TaskState
+from gatepost.runs.journal import Journal, TaskState
 from gatepost.runs.observer import Observer
 from gatepost.runs.paths import ROOT, TaskPath, find_step
 from gatepost.runs.planner import role_of
@@ -17,8 +18,12 @@ from gatepost.workflows import EvaluationError, Step, Uses
 _KEPT = (*FINISHED, "waiting", "refused")
 
 
-async def reopen(context: RunContext, observer: Observer) -> None:
-    """Raises `UsageError`, having changed nothing, if a finished task no longer fits."""
+async def reopen(context: RunContext, observer: Observer, known_as: str) -> None:
+    """Raises `UsageError`, having changed nothing, if a finished task no longer fits.
+
+    `known_as` is the run that the user should fork in that case.
+    """
+    fork = f"gatepost fork {known_as} --from"
     journal, run_id = context.journal, context.run.id
     _require_inputs(context)
     states = {state.path: state for state in journal.states(run_id) if state.path}
@@ -30,28 +35,28 @@ async def reopen(context: RunContext, observer: Observer) -> None:
         if state.path in dropped or not (step := find_step(context.workflow, path)):
             continue
         if state.work_digest != step.work_digest:
-            _require_same_form(context, step, state)
+            _require_same_form(step, state, fork)
             changed["/".join(path.step_ids)] += state.status in ("accepted", "skipped")
         if state.gate_digest not in (None, step.gate_digest):
-            gated_again.append(await _gate_again(context, path))
+            gated_again.append(await _gate_again(context, path, fork))
     with journal.transaction():
         for name in dropped:
             journal.remove_task(run_id, name)
         for name in [*reopened, ""]:
-            mark_open(context, name)
+            mark_open(journal, run_id, name)
         for row in gated_again:
             columns = ("format", "value", "document", "gate_digest")
             journal.update_task(run_id, row.path, **{c: getattr(row, c) for c in columns})
     for step_name in +changed:
         observer.warn(
             f'step "{step_name}" has changed since it ran, and its results are kept; '
-            f"to run it again: {_fork_command(context, step_name.partition('/')[0])}"
+            f"to run it again: {fork} {step_name.partition('/')[0]}"
         )
 
 
-def mark_open(context: RunContext, path: str) -> None:
+def mark_open(journal: Journal, run_id: str, path: str) -> None:
     cleared = dict.fromkeys(["format", "value", "document", "error", "gate_digest", "finished"])
-    context.journal.update_task(context.run.id, path, status="running", again=0, **cleared)
+    journal.update_task(run_id, path, status="running", again=0, **cleared)
 
 
 def _require_inputs(context: RunContext) -> None:
@@ -90,19 +95,19 @@ def _ancestors(paths: Iterable[str]) -> set[str]:
     return {str(path) for parent in parents for path in (parent, *parent.ancestors())}
 
 
-def _require_same_form(context: RunContext, step: Step, state: TaskState) -> None:
+def _require_same_form(step: Step, state: TaskState, fork: str) -> None:
     path = TaskPath.parse(state.path)
     began = state.status in ("accepted", "running", "failed")
     if began and state.role != role_of(step, path):
         raise UsageError(
             f'step "{step.id}" has gained or lost `for_each`, `until` or `uses` since it ran; '
-            f"to run it again: {_fork_command(context, str(path.whole_step))}",
+            f"to run it again: {fork} {quote(str(path.whole_step))}",
             file=step.place.file,
             line=step.place.line,
         )
 
 
-async def _gate_again(context: RunContext, path: TaskPath) -> TaskRow:
+async def _gate_again(context: RunContext, path: TaskPath, fork: str) -> TaskRow:
     row, sight = context.values.row(path), context.sight(path)
     assert row
     step, gate = sight.step, Gate(sight, context.run.id)
@@ -111,7 +116,7 @@ async def _gate_again(context: RunContext, path: TaskPath) -> TaskRow:
         if not verdict.ok:
             raise TaskError(listing("its contract has changed, and it fails", verdict.violations))
     except (TaskError, EvaluationError) as error:
-        remedy = f"undo the change, or run it again: {_fork_command(context, str(path.whole_step))}"
+        remedy = f"undo the change, or run it again: {fork} {quote(str(path.whole_step))}"
         message = f"cannot keep the finished task {path}: {error}\n{remedy}"
         raise UsageError(message, file=step.place.file, line=step.place.line) from None
     if step.contract or not isinstance(step.action, Uses):
@@ -119,7 +124,3 @@ async def _gate_again(context: RunContext, path: TaskPath) -> TaskRow:
         row.format, row.value, row.document = result.format, result.value, result.document
     row.gate_digest = step.gate_digest
     return row
-
-
-def _fork_command(context: RunContext, path: str) -> str:
-    return f"gatepost fork {context.run.id} --from {path}"

@@ -1,8 +1,7 @@
 """What a task sees: as names for templates, as JSON for scripts and functions, and as files."""
 
 import shutil
-import tempfile
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -39,13 +38,18 @@ class StepSight:
     """The part that all of a step's tasks share. Each form is made once, when first needed."""
 
     def __init__(
-        self, values: Values, scope: Scope, step: Step, path: TaskPath, scratch_prefix: str
+        self,
+        values: Values,
+        scope: Scope,
+        step: Step,
+        path: TaskPath,
+        new_folder: Callable[[], Path],
     ) -> None:
         self.scope = scope
         self.step = step
         self._values = values
         self._path = path
-        self._scratch_prefix = scratch_prefix
+        self._new_folder = new_folder
         self._folder: Path | None = None
 
     @cached_property
@@ -74,7 +78,7 @@ class StepSight:
 
     def input_dir(self) -> Path:
         if self._folder is None:
-            self._folder = Path(tempfile.mkdtemp(prefix=self._scratch_prefix))
+            self._folder = self._new_folder()
             try:
                 self._write_documents(self._folder)
             except OSError:

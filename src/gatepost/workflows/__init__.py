@@ -1,6 +1,7 @@
 """A file becomes one frozen `Workflow`."""
 
 from gatepost.workflows.check import Finding, check_workflow
+from gatepost.workflows.editor import editor_schema
 from gatepost.workflows.functions import describe_exception, load_function
 from gatepost.workflows.inputs import gather_inputs
 from gatepost.workflows.load import load_unchecked, load_workflow
@@ -43,6 +44,7 @@ __all__ = [
     "as_text",
     "check_workflow",
     "describe_exception",
+    "editor_schema",
     "gather_inputs",
     "load_function",
     "load_unchecked",

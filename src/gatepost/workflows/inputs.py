@@ -15,9 +15,11 @@ from gatepost.contracts.shape import Anything, Choice, Leaf, Node, Record, Shape
 _YAML = (".yml", ".yaml")
 
 
-def gather_inputs(contract: Contract | None, file: Path | None, pairs: Sequence[str]) -> Any:
-    """The pairs go on top of the file. The result has not passed the contract yet."""
-    inputs = _read_data(file, contract) if file else {}
+def gather_inputs(
+    contract: Contract | None, file: Path | None, pairs: Sequence[str], earlier: Any
+) -> Any:
+    """The pairs go on top of the file, or else of `earlier`. The contract is yet to be passed."""
+    inputs = _read_data(file, contract) if file else earlier
     if pairs and not isinstance(inputs, dict):
         raise UsageError("this must hold a map, since -i adds to it", file=file)
     for pair in pairs:

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=workflow.schema.json
 workflow: triage
 description: Sort a customer's message and sum it up in a line
 

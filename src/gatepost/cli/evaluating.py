@@ -1,0 +1,99 @@
+"""`eval`: a workflow over cases, for one model or several side by side."""
+
+import secrets
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from gatepost.cli import options
+from gatepost.cli.output import Status, note, print_json, print_table, reserve_stdout
+
+if TYPE_CHECKING:
+    from gatepost.runs import RunRecord
+
+
+def evaluate(
+    file: options.File = options.WORKFLOW_FILE,
+    *,
+    cases: Annotated[
+        Path, Option(metavar="JSONL", help="One object a line, with `input` and `expected`.")
+    ],
+    model: Annotated[
+        list[str] | None,
+        Option("--model", "-m", metavar="BACKEND:NAME", help="Repeat it to compare models."),
+    ] = None,
+    base_url: options.BaseUrl = None,
+    limit: Annotated[int | None, Option(metavar="N", min=1, help="Only the first N cases.")] = None,
+    scorer: Annotated[
+        list[str] | None,
+        Option(metavar="MODULE:FUNCTION", help="Your own score, from the output and the case."),
+    ] = None,
+    least: Annotated[
+        list[str] | None,
+        Option("--min", metavar="[SCORE=]N", help="Exit 1 below this. By default, of field_f1."),
+    ] = None,
+    concurrency: Annotated[int, Option(metavar="N", min=1, help="Cases at once.")] = 1,
+    run_id: Annotated[
+        str | None, Option(metavar="NAME", help="Names the runs. Give it again to go on with them.")
+    ] = None,
+    db: options.Db = None,
+    json: options.Json = False,
+) -> Status:
+    """Run a workflow over cases, and report validity, correctness and cost."""
+    import asyncio
+
+    from gatepost.evals import Evaluation, Threshold, load_scorers, read_cases
+    from gatepost.runs import open_journal
+    from gatepost.workflows import load_workflow
+
+    reserve_stdout()
+    workflow = load_workflow(file)
+    scorers = load_scorers(scorer or [], workflow.folder)
+    thresholds = [Threshold.parse(text, scorers) for text in least or []]
+    name = run_id or f"eval-{secrets.token_hex(3)}"
+    models: list[str | None] = [*dict.fromkeys(model)] if model else [None]
+    chosen = read_cases(cases, workflow, limit)
+    with open_journal(db, create=True) as journal:
+        evaluation = Evaluation(
+            journal=journal,
+            workflow=workflow,
+            cases=chosen,
+            scorers=scorers,
+            name=name,
+            base_url=base_url,
+            concurrency=concurrency,
+            on_case=_tell,
+        )
+        for each in models:
+            evaluation.check_model(each)
+        note(f"evaluating {workflow.name}; if this is cut short, go on with --run-id {name}")
+        results = [asyncio.run(evaluation.of(each)) for each in models]
+    misses = [miss for t in thresholds for result in results if (miss := t.shortfall(result))]
+    if json:
+        print_json({"ok": not misses, "results": results})
+    else:
+        _print_results(results, list(scorers))
+    for miss in misses:
+        note(f"error: {miss}")
+    return Status.FAILED if misses else Status.DONE
+
+
+def _tell(record: "RunRecord") -> None:
+    cause = f": {' '.join(record.error.split())[:200]}" if record.error else ""
+    note(f"{record.run_id} {record.status}{cause}")
+
+
+def _print_results(results: list[dict[str, Any]], scorers: list[str]) -> None:
+    def row(result: dict[str, Any]) -> list[object]:
+        usage, scores = result["usage"], [result["scores"][name] for name in ("field_f1", *scorers)]
+        return [
+            *(result[column] for column in ("model", "cases", "valid", "exact")),
+            *("-" if score is None else f"{score:.3f}" for score in scores),
+            f"{usage['calls']:,}",
+            f"{usage['input_tokens'] + usage['output_tokens']:,}",
+            f"{result['seconds']:.1f}",
+        ]
+
+    head = ["model", "cases", "valid", "exact", "field F1", *scorers, "calls", "tokens", "seconds"]
+    print_table([[title.upper() for title in head], *map(row, results)])

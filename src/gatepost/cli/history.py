@@ -1,0 +1,134 @@
+"""The commands that look at runs, and look after them."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from gatepost.cli import options
+from gatepost.cli.output import Status, counted, note, print_json, print_result, reserve_stdout
+
+
+def runs(
+    limit: Annotated[int, Option(metavar="N", min=0, help="How many to list; 0 is all.")] = 50,
+    db: options.Db = None,
+    json: options.Json = False,
+) -> None:
+    """List runs, newest first."""
+    from gatepost.cli.reports import print_runs
+    from gatepost.runs import journal_exists, list_runs, open_journal
+
+    found = []
+    if journal_exists(db):
+        with open_journal(db) as journal:
+            found = list_runs(journal, limit)
+    if json:
+        print_json({"runs": found})
+    elif found:
+        print_runs(found)
+    else:
+        note("no runs yet")
+
+
+def show(
+    run: options.Run,
+    step: Annotated[
+        str | None, Argument(help="A step's id or a task's path, to see its prompts and replies.")
+    ] = None,
+    export: Annotated[
+        Path | None, Option(metavar="DIR", help="Write the run's documents there, as files.")
+    ] = None,
+    db: options.Db = None,
+    json: options.Json = False,
+) -> None:
+    """Show a run, or one step, with every try, its violations and its cost."""
+    from gatepost.cli.reports import print_run, print_task
+    from gatepost.runs import (
+        exact_value,
+        export_run,
+        find_task,
+        open_journal,
+        read_record,
+        task_detail,
+        tries_of,
+    )
+
+    with open_journal(db) as journal:
+        found = journal.find_run(run)
+        record = read_record(journal, found.id, exact_value)
+        if export:
+            note(f"wrote {counted(export_run(journal, found.id, export), 'file')} to {export}")
+        if step is not None:
+            detail = task_detail(journal, found, find_task(journal, found, step))
+            print_json(record | {"task": detail}) if json else print_task(detail)
+        elif json:
+            print_json(record)
+        elif not export:
+            print_run(record, tries_of(journal, found))
+
+
+def cancel(run: options.Run, db: options.Db = None, json: options.Json = False) -> None:
+    """Stop a run. Its finished tasks are kept, and it can be resumed."""
+    import asyncio
+
+    from gatepost.runs import cancel_run, exact_value, open_journal, read_record
+
+    with open_journal(db) as journal:
+        run_id = journal.find_run(run).id
+        asyncio.run(cancel_run(journal, run_id))
+        record = read_record(journal, run_id, exact_value)
+    note(f"run {run_id} {record.status}")
+    if json:
+        print_json(record)
+
+
+def replay(run: options.Run, db: options.Db = None, json: options.Json = False) -> Status:
+    """Put a run's replies through today's contracts, with no model call and no script run."""
+    import asyncio
+
+    from gatepost.cli.reports import print_replay
+    from gatepost.runs import open_journal, replay_run
+
+    reserve_stdout()
+    with open_journal(db) as journal:
+        report = asyncio.run(replay_run(journal, journal.find_run(run)))
+    (print_json if json else print_replay)(report)
+    return Status.DONE if report["ok"] else Status.FAILED
+
+
+def diff(
+    left: options.Run, right: options.Run, db: options.Db = None, json: options.Json = False
+) -> None:
+    """Compare two runs field by field."""
+    from gatepost.cli.reports import print_differences
+    from gatepost.runs import diff_runs, open_journal
+
+    with open_journal(db) as journal:
+        left, right = journal.find_run(left).id, journal.find_run(right).id
+        found = diff_runs(journal, left, right)
+    if json:
+        print_json({"left": left, "right": right, "differences": found})
+    else:
+        print_differences(found)
+
+
+def prune(
+    older_than: Annotated[
+        float, Option(metavar="DAYS", min=0, help="Remove runs that have been idle this long.")
+    ] = 30,
+    keep: Annotated[int, Option(metavar="N", min=0, help="Spare the newest N runs.")] = 0,
+    dry_run: Annotated[bool, Option("--dry-run", help="Only list what would go.")] = False,
+    db: options.Db = None,
+    json: options.Json = False,
+) -> None:
+    """Remove old runs and free their space. Running and waiting ones are spared."""
+    from gatepost.runs import open_journal, prune_runs
+
+    with open_journal(db) as journal:
+        removed = prune_runs(journal, days=older_than, keep=keep, dry_run=dry_run)
+    if json:
+        print_json({"removed": removed})
+    elif removed:
+        print_result("\n".join(removed))
+    verb = "would remove" if dry_run else "removed"
+    note(f"{verb} {counted(len(removed), 'run')} idle for {older_than:g} days or more")

@@ -1,0 +1,124 @@
+"""One model over all cases, each an ordinary run."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from contextlib import aclosing
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Any
+
+from gatepost._digest import digest
+from gatepost._errors import ModelError, UsageError
+from gatepost._threads import together
+from gatepost.evals.cases import Case
+from gatepost.evals.scoring import Leaves, Scorers, score
+from gatepost.models import ModelPool
+from gatepost.runs import (
+    Choices,
+    Journal,
+    Observer,
+    Options,
+    RunRecord,
+    TryRow,
+    created,
+    drive,
+    exact_value,
+    read_record,
+    taken_over,
+)
+from gatepost.workflows import Workflow
+
+_UNANSWERED_CASES = 3
+"""A model that has answered nothing in this many cases is out of reach, not bad at the task."""
+
+
+class _Watch(Observer):
+    def __init__(self) -> None:
+        self.answered = False
+        self.errors: dict[str, str] = {}
+
+    def tried(self, row: TryRow) -> None:
+        if row.model and row.reply is not None:
+            self.answered = True
+        elif row.model and row.error:
+            self.errors[row.run_id] = row.error
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evaluation:
+    """Run again under the same `name`, it keeps the runs that ended and resumes the others."""
+
+    journal: Journal
+    workflow: Workflow
+    cases: Sequence[Case]
+    scorers: Scorers
+    name: str
+    base_url: str | None
+    concurrency: int
+    on_case: Callable[[RunRecord], None]
+
+    def check_model(self, model: str | None) -> None:
+        Options(model=model, base_url=self.base_url).choices(self.workflow, Choices())
+
+    async def of(self, model: str | None) -> dict[str, Any]:
+        watch = _Watch()
+        options = Options(model=model, base_url=self.base_url, observer=watch)
+        choices = options.choices(self.workflow, Choices())
+        run_ids = [f"{self.name}-{digest(model)[:4]}-{n + 1}" for n in range(len(self.cases))]
+        records: dict[str, RunRecord] = {}
+        turns = asyncio.Semaphore(self.concurrency)
+
+        async def run_case(run_id: str, case: Case, pool: ModelPool) -> None:
+            async with turns:
+                await self._run(run_id, case, options, pool)
+                records[run_id] = read_record(self.journal, run_id, exact_value)
+                self.on_case(records[run_id])
+                if not watch.answered and len(watch.errors) >= min(_UNANSWERED_CASES, len(run_ids)):
+                    raise ModelError(f"no call was answered: {watch.errors.popitem()[1]}")
+
+        async with aclosing(choices.pool(self.workflow)) as pool:
+            await together(run_case(*pair, pool) for pair in zip(run_ids, self.cases, strict=True))
+        used = dict.fromkeys(map(str, choices.models_of(self.workflow)))
+        label = model or ", ".join(used) or "no model"
+        return {"model": label} | self._totals([records[run_id] for run_id in run_ids])
+
+    async def _run(self, run_id: str, case: Case, options: Options, pool: ModelPool) -> None:
+        journal, earlier = self.journal, self.journal.run(run_id)
+        if earlier is None:
+            owner = created(journal, self.workflow, case.data["input"], options, run_id)
+        elif (root := journal.task(run_id, "")) and root.given != case.inputs:
+            raise UsageError(f"run {run_id} had another input; give this evaluation a new --run-id")
+        elif earlier.status in ("succeeded", "failed"):
+            return
+        else:
+            owner = taken_over(journal, run_id, options)
+        async with owner as context:
+            await drive(context, options.observer, pool)
+
+    def _totals(self, records: list[RunRecord]) -> dict[str, Any]:
+        every: dict[str, list[float]] = {"valid": [], "exact": []}
+        leaves = Leaves()
+        for record, case in zip(records, self.cases, strict=True):
+            valid = record.status == "succeeded"
+            scores, own = score(record.output, case.data, self.scorers, valid=valid)
+            self.journal.put_scores(record.run_id, scores)
+            leaves += own
+            for name, value in scores.items():
+                every.setdefault(name, []).append(value)
+        means: dict[str, float | None] = {name: fmean(v) for name, v in every.items() if v}
+        # Over all leaves, not the mean of the cases' own.
+        means["field_f1"] = means.get("exact") if leaves.f1 is None else leaves.f1
+        costs = [record.usage.usd for record in records if record.usage.usd is not None]
+        counts = ("calls", "input_tokens", "output_tokens")
+        usage = {count: sum(record.usage[count] for record in records) for count in counts}
+        return {
+            "cases": len(records),
+            "valid": int(sum(every["valid"])),
+            "exact": int(sum(every["exact"])),
+            "field_f1": means["field_f1"],
+            "scores": means,
+            "usage": usage | {"usd": sum(costs) if costs else None},
+            "seconds": round(sum(self.journal.find_run(r.run_id).seconds for r in records), 3),
+            "outputs": [record.output for record in records],
+            "run_ids": [record.run_id for record in records],
+        }

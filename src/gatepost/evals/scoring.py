@@ -1,0 +1,105 @@
+"""How right an output is."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Number
+from pathlib import Path
+from typing import Any, Self
+
+from gatepost._errors import UsageError, did_you_mean
+from gatepost._json import dumps, loads
+from gatepost.runs import differences
+from gatepost.workflows import describe_exception, load_function
+
+Scorers = Mapping[str, Callable[[Any, dict[str, Any]], Any]]
+BUILT_IN = ("valid", "exact", "field_f1")
+
+
+@dataclass(frozen=True)
+class Leaves:
+    matched: int = 0
+    total: int = 0
+    """Those given plus those expected."""
+
+    @classmethod
+    def compare(cls, output: Any, expected: Any, *, valid: bool) -> "Leaves":
+        given, wanted = set(_leaves(output)) if valid else set(), set(_leaves(expected))
+        return cls(len(given & wanted), len(given) + len(wanted))
+
+    def __add__(self, other: "Leaves") -> "Leaves":
+        return Leaves(self.matched + other.matched, self.total + other.total)
+
+    @property
+    def f1(self) -> float | None:
+        return 2 * self.matched / self.total if self.total else None
+
+
+def _leaves(value: Any, path: tuple[str | int, ...] = ()) -> Iterator[object]:
+    if isinstance(value, dict | list):
+        for key, part in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _leaves(part, (*path, key))
+    else:
+        # In Python, true equals 1.
+        yield path, isinstance(value, bool), value
+
+
+def load_scorers(references: Sequence[str], folder: Path) -> Scorers:
+    scorers = {}
+    for reference in references:
+        name = reference.partition(":")[2]
+        if name in scorers or name in BUILT_IN:
+            raise UsageError(f'there is a score called "{name}" already; rename the function')
+        scorers[name] = load_function(reference, folder, arguments=2)
+    return scorers
+
+
+def score(
+    output: Any, case: dict[str, Any], scorers: Scorers, *, valid: bool
+) -> tuple[dict[str, float], Leaves]:
+    """One case's scores. A run that failed gets 0 for each."""
+    scores, leaves = {"valid": float(valid)}, Leaves()
+    if "expected" in case:
+        leaves = Leaves.compare(output, case["expected"], valid=valid)
+        scores["exact"] = float(valid and not any(differences(output, case["expected"])))
+        scores["field_f1"] = scores["exact"] if leaves.f1 is None else leaves.f1
+    for name in scorers:
+        scores[name] = _own_score(name, scorers, output, case) if valid else 0.0
+    return scores, leaves
+
+
+def _own_score(name: str, scorers: Scorers, output: Any, case: dict[str, Any]) -> float:
+    try:
+        result = scorers[name](*loads(dumps([output, case])))
+    except Exception as error:
+        raise UsageError(f"the scorer {name} failed: {describe_exception(error)}") from None
+    number: Any = result
+    if not isinstance(result, Number) or not math.isfinite(number):
+        raise UsageError(f"the scorer {name} must return a number, not {result!r:.60}")
+    return float(number)
+
+
+@dataclass(frozen=True)
+class Threshold:
+    name: str
+    least: float
+
+    @classmethod
+    def parse(cls, text: str, scorers: Scorers) -> Self:
+        """`name=number`, or a number alone for `field_f1`."""
+        name, _, number = text.rpartition("=")
+        name, known = name or "field_f1", [*BUILT_IN, *scorers]
+        if name not in known:
+            hint = did_you_mean(name, known) or f"; use one of {', '.join(known)}"
+            raise UsageError(f'--min names the unknown score "{name}"{hint}')
+        try:
+            return cls(name, float(number))
+        except ValueError:
+            raise UsageError(f'--min takes a number or score=number, not "{text}"') from None
+
+    def shortfall(self, result: Mapping[str, Any]) -> str | None:
+        reached = result["scores"].get(self.name)
+        if reached is not None and reached >= self.least:
+            return None
+        shown = "unknown, for lack of `expected`," if reached is None else f"{reached:.4g}"
+        return f"{result['model']}: {self.name} is {shown} and must be at least {self.least:g}"

@@ -1,0 +1,98 @@
+"""A person's answer to a `human` step. It passes the same gate as a model's reply."""
+
+import time
+
+from gatepost._errors import UsageError
+from gatepost.contracts import Verdict
+from gatepost.runs.choices import Choices
+from gatepost.runs.context import RunContext
+from gatepost.runs.executor import accept
+from gatepost.runs.failures import TaskError
+from gatepost.runs.gate import Gate
+from gatepost.runs.journal import Journal
+from gatepost.runs.observer import Observer
+from gatepost.runs.owning import workflow_of
+from gatepost.runs.paths import TaskPath, find_step
+from gatepost.runs.rows import RunRow, TaskRow
+from gatepost.runs.tries import TryLog
+from gatepost.workflows import EvaluationError, Human, Step
+
+
+class Question:
+    """A waiting task. Answering needs no ownership: the row is simply there for the next owner."""
+
+    def __init__(self, journal: Journal, run: RunRow, name: str) -> None:
+        """`name` is the task's path, or its step's id if only one task of that step waits."""
+        self._journal = journal
+        self._run = run
+        self._row = _waiting_row(journal, run, name)
+        self.path = TaskPath.parse(self._row.path)
+        self._workflow = workflow_of(run)
+        step = find_step(self._workflow, self.path)
+        if not (step and isinstance(step.action, Human)):
+            raise UsageError(f"{self.path} is no longer a `human` step; resume the run instead")
+        self.step: Step = step
+        self.is_approval = step.action.approval
+
+    async def approve(self) -> Verdict:
+        if not self.is_approval:
+            raise UsageError(f"{self.path} needs an answer that fits its schema, not an approval")
+        return await self._settle(None)
+
+    async def answer(self, text: str) -> Verdict:
+        """A rejected answer is put on record, and the task goes on waiting."""
+        if self.is_approval:
+            raise UsageError(f"{self.path} is an approval; approve it or reject it")
+        return await self._settle(text.removesuffix("\n"))
+
+    def refuse(self, reason: str | None = None) -> None:
+        """The task fails when the run next comes to it."""
+        self._row.status = "refused"
+        self._row.error = f"a person refused: {reason}" if reason else "a person refused"
+        self._store()
+
+    async def _settle(self, text: str | None) -> Verdict:
+        journal, run, row = self._journal, self._run, self._row
+        redact = Choices.parse(run.choices).pool().redact
+        log = TryLog(journal, run.id, self.path, Observer(), redact)
+        attempt = log.begin()
+        attempt.reply = text
+        with RunContext(journal, run, self._workflow) as context:
+            sight = context.sight(self.path)
+            gate = Gate(sight, run.id)
+            try:
+                if text is None:
+                    verdict = await gate.check_data({"approved": True})
+                else:
+                    verdict = await gate.check_text(text, strict=False)
+                if verdict.ok:
+                    accept(row, gate.result(verdict), sight)
+            except (TaskError, EvaluationError) as error:
+                raise UsageError(f"the answer could not be checked: {error}") from None
+        log.end(attempt, "accepted" if verdict.ok else "rejected", verdict)
+        if log.accepted:
+            row.finished = time.time()
+            with journal.transaction():
+                self._store()
+                journal.put_try(log.accepted)
+        return verdict
+
+    def _store(self) -> None:
+        if not self._journal.put_task(self._row):
+            raise UsageError(f"{self.path} has been answered in the meantime")
+
+
+def _waiting_row(journal: Journal, run: RunRow, name: str) -> TaskRow:
+    if run.status == "cancelled":
+        raise UsageError(f"run {run.id} was cancelled; resume it first")
+    waiting = journal.waiting(run.id)
+    found = [row for row in waiting if row.path == name] or [
+        row for row in waiting if name in TaskPath.parse(row.path).step_ids
+    ]
+    if len(found) == 1:
+        return found[0]
+    if not waiting:
+        raise UsageError(f"run {run.id} is not waiting for an answer")
+    paths = ", ".join(row.path for row in (found or waiting)[:10])
+    fault = f'several tasks of "{name}" wait' if found else f'"{name}" is not waiting'
+    raise UsageError(f"{fault}; name one of {paths}")

@@ -1,0 +1,28 @@
+"""A run's documents, as files."""
+
+from itertools import chain
+from pathlib import Path
+
+from gatepost._errors import UsageError
+from gatepost.runs.journal import Journal
+from gatepost.runs.sight import write_document
+from gatepost.runs.values import Values
+
+
+def export_run(journal: Journal, run_id: str, folder: Path) -> int:
+    """`each[17]/review` goes to each/17/review.xml or .json. Returns the number of files."""
+    if folder.exists() and any(folder.iterdir()):
+        raise UsageError("this folder is not empty; export to a new one", file=folder)
+    folder.mkdir(parents=True, exist_ok=True)
+    values = Values(journal, run_id)
+    root = values.row("")
+    assert root
+    (folder / "inputs.json").write_text(f"{root.given}\n", encoding="utf-8")
+    count = 1
+    for row in chain([root], journal.tasks(run_id)):
+        if row.role != "items":
+            for document in values.documents(row):
+                name = row.path.replace("[", "/").replace("]", "") or "output"
+                write_document(folder / name, document)
+                count += 1
+    return count

@@ -1,0 +1,67 @@
+"""Putting a run's recorded replies through today's contracts. No model or script is called."""
+
+from collections.abc import AsyncIterator
+from typing import Any
+
+from gatepost._json import loads
+from gatepost.contracts import Verdict, Violation
+from gatepost.runs.context import RunContext
+from gatepost.runs.failures import TaskError
+from gatepost.runs.gate import Gate, check_data
+from gatepost.runs.journal import Journal
+from gatepost.runs.owning import workflow_of
+from gatepost.runs.paths import ROOT, TaskPath, find_step
+from gatepost.runs.rows import RunRow, TaskRow, TryRow
+from gatepost.workflows import EvaluationError, Prompt
+
+_Judged = tuple[str, bool, Verdict]
+"""Where a text came from, whether it was accepted then, and what the gate says now."""
+
+
+async def replay_run(journal: Journal, run: RunRow) -> dict[str, Any]:
+    """`ok` is false when something that was accepted no longer passes."""
+    replayed, changes = 0, []
+    with RunContext(journal, run, workflow_of(run)) as context:
+        async for path, was_accepted, verdict in _judge_all(context):
+            replayed += 1
+            if verdict.ok != was_accepted:
+                now = "accepted" if verdict.ok else "rejected"
+                violations = [vars(violation) for violation in verdict.violations]
+                changes.append({"path": path, "now": now, "violations": violations})
+    ok = all(change["now"] == "accepted" for change in changes)
+    return {"run_id": run.id, "ok": ok, "replayed": replayed, "changes": changes}
+
+
+async def _judge_all(context: RunContext) -> AsyncIterator[_Judged]:
+    workflow, values = context.workflow, context.values
+    if workflow.input:
+        yield "inputs", True, check_data(workflow.input, values.given(ROOT))
+    for row in context.journal.tasks(context.run.id):
+        if find_step(workflow, TaskPath.parse(row.path)):
+            try:
+                async for judged in _judge_task(context, row):
+                    yield judged
+            except (TaskError, EvaluationError) as error:
+                violation = Violation("", "check", str(error))
+                yield row.path, row.status == "accepted", Verdict(violations=[violation])
+    if workflow.output_contract and (root := values.row(ROOT)) and root.status == "accepted":
+        yield "output", True, check_data(workflow.output_contract, values.value(root))
+
+
+async def _judge_task(context: RunContext, row: TaskRow) -> AsyncIterator[_Judged]:
+    sight = context.sight(TaskPath.parse(row.path))
+    gate = Gate(sight, context.run.id, run_scripts=False)
+    if not isinstance(sight.step.action, Prompt):
+        if row.value is not None:
+            yield row.path, True, await gate.check_row(row)
+        return
+    for one in context.journal.tries(context.run.id, row.path):
+        text = one.reply if one.text is None else one.text
+        if text is not None and _can_be_judged(one):
+            yield row.path, one.outcome == "accepted", await gate.check_text(text, strict=False)
+
+
+def _can_be_judged(one: TryRow) -> bool:
+    """What only a script rejected would seem to pass now, merely because no script runs."""
+    by_contract = any(violation["rule"] != "script" for violation in loads(one.violations))
+    return one.outcome == "accepted" or (one.outcome == "rejected" and by_contract)
