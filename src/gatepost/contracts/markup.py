@@ -8,7 +8,7 @@ from typing import Any
 from xml.sax.saxutils import quoteattr
 from zlib import crc32
 
-from gatepost.contracts.shape import Element, Leaf, Node, Record, Shape
+from gatepost.contracts.shape import Choice, Element, Leaf, ListOf, Node, Record, Shape
 
 XSI = "http://www.w3.org/2001/XMLSchema-instance"
 NIL = 'xsi:nil="true"'
@@ -48,7 +48,7 @@ def value_declarations(shape: Shape, node: Node) -> str:
     if isinstance(node, Record):
         nodes = [attribute.node for attribute in node.attributes]
         nodes += [node.fields[node.text_key].node] if node.text_key else []
-    leaves = [leaf for leaf in map(shape.resolve, nodes) if isinstance(leaf, Leaf)]
+    leaves = [leaf for one in nodes for leaf in _leaves(shape, one)]
     namespaces = {_split(leaf, value)[0] for leaf in leaves for value in leaf.values or ()}
     return "".join(f" xmlns:{_prefix(n)}={quoteattr(n)}" for n in sorted(namespaces - {"", _XML}))
 
@@ -57,6 +57,17 @@ def spellings(leaf: Leaf) -> list[str]:
     """The values of an enumeration as XML text, before escaping."""
     names = [_split(leaf, value) for value in leaf.values or ()]
     return [f"{_prefix(namespace)}:{text}" if namespace else text for namespace, text in names]
+
+
+def _leaves(shape: Shape, node: Node) -> list[Leaf]:
+    match shape.resolve(node):
+        case Leaf() as leaf:
+            return [leaf]
+        case Choice(options=parts):
+            return [leaf for part in parts for leaf in _leaves(shape, part)]
+        case ListOf(leading=leading, item=item):
+            return [leaf for part in leading or [item] for leaf in _leaves(shape, part)]
+    return []
 
 
 def _split(leaf: Leaf, value: Any) -> tuple[str, str]:

@@ -21,7 +21,7 @@ from gatepost.contracts.grammar.expression import (
     seq,
 )
 
-_MOST_WORK = 20_000
+_MOST_WORK = 30_000
 _LONGEST_CHAIN = 300
 """An intersection nests once for each character, and llguidance reads it on the native stack."""
 _ACCEPT = -1
@@ -51,7 +51,7 @@ def both(first: Expr, second: Expr) -> Expr:
     edges: list[dict[int, Expr]] = []
     work = 0
     for (left, right), depth in zip(states, depths, strict=True):  # Both grow as they are read.
-        work += len(left) + len(right) + len(_moves(left)) * len(_moves(right))
+        work += len(left) + len(right) + len(_moves(left)) + len(_moves(right))
         if work > _MOST_WORK or depth > _LONGEST_CHAIN:
             raise InexpressibleError
         edges.append({})
