@@ -1,5 +1,6 @@
 """The gate with the repair loop, for one prompt and with no journal."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from contextlib import aclosing
 from os import PathLike
@@ -10,7 +11,8 @@ from gatepost._errors import UsageError
 from gatepost._threads import run_blocking
 from gatepost.contracts import Contract, Verdict
 from gatepost.models import Message, ModelPool, ModelSpec, default_model, parse_model
-from gatepost.repair.job import Job, Try
+from gatepost.repair.examples import Example, accept_example
+from gatepost.repair.job import DecodingMode, Job, Try
 from gatepost.repair.loop import obtain
 
 ContractSource = Contract | str | PathLike[str] | Mapping[str, Any]
@@ -24,6 +26,8 @@ def ask(
     model: ModelChoice | None = None,
     base_url: str | None = None,
     system: str | None = None,
+    examples: Sequence[Mapping[str, Any]] = (),
+    decoding: DecodingMode = "auto",
     max_retries: int = 3,
     attempts: int = 1,
     timeout: float | None = None,
@@ -35,6 +39,9 @@ def ask(
     the embedded model. Each model gets at most `attempts x (1 + max_retries)` calls, each of
     at most `timeout` seconds.
 
+    Each of `examples` is a map of `input`, a prompt, and `output`, its answer as data or as a
+    document. `decoding` is `auto`, `constrained`, `free` or `think`.
+
     Raises `RejectedError` when no reply passes, and `ModelError` when no model answers.
     """
     return run_blocking(
@@ -44,6 +51,8 @@ def ask(
             model=model,
             base_url=base_url,
             system=system,
+            examples=examples,
+            decoding=decoding,
             max_retries=max_retries,
             attempts=attempts,
             timeout=timeout,
@@ -58,21 +67,33 @@ async def aask(
     model: ModelChoice | None = None,
     base_url: str | None = None,
     system: str | None = None,
+    examples: Sequence[Mapping[str, Any]] = (),
+    decoding: DecodingMode = "auto",
     max_retries: int = 3,
     attempts: int = 1,
     timeout: float | None = None,
 ) -> Verdict:
     """`ask`, for asynchronous code."""
+    contract = contract if isinstance(contract, Contract) else Contract.load(contract)
     job = Job(
         prompt=prompt,
-        contract=contract if isinstance(contract, Contract) else Contract.load(contract),
+        contract=contract,
         system=system,
+        examples=[_example(example, contract) for example in examples],
+        decoding=decoding,
         max_retries=max_retries,
         attempts=attempts,
         timeout=timeout,
     )
     async with aclosing(ModelPool(base_url)) as pool:
         return await obtain(job, [pool.get(spec) for spec in _chain(model)], _Unrecorded())
+
+
+def _example(example: object, contract: Contract) -> Example:
+    match example:
+        case {"input": str(text), "output": output, **others} if not others:
+            return accept_example(text, output, contract)
+    raise UsageError("each of examples must be a map of `input`, which is text, and `output`")
 
 
 def _chain(model: ModelChoice | None) -> list[ModelSpec]:
@@ -90,3 +111,6 @@ class _Unrecorded:
 
     def finished(self, try_: Try) -> None:
         pass
+
+    def warn(self, message: str) -> None:
+        logging.getLogger("gatepost").warning(message)

@@ -2,16 +2,19 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Literal, Protocol, get_args
 
 from gatepost._errors import GatepostError, UsageError
 from gatepost.contracts import Contract, Verdict, Violation
 from gatepost.models import Decoding, Message
-from gatepost.repair.prompts import list_violations
+from gatepost.repair.examples import Example
+from gatepost.repair.quotes import Quote
 
 Check = Callable[[Verdict], Awaitable[Sequence[Violation]]]
 """A rule beyond shape, run on a verdict that passed the contract."""
-Outcome = Literal["accepted", "rejected", "cut_off", "refused", "error"]
+Outcome = Literal["accepted", "rejected", "cut_off", "refused", "error", "reasoned"]
+DecodingMode = Literal["auto", "constrained", "free", "think"]
+_LISTED_VIOLATIONS = 25
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,6 +24,10 @@ class Job:
     """None takes any complete reply, and its text is the value."""
     system: str | None = None
     checks: Sequence[Check] = ()
+    quotes: Sequence[Quote] = ()
+    """They steer decoding. Only a check holds a reply to them."""
+    examples: Sequence[Example] = ()
+    decoding: DecodingMode = "auto"
     max_retries: int = 3
     """Repairs after the first reply of each attempt."""
     attempts: int = 1
@@ -34,6 +41,8 @@ class Job:
             count = getattr(self, name)
             if not isinstance(count, int) or count < least:
                 raise UsageError(f"{name} must be a whole number from {least} up, not {count!r}")
+        if self.decoding not in (modes := get_args(DecodingMode)):
+            raise UsageError(f"decoding must be one of {', '.join(modes)}, not {self.decoding!r}")
         if self.timeout is not None and not self.timeout > 0:
             raise UsageError(f"timeout must be more than 0 seconds, not {self.timeout!r}")
 
@@ -48,6 +57,8 @@ class Try:
     messages: tuple[Message, ...]
     decoding: Decoding
     outcome: Outcome
+    fallback: str | None = None
+    """How the backend refused the constraint, where that is why decoding was free."""
     reply: str | None = None
     """As the model gave it."""
     text: str | None = None
@@ -69,6 +80,9 @@ class Recorder(Protocol):
     def finished(self, try_: Try) -> None:
         """After every call, also one that raised or was cancelled."""
 
+    def warn(self, message: str) -> None:
+        """Something that a person should know, said once."""
+
 
 class RejectedError(GatepostError):
     """No reply was accepted. `tries` has every call, and `violations` the last one's faults."""
@@ -87,3 +101,9 @@ class RejectedError(GatepostError):
 
     def __reduce__(self) -> tuple[type["RejectedError"], tuple[list[Try]]]:
         return type(self), (self.tries,)
+
+
+def list_violations(violations: Sequence[Violation]) -> list[str]:
+    lines = [str(violation) for violation in violations[:_LISTED_VIOLATIONS]]
+    unlisted = len(violations) - len(lines)
+    return [*lines, f"and {unlisted:,} more"] if unlisted else lines

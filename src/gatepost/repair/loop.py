@@ -1,20 +1,36 @@
 """Ask, gate, and send the faults back, within bounds."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from textwrap import shorten
+from typing import Any
 
 from gatepost._errors import ModelError
-from gatepost.contracts import Verdict, Violation, json_schema_of
-from gatepost.models import Model, ModelSetupError, ModelTimeoutError, Reply, Request
+from gatepost.contracts import Verdict, Violation, fingerprint_of
+from gatepost.models import (
+    ConstraintRefusedError,
+    Model,
+    ModelSetupError,
+    ModelTimeoutError,
+    Reply,
+    Request,
+)
 from gatepost.repair import prompts
+from gatepost.repair.forms import Form, constrained_form, plain_form
 from gatepost.repair.job import Job, Recorder, RejectedError, Try
+from gatepost.repair.native_schema import InexpressibleError
+from gatepost.repair.prompts import Messages
 
 _WARMING = 0.4
 _HOTTEST = 1.0
 _LONGEST_ECHO = 32_000
-"""Characters of a failed reply that are worth sending back; more would crowd out the task."""
+"""Characters of a reply that are worth sending back; more would crowd out the task."""
+
+_Wording = Callable[[Messages], Messages]
+"""Makes a call's messages of the task, whose own words depend on the form."""
 
 
 async def obtain(job: Job, models: Sequence[Model], recorder: Recorder) -> Verdict:
@@ -22,100 +38,194 @@ async def obtain(job: Job, models: Sequence[Model], recorder: Recorder) -> Verdi
 
     Each model gets at most `attempts x (1 + max_retries)` calls.
     """
-    loop = _Loop(job, recorder)
+    tries: list[Try] = []
     *preferred, last = models
     for model in preferred:
         try:
-            return await loop.ask(model)
+            return await _Loop(job, model, recorder, tries).ask()
         except ModelSetupError:
             raise
         except (ModelError, RejectedError):
             continue
-    return await loop.ask(last)
+    return await _Loop(job, last, recorder, tries).ask()
 
 
 class _Loop:
-    def __init__(self, job: Job, recorder: Recorder) -> None:
+    def __init__(self, job: Job, model: Model, recorder: Recorder, tries: list[Try]) -> None:
         self._job = job
+        self._model = model
         self._recorder = recorder
-        self._task = prompts.opening(job.prompt, job.system, job.contract)
-        self._tries: list[Try] = []
+        self._tries = tries
+        self._attempt = 0
+        self._thoughts = ""
+        self._fallback: str | None = None
+        self._form = self._choose_form()
 
-    async def ask(self, model: Model) -> Verdict:
-        for attempt in range(1, self._job.attempts + 1):
+    async def ask(self) -> Verdict:
+        while self._attempt < self._job.attempts:
+            self._attempt += 1
             try:
-                if verdict := await self._attempt(model, attempt):
+                if verdict := await self._make_attempt():
                     return verdict
             except ModelTimeoutError:
-                if attempt == self._job.attempts:
+                if self._attempt == self._job.attempts:
                     raise
         raise RejectedError(self._tries)
 
-    async def _attempt(self, model: Model, attempt: int) -> Verdict | None:
+    def _choose_form(self) -> Form | None:
+        job, contract, model = self._job, self._job.contract, self._model
+        if contract is None:
+            return None
+        if job.decoding == "free" or (job.decoding == "think" and not job.max_retries):
+            return plain_form(contract)
+        if job.decoding != "constrained":
+            self._fallback = model.refusals.get(fingerprint_of(contract))
+        try:
+            return (
+                plain_form(contract) if self._fallback else constrained_form(job, contract, model)
+            )
+        except InexpressibleError as reason:
+            if job.decoding != "constrained":
+                return plain_form(contract)
+            raise ModelSetupError(
+                f"{model.name} cannot be constrained to this contract, since {reason}; "
+                "choose another model, or set `decoding` to auto"
+            ) from None
+
+    async def _make_attempt(self) -> Verdict | None:
+        calls = 1 + self._job.max_retries
         # Sampled alike, a second attempt would only repeat the first.
-        warmings = attempt - 1
-        request = self._first_request(model)
+        warmings = self._attempt - 1
+        wording: _Wording = tuple
+        if self._job.decoding == "think" and calls > 1:
+            await self._think(warmings)
+            calls -= 1
+        elif self._job.decoding == "think":
+            wording = prompts.reasoning_and_answer
         seen: set[frozenset[tuple[str, str]]] = set()
-        for _ in range(1 + self._job.max_retries):
-            request = replace(request, temperature=_temperature(model, warmings))
-            verdict = await self._call(model, attempt, request)
+        for _ in range(calls):
+            verdict = await self._answer(wording, warmings)
             if verdict.ok:
                 return verdict
-            faults = frozenset((fault.path, fault.rule) for fault in verdict.violations)
-            text = self._tries[-1].text or ""
-            if faults not in seen and text.strip() and len(text) <= _LONGEST_ECHO:
-                messages = prompts.correction(self._task, text, verdict.violations)
+            violations, last = verdict.violations, self._tries[-1]
+            faults = frozenset((fault.path, fault.rule) for fault in violations)
+            reply = (last.outcome == "rejected" and last.reply) or ""
+            if faults not in seen and reply.strip() and len(reply) <= _LONGEST_ECHO:
+                wording = partial(prompts.correction, reply=reply, violations=violations)
             else:
-                messages = prompts.fresh_start(self._task, verdict.violations)
+                wording = partial(prompts.fresh_start, violations=violations)
                 warmings += 1
             seen.add(faults)
-            request = replace(request, messages=messages)
         return None
 
-    def _first_request(self, model: Model) -> Request:
-        job, contract = self._job, self._job.contract
-        request = Request(messages=self._task, step=job.step, task=job.task, timeout=job.timeout)
-        if contract is None:
-            return request
-        if contract.language == "json" and model.schema_rules:
-            return replace(request, json_schema=json_schema_of(contract))
-        if contract.language == "xml" and model.grammar_dialect:
-            return replace(request, grammar=contract.grammar(model.grammar_dialect))
-        return request
-
-    async def _call(self, model: Model, attempt: int, request: Request) -> Verdict:
-        """One call, which is on record however it ends."""
-        self._recorder.started(model.name, attempt, request.messages)
-        record = Try(
-            model=model.name,
-            attempt=attempt,
-            messages=request.messages,
-            decoding=request.decoding,
-            outcome="error",
+    async def _think(self, warmings: int) -> None:
+        self._thoughts = ""
+        request = replace(
+            self._request(prompts.reasoning, warmings), grammar=None, json_schema=None
         )
-        start = time.monotonic()
-        try:
-            reply = await model.complete(request)
-            record = _with_reply(record, reply, time.monotonic() - start)
+        with self._recording(request):
+            reply = await self._complete(request)
+            self._note(outcome="refused" if reply.finish == "refused" else "reasoned")
+        if reply.finish != "refused":
+            self._thoughts = (reply.text.strip() or reply.reasoning)[:_LONGEST_ECHO]
+
+    async def _answer(self, wording: _Wording, warmings: int) -> Verdict:
+        request = self._request(wording, warmings)
+        with self._recording(request):
+            try:
+                reply = await self._complete(request)
+            except ConstraintRefusedError as refusal:
+                reply = await self._fall_back(str(refusal), wording, warmings)
             verdict = await self._judge(reply)
-            record = _with_verdict(record, reply, verdict)
-            return verdict
+            judged = "accepted" if verdict.ok else "rejected"
+            self._note(
+                outcome=judged if reply.finish == "complete" else reply.finish,
+                violations=tuple(verdict.violations),
+                fixes=tuple(verdict.fixes),
+            )
+        return verdict
+
+    async def _fall_back(self, complaint: str, wording: _Wording, warmings: int) -> Reply:
+        """The refused request reached no model, so this is still the same call."""
+        job, model = self._job, self._model
+        refused = f"{model.name} refused the constraint for {job.step}: {complaint}"
+        if job.decoding == "constrained" or job.contract is None:
+            raise ModelError(f"{refused}; simplify the contract, or set `decoding` to auto")
+        self._form, self._fallback = plain_form(job.contract), complaint
+        request = self._request(wording, warmings)
+        self._note(messages=request.messages, decoding="free", fallback=complaint)
+        reply = await self._complete(request)
+        # Only an answer shows that the constraint was at fault, and not this one prompt.
+        if (key := fingerprint_of(job.contract)) not in model.refusals:
+            model.refusals[key] = complaint
+            self._recorder.warn(f"{refused}; falling back to plain prompting")
+        return reply
+
+    def _request(self, wording: _Wording, warmings: int) -> Request:
+        job, form = self._job, self._form
+        task = prompts.opening(job, form)
+        if self._thoughts:
+            task = prompts.after_reasoning(task, self._thoughts)
+        return Request(
+            messages=wording(task),
+            grammar=form.grammar if form else None,
+            json_schema=form.json_schema if form else None,
+            temperature=_temperature(self._model, warmings),
+            step=job.step,
+            task=job.task,
+            timeout=job.timeout,
+        )
+
+    @contextmanager
+    def _recording(self, request: Request) -> Iterator[None]:
+        """One call, which is on record however it ends."""
+        self._recorder.started(self._model.name, self._attempt, request.messages)
+        self._tries.append(
+            Try(
+                model=self._model.name,
+                attempt=self._attempt,
+                messages=request.messages,
+                decoding=request.decoding,
+                fallback=self._fallback,
+                outcome="error",
+            )
+        )
+        try:
+            yield
         except BaseException as error:
-            reason = str(error) if isinstance(error, Exception) else "interrupted"
-            record = replace(record, error=reason, seconds=time.monotonic() - start)
+            self._note(error=str(error) if isinstance(error, Exception) else "interrupted")
             raise
         finally:
-            self._tries.append(record)
-            self._recorder.finished(record)
+            self._recorder.finished(self._tries[-1])
+
+    def _note(self, **facts: Any) -> None:
+        self._tries[-1] = replace(self._tries[-1], **facts)
+
+    async def _complete(self, request: Request) -> Reply:
+        start = time.monotonic()
+        try:
+            reply = await self._model.complete(request)
+        finally:
+            self._note(seconds=self._tries[-1].seconds + time.monotonic() - start)
+        self._note(
+            reply=reply.text,
+            reasoning=reply.reasoning,
+            input_tokens=reply.input_tokens,
+            output_tokens=reply.output_tokens,
+            usd=reply.usd,
+        )
+        return reply
 
     async def _judge(self, reply: Reply) -> Verdict:
         if reply.finish != "complete":
             return Verdict(violations=[_unfinished(reply)])
-        contract = self._job.contract
-        if contract is None:
-            verdict = Verdict(value=reply.text, text=reply.text)
-        else:
-            verdict = contract.check(reply.text)
+        form = self._form
+        text, fixes = form.read(reply.text) if form else (reply.text, [])
+        if not isinstance(text, str):
+            return Verdict(violations=text, fixes=fixes)
+        self._note(text=text)
+        verdict = form.contract.check(text) if form else Verdict(value=text, text=text)
+        verdict = replace(verdict, fixes=[*fixes, *verdict.fixes])
         if not verdict.ok:
             return verdict
         violations = [fault for check in self._job.checks for fault in await check(verdict)]
@@ -133,23 +243,3 @@ def _unfinished(reply: Reply) -> Violation:
         return Violation("", "cut_off", "the reply was cut off before its end; keep it shorter")
     reason = shorten(reply.text[:1000], 300, placeholder="...")
     return Violation("", "refused", f"the model refused: {reason or 'no reason was given'}")
-
-
-def _with_reply(record: Try, reply: Reply, seconds: float) -> Try:
-    return replace(
-        record,
-        reply=reply.text,
-        text=reply.text if reply.finish == "complete" else None,
-        reasoning=reply.reasoning,
-        input_tokens=reply.input_tokens,
-        output_tokens=reply.output_tokens,
-        usd=reply.usd,
-        seconds=seconds,
-    )
-
-
-def _with_verdict(record: Try, reply: Reply, verdict: Verdict) -> Try:
-    record = replace(record, violations=tuple(verdict.violations), fixes=tuple(verdict.fixes))
-    if reply.finish != "complete":
-        return replace(record, outcome=reply.finish)
-    return replace(record, outcome="accepted" if verdict.ok else "rejected")

@@ -2,40 +2,66 @@
 
 from collections.abc import Sequence
 
-from gatepost.contracts import Contract, Violation
+from gatepost.contracts import Violation
 from gatepost.models import Message
+from gatepost.repair.forms import Form
+from gatepost.repair.job import Job, list_violations
 
-_LISTED_VIOLATIONS = 25
+Messages = tuple[Message, ...]
+
 _AGAIN = "Reply again with the whole corrected answer, and nothing else."
+_THINK = "First think it through in plain words, step by step."
 
 
-def opening(prompt: str, system: str | None, contract: Contract | None) -> tuple[Message, ...]:
-    if contract is not None:
+def opening(job: Job, form: Form | None) -> Messages:
+    """The examples as earlier turns, then the task."""
+    turns = []
+    for example in job.examples:
+        answer = form.write(example.output) if form else example.output.value
+        turns += [Message("user", example.input), Message("assistant", answer)]
+    turns.append(Message("user", job.prompt))
+    if form:
         # The form comes first: a small model that reads it last copies its placeholders.
-        form = f"Reply with only one {contract.language.upper()} document, in this form:"
-        prompt = f"{form}\n{contract.outline()}\n\n{prompt}"
-    task = Message("user", prompt)
-    return (Message("system", system), task) if system else (task,)
+        turns[0] = Message("user", f"{_describe(form)}\n\n{turns[0].content}")
+    return (Message("system", job.system), *turns) if job.system else tuple(turns)
 
 
-def correction(
-    task: tuple[Message, ...], reply: str, violations: Sequence[Violation]
-) -> tuple[Message, ...]:
+def reasoning(task: Messages) -> Messages:
+    return _adding(task, f"{_THINK} Do not give the answer yet.")
+
+
+def after_reasoning(task: Messages, thoughts: str) -> Messages:
+    answer = Message("user", "Now reply with the answer, and nothing else.")
+    return (*reasoning(task), Message("assistant", thoughts), answer)
+
+
+def reasoning_and_answer(task: Messages) -> Messages:
+    return _adding(task, f"{_THINK} Do so between <think> and </think>, then give the answer.")
+
+
+def correction(task: Messages, reply: str, violations: Sequence[Violation]) -> Messages:
     """The task, the reply that failed, and what is wrong with it."""
     feedback = f"That reply was rejected:\n{_bullets(violations)}\n\n{_AGAIN}"
     return (*task, Message("assistant", reply), Message("user", feedback))
 
 
-def fresh_start(task: tuple[Message, ...], violations: Sequence[Violation]) -> tuple[Message, ...]:
+def fresh_start(task: Messages, violations: Sequence[Violation]) -> Messages:
     """The task and the faults to avoid, with no failed reply to copy from."""
-    warning = f"An earlier reply was rejected. Avoid its faults:\n{_bullets(violations)}"
-    return (*task[:-1], Message("user", f"{task[-1].content}\n\n{warning}"))
+    return _adding(
+        task, f"An earlier reply was rejected. Avoid its faults:\n{_bullets(violations)}"
+    )
 
 
-def list_violations(violations: Sequence[Violation]) -> list[str]:
-    lines = [str(violation) for violation in violations[:_LISTED_VIOLATIONS]]
-    unlisted = len(violations) - len(lines)
-    return [*lines, f"and {unlisted:,} more"] if unlisted else lines
+def _describe(form: Form) -> str:
+    language = form.shape.language.upper()
+    text = f"Reply with only one {language} document, in this form:\n{form.outline}"
+    if form.marker:
+        text += f"\nWrite {form.marker} where you have no value."
+    return text
+
+
+def _adding(task: Messages, text: str) -> Messages:
+    return (*task[:-1], Message("user", f"{task[-1].content}\n\n{text}"))
 
 
 def _bullets(violations: Sequence[Violation]) -> str:

@@ -1,11 +1,14 @@
 """A step's gate: its contract, then its checks. Only a `Result` made here is stored as accepted."""
 
+import re
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any, Literal
 
 from gatepost._json import dumps
 from gatepost.contracts import Contract, Verdict, Violation
+from gatepost.repair import Quote, misquotes
 from gatepost.runs.failures import TaskError
 from gatepost.runs.rows import TaskRow
 from gatepost.runs.scripts import describe_failure, run_script
@@ -17,6 +20,7 @@ from gatepost.workflows import (
     EvaluationError,
     Human,
     Prompt,
+    QuoteCheck,
     Script,
     ScriptCheck,
     Step,
@@ -26,6 +30,7 @@ from gatepost.workflows import (
 
 _CANNOT_RUN = (126, 127)
 _MESSAGE_CHARACTERS = 4000
+_ROOT_TAG = re.compile(r"<!--.*?-->|<\?.*?\?>|<(?:[^\s<>:]+:)?([^\s<>/]+)", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -72,6 +77,22 @@ def gives_text(step: Step) -> bool:
     )
 
 
+def _quote(check: QuoteCheck, names: dict[str, Any]) -> Quote:
+    try:
+        source = check.source.evaluate(names)
+    except EvaluationError as error:
+        raise TaskError(f"a `quote` check has no source: {error}") from None
+    if not isinstance(source, str):
+        raise TaskError(f"{check.place}: `from` needs text, but {check.source.source} is not")
+    return Quote(check.path, source)
+
+
+def _xml_root(output: Any) -> str | None:
+    if not isinstance(output, XmlDocument):
+        return None
+    return next(match[1] for match in _ROOT_TAG.finditer(output.xml) if match[1])
+
+
 class Gate:
     def __init__(self, sight: Sight, run_id: str, *, run_scripts: bool = True) -> None:
         self._sight = sight
@@ -109,6 +130,15 @@ class Gate:
     def result(self, verdict: Verdict) -> Result:
         return result_of(self._contract, verdict, text=gives_text(self._sight.step))
 
+    def quotes(self) -> list[Quote]:
+        """Those whose source is known before there is an output."""
+        quotes = []
+        for check in self._checks:
+            if isinstance(check, QuoteCheck):
+                with suppress(TaskError):
+                    quotes.append(_quote(check, self._sight.names))
+        return quotes
+
     async def _with_checks(self, verdict: Verdict) -> Verdict:
         violations = await self.violations(verdict) if verdict.ok else []
         return Verdict(violations=violations, fixes=verdict.fixes) if violations else verdict
@@ -123,6 +153,9 @@ class Gate:
     async def _apply(self, check: Check, output: Any) -> list[Violation]:
         if isinstance(check, AssertCheck):
             return self._assert(check, output)
+        if isinstance(check, QuoteCheck):
+            quote = _quote(check, self._sight.names | {"output": output})
+            return misquotes(quote, output, _xml_root(output))
         return await self._script(check, output)
 
     def _assert(self, check: AssertCheck, output: Any) -> list[Violation]:

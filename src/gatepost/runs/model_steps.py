@@ -15,7 +15,7 @@ from gatepost.runs.rows import TaskRow
 from gatepost.runs.sight import Sight
 from gatepost.runs.tries import CallRecorder, TryLog
 from gatepost.runs.values import exact_value
-from gatepost.workflows import Prompt, as_text
+from gatepost.workflows import Prompt
 
 
 class ModelSteps:
@@ -45,6 +45,8 @@ class ModelSteps:
         return digest(
             job.system,
             job.prompt,
+            [(example.input, example.output.text) for example in job.examples],
+            job.decoding,
             job.contract and fingerprint_of(job.contract),
             [spec.to_data() for spec in specs],
             self._choices.base_url or self._choices.environment_base_url,
@@ -67,14 +69,14 @@ class ModelSteps:
 
 def _job(prompt: Prompt, sight: Sight, gate: Gate) -> Job:
     names, step = sight.names, sight.step
-    documents = [
-        f"## {name}\n\n{as_text(names[name])}" for name in prompt.appended if name in names
-    ]
     return Job(
-        prompt="\n\n".join([prompt.template.render(names).rstrip("\n"), *documents]),
+        prompt=prompt.render(names),
         system=prompt.system.render(names).rstrip("\n") if prompt.system else None,
         contract=step.contract,
         checks=[gate.violations],
+        quotes=gate.quotes(),
+        examples=prompt.examples,
+        decoding=prompt.decoding,
         max_retries=prompt.max_retries,
         attempts=step.attempts,
         timeout=step.timeout,

@@ -63,6 +63,9 @@ class TryLog:
     def write(self, row: TryRow) -> None:
         self._journal.put_try(self._redacted(row))
 
+    def warn(self, message: str) -> None:
+        self._observer.warn(self.redact(message))
+
     def _redacted(self, row: TryRow) -> TryRow:
         for column in _MAY_HOLD_A_KEY:
             if text := getattr(row, column):
@@ -81,15 +84,26 @@ class CallRecorder:
         self._scope.begin_call()
         self._row = row = self._log.begin(attempt)
         row.model = model
-        row.messages = dumps([asdict(message) for message in messages])
+        row.messages = _as_json(messages)
         self._log.write(row)
 
     def finished(self, try_: Try) -> None:
         row = self._row
         for column in ("decoding", "reply", "error", "input_tokens", "output_tokens", "usd"):
             setattr(row, column, getattr(try_, column))
+        if try_.fallback:
+            row.decoding = "free, as the backend refused the constraint"
+            row.log = try_.fallback
+            row.messages = _as_json(try_.messages)
         row.text = None if try_.text == try_.reply else try_.text
         row.reasoning = try_.reasoning or None
         row.seconds = try_.seconds
         self._scope.end_call(row)
         self._log.end(row, try_.outcome, try_)
+
+    def warn(self, message: str) -> None:
+        self._log.warn(message)
+
+
+def _as_json(messages: Sequence[Message]) -> str:
+    return dumps([asdict(message) for message in messages])

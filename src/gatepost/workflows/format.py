@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
 
 from gatepost._json import dumps
+from gatepost.repair import DecodingMode
 
 
 def _takes(*types: str) -> WithJsonSchema:
@@ -47,7 +48,16 @@ def _key(description: str, default: Any = None, **options: Any) -> Any:
 class CheckKeys(_Keys):
     assert_: Text | None = _key("An expression that must be true of `output`.", alias="assert")
     message: str | None = _key("What the model is told when `assert` is false.")
+    quote: Filled | None = _key("A path to text in the output, such as `concept[].evidence`.")
+    from_: Filled | None = _key("An expression: the text that `quote` must be in.", alias="from")
     script: Filled | None = _key("A command that rejects the output by exiting non-zero.")
+
+
+class ExampleKeys(_Keys):
+    input: Annotated[Text | dict[str, Any], _takes("string", "object")] = Field(
+        description="The user's turn, or a map of names to render the step's prompt with."
+    )
+    output: Any = Field(description="The answer, as data or as a document.")
 
 
 class StepKeys(_Keys):
@@ -85,6 +95,8 @@ class StepKeys(_Keys):
 
     model: Models | None = _key("`backend:name`, a map of settings, or a list to fall back along.")
     system: Filled | None = _key("The system prompt: a file, or the text itself.")
+    examples: list[ExampleKeys] = _key("Worked examples, shown as earlier turns.", [])
+    decoding: DecodingMode = _key("How the model is held to the contract while it writes.", "auto")
     max_retries: Count | None = _key("Repairs after the first reply.")
     cache: bool = _key("Reuse an accepted reply to the same request from any run.", False)
 

@@ -11,6 +11,7 @@ from gatepost._yaml import Keys
 from gatepost.workflows.format import (
     BudgetKeys,
     CheckKeys,
+    ExampleKeys,
     OutputKeys,
     StepKeys,
     WorkflowKeys,
@@ -21,6 +22,7 @@ from gatepost.workflows.source import Source
 _SECTIONS: dict[str, type[BaseModel]] = {
     "steps": StepKeys,
     "checks": CheckKeys,
+    "examples": ExampleKeys,
     "output": OutputKeys,
     "budget": BudgetKeys,
 }

@@ -10,6 +10,7 @@ from typing import Any, Protocol
 
 from gatepost.contracts import Contract
 from gatepost.models import ModelSpec
+from gatepost.repair import DecodingMode, Example, QuotePath
 
 Names = Mapping[str, Any]
 """What a template or an expression may read."""
@@ -69,8 +70,17 @@ class Prompt:
     system: Template | None = None
     models: tuple[ModelSpec, ...] = ()
     """The step's own fallback chain. Empty leaves the choice to the run."""
+    examples: tuple[Example, ...] = ()
+    decoding: DecodingMode = "auto"
     max_retries: int
     cache: bool = False
+
+    def render(self, names: Names) -> str:
+        """The user's turn. Raises `EvaluationError`."""
+        from gatepost.workflows.sandbox import as_text  # It imports this module.
+
+        shown = [f"## {name}\n\n{as_text(names[name])}" for name in self.appended if name in names]
+        return "\n\n".join([self.template.render(names).rstrip("\n"), *shown])
 
 
 @dataclass(frozen=True)
@@ -114,7 +124,14 @@ class ScriptCheck:
     command: str
 
 
-Check = AssertCheck | ScriptCheck
+@dataclass(frozen=True)
+class QuoteCheck:
+    path: QuotePath
+    source: Expression
+    place: Place
+
+
+Check = AssertCheck | QuoteCheck | ScriptCheck
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

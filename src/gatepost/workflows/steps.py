@@ -4,20 +4,24 @@ import os
 import re
 import shlex
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from gatepost._digest import digest
 from gatepost._yaml import Keys
 from gatepost.contracts import Contract, fingerprint_of
-from gatepost.workflows.format import CheckKeys, StepKeys, WorkflowKeys
+from gatepost.repair import Example, accept_example, parse_quote_path
+from gatepost.workflows.format import CheckKeys, ExampleKeys, StepKeys, WorkflowKeys
 from gatepost.workflows.functions import load_function
 from gatepost.workflows.model import (
     Action,
     AssertCheck,
     Check,
+    EvaluationError,
     Human,
     Prompt,
     Python,
+    QuoteCheck,
     Script,
     ScriptCheck,
     Step,
@@ -31,11 +35,14 @@ from gatepost.workflows.templates import JinjaTemplate, walked_names
 
 _KINDS = ("prompt", "script", "python", "value", "human", "uses")
 _NEEDS = {
-    **dict.fromkeys(["model", "system", "max_retries", "cache"], "prompt"),
+    **dict.fromkeys(["model", "system", "examples", "decoding", "max_retries", "cache"], "prompt"),
     "with": "uses",
     "max_iterations": "until",
 }
-_DECIDE_THE_RESULT = (*_KINDS, "with", "system", "when", "for_each", "until", "env", "cwd")
+_DECIDE_THE_RESULT = (
+    *_KINDS,
+    *("with", "system", "examples", "decoding", "when", "for_each", "until", "env", "cwd"),
+)
 _VARIABLE = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 
 
@@ -57,6 +64,8 @@ class StepCompiler:
         self._refuse_idle_keys(kind)
         action = self._action(kind)
         contract = self._contract(action)
+        if isinstance(action, Prompt):
+            action = self._steered(action, contract)
         for_each = source.expression(self._at("for_each"), keys.for_each)
         walked = walked_names(for_each.node) if for_each else set()
         predecessors = tuple(dict.fromkeys(keys.predecessor))
@@ -150,6 +159,27 @@ class StepCompiler:
             cache=keys.cache,
         )
 
+    def _steered(self, prompt: Prompt, contract: Contract | None) -> Prompt:
+        keys, examples = self._keys, []
+        if keys.schema_ == "text" and keys.decoding == "constrained":
+            self._source.report(self._at("decoding"), "`schema: text` has nothing to constrain to")
+        for index, example in enumerate(keys.examples):
+            with self._source.reporting():
+                examples.append(self._example(index, example, prompt, contract))
+        return replace(prompt, examples=tuple(examples), decoding=keys.decoding)
+
+    def _example(
+        self, index: int, keys: ExampleKeys, prompt: Prompt, contract: Contract | None
+    ) -> Example:
+        given, place = keys.input, self._at("examples", index)
+        try:
+            text = given if isinstance(given, str) else prompt.render({"inputs": given} | given)
+        except EvaluationError as error:
+            message = f"the prompt cannot be rendered with this example's `input`: {error}"
+            raise self._source.fault((*place, "input"), message) from None
+        with self._source.placing((*place, "output")):
+            return accept_example(text.rstrip("\n"), keys.output, contract)
+
     def _contract(self, action: Action) -> Contract | None:
         keys = self._keys
         gives_text = isinstance(action, Prompt | Script | Human)
@@ -184,4 +214,10 @@ class StepCompiler:
             return AssertCheck(condition, message)
         if keys.script and given == {"script"}:
             return ScriptCheck(self._command((*place, "script"), keys.script))
-        raise source.fault(place, "a check is `assert` with `message`, or `script`")
+        quoted = source.expression((*place, "from"), keys.from_)
+        if keys.quote and quoted and given == {"quote", "from"}:
+            with source.placing((*place, "quote")):
+                path = parse_quote_path(keys.quote)
+            return QuoteCheck(path, quoted, source.place((*place, "quote")))
+        kinds = "`assert` with `message`, `quote` with `from`, or `script`"
+        raise source.fault(place, f"a check is {kinds}")

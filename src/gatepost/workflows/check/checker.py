@@ -6,6 +6,7 @@ from graphlib import TopologicalSorter
 
 from gatepost.workflows.check.calls import Calls
 from gatepost.workflows.check.fitting import misfits
+from gatepost.workflows.check.quotes import may_be_text, quote_fault
 from gatepost.workflows.check.reading import Doubt, Typed
 from gatepost.workflows.check.types import (
     BOOLEAN,
@@ -32,6 +33,7 @@ from gatepost.workflows.model import (
     Place,
     Prompt,
     Python,
+    QuoteCheck,
     Step,
     Uses,
     Value,
@@ -110,7 +112,7 @@ class _Walk:
         view = view.condition(step.when)
         given, calls = self._action(step, view)
         type_ = declared or given
-        self._after_the_result(step, view.seeing(output=type_))
+        self._after_the_result(step, view.seeing(output=type_), type_)
         calls = calls.times(step.max_iterations if step.until else 1)
 
         own = "be skipped" if step.when else "fail" if step.tolerant else None
@@ -168,11 +170,17 @@ class _Walk:
         for reason in reasons:
             self._error(inputs.place, f"{uses.workflow.path.name} cannot take this: {reason}")
 
-    def _after_the_result(self, step: Step, view: View) -> None:
+    def _after_the_result(self, step: Step, view: View, output: Type) -> None:
         view.condition(step.until)
         for check in step.checks:
             if isinstance(check, AssertCheck):
                 view.condition(check.condition, outcome=False).value(check.message)
+            elif isinstance(check, QuoteCheck):
+                if fault := quote_fault(check.path, output):
+                    self._error(check.place, fault)
+                if not may_be_text(source := view.value(check.source)):
+                    found = f"{check.source.source} is {describe(source)}"
+                    self._error(check.place, f"`from` needs text, but {found}; name a text field")
 
     def _error(self, place: Place, message: str) -> None:
         self._checker.findings.append(Finding("error", place, message))

@@ -1,0 +1,93 @@
+"""The absent marker in JSON: a null, offered only where the contract allows none."""
+
+from dataclasses import replace
+from typing import Any
+
+from gatepost.contracts.shape import Anything, Choice, Field, Leaf, ListOf, Node, Record, Shape
+from gatepost.repair.steering import forms, map_records
+
+_ABSENT = Leaf(kind="null")
+
+
+def offer(shape: Shape, *, required: bool) -> Shape | None:
+    """Optional keys may be null, and with `required` must be written. None if there are none."""
+    changed = []
+
+    def mark(field: Field) -> Field:
+        if field.required:
+            return field
+        changed.append(field)
+        if any(map(_takes_null, forms(shape, field.node))):
+            return replace(field, required=required)
+        node = Choice(options=(field.node, _ABSENT))
+        description = field.description or field.node.description
+        return Field(node=node, required=required, description=description)
+
+    marked = map_records(
+        shape, lambda record: replace(record, fields={k: mark(f) for k, f in record.fields.items()})
+    )
+    return marked if changed else None
+
+
+def remove(shape: Shape, data: Any) -> Any:
+    return _rewrite(shape, [shape.root], data, marked=False)
+
+
+def insert(shape: Shape, data: Any) -> Any:
+    """Valid data as a model would write it: in the shape's order, and with markers."""
+    return _rewrite(shape, [shape.root], data, marked=True)
+
+
+def _rewrite(shape: Shape, nodes: list[Node], data: Any, *, marked: bool) -> Any:
+    options = forms(shape, *nodes)
+    if isinstance(data, list):
+        lists = [option for option in options if isinstance(option, ListOf)]
+        return [
+            _rewrite(shape, [_item(each, index) for each in lists], item, marked=marked)
+            for index, item in enumerate(data)
+        ]
+    if not isinstance(data, dict):
+        return data
+    records = [option for option in options if isinstance(option, Record)]
+    records = [record for record in records if _may_be(shape, record, data)] or records
+    if marked and records:
+        fields = records[0].fields.items()
+        data = {k: None for k, f in fields if k in data or _is_marker(shape, [f.node])} | data
+    result = {}
+    for key, value in data.items():
+        inner = [node for record in records if (node := _member(record, key))]
+        if marked or value is not None or not _is_marker(shape, inner):
+            result[key] = _rewrite(shape, inner, value, marked=marked)
+    return result
+
+
+def _item(items: ListOf, index: int) -> Node:
+    return items.leading[index] if index < len(items.leading) else items.item
+
+
+def _member(record: Record, key: str) -> Node | None:
+    """None for a key that the record merely tolerates, since that says nothing of its null."""
+    if key in record.fields:
+        return record.fields[key].node
+    return record.rest if record.rest_is_declared else None
+
+
+def _may_be(shape: Shape, record: Record, data: dict[str, Any]) -> bool:
+    """Tells a union's records apart by their keys and constants."""
+    for key, value in data.items():
+        if key not in record.fields:
+            if record.rest is None:
+                return False
+            continue
+        match shape.resolve(record.fields[key].node):
+            case Leaf(values=tuple(values)) if value not in values:
+                return False
+    return True
+
+
+def _is_marker(shape: Shape, nodes: list[Node]) -> bool:
+    return [form for form in forms(shape, *nodes) if _takes_null(form)] == [_ABSENT]
+
+
+def _takes_null(node: Node) -> bool:
+    return isinstance(node, Anything) or (isinstance(node, Leaf) and node.kind == "null")

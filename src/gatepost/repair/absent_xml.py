@@ -1,0 +1,96 @@
+"""The absent marker in XML: words that the request holds nowhere, as an element's whole text."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from lxml import etree
+
+from gatepost.contracts.shape import Choice, Element, Group, Leaf, Node, Record, Shape
+from gatepost.repair.steering import elements_of, forms, map_elements, map_records
+
+
+def offer(shape: Shape, marker: str) -> Shape | None:
+    """Optional elements of plain text may hold the marker. None if there are none."""
+    absent, changed = Leaf(kind="string", values=(marker,)), []
+
+    def mark(record: Record) -> Record:
+        optional = set(_optional(shape, record.content))
+        if not (optional and record.content):
+            return record
+        changed.append(record)
+        return replace(
+            record,
+            content=map_elements(record.content, lambda e: marked(e) if e in optional else e),
+        )
+
+    def marked(element: Element) -> Element:
+        node = Choice(options=(element.node, absent), description=element.node.description)
+        return replace(element, node=node)
+
+    offered = map_records(shape, mark)
+    return offered if changed else None
+
+
+def remove(text: str, marker: str) -> str:
+    """Wherever it stands: where a value is required, the gate then asks for one."""
+    element = rf"<([^\s<>/]+)(?: xmlns=[^<>]*)?>\s*{re.escape(marker)}\s*</\1>"
+    return re.sub(rf"(?:\n[ \t]*)?{element}", "", text)
+
+
+def insert(shape: Shape, document: str, marker: str) -> str:
+    """A valid document as a model would write it. `shape` is the contract's own."""
+    root = etree.fromstring(document.encode(), etree.XMLParser(encoding="utf-8"))
+    waiting = [(root, each.node) for each in shape.elements if _tag(each) == root.tag]
+    while waiting:
+        parent, node = waiting.pop()
+        waiting += _fill(shape, parent, node, marker)
+    return etree.tostring(root, encoding="unicode")
+
+
+def _fill(
+    shape: Shape, parent: etree._Element, node: Node, marker: str
+) -> list[tuple[etree._Element, Node]]:
+    """Marks what one element lacks, and returns its children with their shapes."""
+    record = shape.resolve(node)
+    if not isinstance(record, Record) or not len(parent):
+        return []
+    declared = {_tag(element): element for element in elements_of(record.content)}
+    rank = {tag: place for place, tag in enumerate(declared)}
+    children = [(child, declared[str(child.tag)].node) for child in parent if child.tag in declared]
+    gap = None if record.text_key else parent.text
+    for tag in map(_tag, _optional(shape, record.content)):
+        if parent.find(tag) is None:
+            added = etree.SubElement(parent, tag)
+            added.text = marker
+            later = next((c for c in parent if rank.get(str(c.tag), -1) > rank[tag]), None)
+            if later is not None:
+                added.tail = gap
+                later.addprevious(added)
+            elif gap:
+                added.tail, parent[-2].tail = parent[-2].tail, gap
+    return children
+
+
+def _optional(shape: Shape, group: Group | None) -> Iterator[Element]:
+    """Only those whose presence decides nothing else, as it would in a choice."""
+    if group is None or group.kind == "choice" or (group.min_occurs, group.max_occurs) != (1, 1):
+        return
+    for particle in group.particles:
+        if isinstance(particle, Group):
+            yield from _optional(shape, particle)
+        elif (
+            isinstance(particle, Element)
+            and (particle.min_occurs, particle.max_occurs, particle.xsi_type) == (0, 1, None)
+            and all(_is_plain_text(form) for form in forms(shape, particle.node))
+        ):
+            yield particle
+
+
+def _is_plain_text(node: Node) -> bool:
+    # A QName's element needs prefixes declared, which a choice of texts does not bring.
+    return isinstance(node, Leaf) and node.format not in ("QName", "NOTATION")
+
+
+def _tag(element: Element) -> str:
+    return f"{{{element.namespace}}}{element.name}" if element.namespace else element.name

@@ -1,0 +1,65 @@
+"""Whether a `quote` check can ever look at text."""
+
+from gatepost._errors import did_you_mean
+from gatepost.repair.quotes import EACH, QuotePath, spell_quote_path
+from gatepost.workflows.check.types import (
+    Fields,
+    Items,
+    Scalar,
+    Type,
+    describe,
+    either,
+    is_known,
+)
+
+
+def quote_fault(path: QuotePath, output: Type) -> str | None:
+    type_ = output
+    for depth, part in enumerate(path):
+        if not is_known(type_):
+            return None
+        if not (inner := _step_into(type_, part)):
+            return _no_such_part(path, depth, type_)
+        type_ = either(inner)
+    if may_be_text(type_):
+        return None
+    further = [(*path, part) for part in (EACH, *_keys(type_)) if _leads_to_text(type_, part)]
+    remedy = f'did you mean "{spell_quote_path(further[0])}"?' if further else "name a text field"
+    return f"`quote` needs text, but {_name(path)} is {describe(type_)}; {remedy}"
+
+
+def may_be_text(type_: Type) -> bool:
+    return not is_known(type_) or any(isinstance(f, Scalar) and f.kind == "text" for f in type_)
+
+
+def _step_into(type_: Type, part: str) -> list[Type]:
+    if part == EACH:
+        return [form.item() for form in type_ if isinstance(form, Items)]
+    members = [form.members.get(part, form.rest) for form in type_ if isinstance(form, Fields)]
+    return [member() for member in members if member]
+
+
+def _leads_to_text(type_: Type, part: str) -> bool:
+    return any(map(may_be_text, _step_into(type_, part)))
+
+
+def _keys(type_: Type) -> list[str]:
+    return list({key: None for form in type_ if isinstance(form, Fields) for key in form.members})
+
+
+def _no_such_part(path: QuotePath, depth: int, type_: Type) -> str:
+    before, part, after = path[:depth], path[depth], path[depth + 1 :]
+    if part == EACH:
+        fault, meant = "not a list", (*before, *after)
+    elif _step_into(type_, EACH):
+        fault, meant = "a list", (*before, EACH, part, *after)
+    else:
+        keys = _keys(type_)
+        listed = f"its fields are {', '.join(keys)}" if keys else f"it is {describe(type_)}"
+        hint = did_you_mean(part, keys) or f"; {listed}"
+        return f'`quote`: {_name(before)} has no field "{part}"{hint}'
+    return f'`quote`: {_name(before)} is {fault}; did you mean "{spell_quote_path(meant)}"?'
+
+
+def _name(path: QuotePath) -> str:
+    return spell_quote_path(path) if path else "the output"
