@@ -17,6 +17,19 @@ _LOOSE = re.compile(
     rf"|(?P<key>[\w$@][\w$.-]*+(?=\s*+:))|(?P<word>[\w$@][\w$.-]*+)",
     re.DOTALL,
 )
+_DOTS = r"(?:\.\.\.|…|\. \. \.)"
+_MORE = r"(?:more|others?|remaining|rest|additional|further)"
+_PARTS = r"(?:items|fields|entries|elements|rows|records|keys|properties|values|results|objects)"
+_ELISION = re.compile(
+    rf"\A[/*#\s(\[<\d,]*+(?:{_DOTS}|(?:etc|and so on|and so forth|repeat for)\b"
+    rf"|(?:(?:and|plus|add|insert|the|all|many|\d++) ){{0,3}}{_MORE}"
+    rf"(?:\W*+\Z|(?: [\w-]++){{0,4}}? ?(?:{_DOTS}|(?:{_PARTS}|here|follows?|unchanged)\b)"
+    r"| of the \w++\W*+\Z))"
+    r"|\b(?:omitted|elided|truncated|snip(?:ped)?|continue[sd]|not shown|left out)\W*+\Z"
+    r"|\bfor brevity\b",
+    re.IGNORECASE,
+)
+_ELIDED = "a comment stands for data that was left out; write the document out in full"
 _CLOSED_SINGLE = re.compile(r"'(?:[^'\\]++|\\.)*+'", re.DOTALL)
 _REQUOTE = re.compile(r'\\.|"', re.DOTALL)
 _REQUOTED = {"\\'": "'", '"': '\\"'}
@@ -26,7 +39,7 @@ _PYTHON = {"True": "true", "False": "false", "None": "null"}
 
 
 def fix_json(document: Passage, fixes: list[str]) -> Passage:
-    """Whatever is wrong in another way is left for the parser to report."""
+    """Raises `Unreadable` if data was left out. Other faults are left for the parser."""
 
     def change(match: re.Match[str]) -> str:
         token, kind = match[0], match.lastgroup
@@ -36,6 +49,8 @@ def fix_json(document: Passage, fixes: list[str]) -> Passage:
             note(fixes, "changed single quotes to double quotes")
             return _escape_raw_space(_requote(token), fixes)
         if kind == "comment" and (token[:2] != "/*" or token.endswith("*/")):
+            if _ELISION.search(token):
+                raise document.fault(match.start(), "truncated", _ELIDED)
             note(fixes, "removed comments")
             return " "
         if kind == "comma":

@@ -3,23 +3,24 @@
 import json
 import re
 from collections.abc import Set
+from typing import Any
 
 from gatepost.contracts.replies.json_fixes import COMMENT, GAP, SINGLE_QUOTED, STRING, fix_json
-from gatepost.contracts.replies.json_text import read_json
+from gatepost.contracts.replies.json_text import read_json, same_value
 from gatepost.contracts.replies.passage import Passage, Unreadable
 from gatepost.contracts.replies.search import SPACE, Candidate, Search, landmarks
+from gatepost.contracts.replies.sequel import KEY, LOOSE_PARTS, is_answer_as_settings, json_doubt
 
-_KEY = r"[\w$@][\w$.-]{0,100}+"
 _LITERAL = r"(?:true|false|null|True|False|None|NaN|Infinity)\b"
 _NEXT_BRACKET = re.compile(
     rf"""(?:[^"'/#\[\]{{}}]++|{STRING}|{SINGLE_QUOTED}|{COMMENT}|['/#])*+""", re.DOTALL
 )
 _GAP = re.compile(GAP, re.DOTALL)
-_OBJECT = re.compile(rf"""\{{\s*+(?:["'“‘}}]|/[/*]|\#\s|(?P<bare>{_KEY})\s*+[:=]|{_KEY}\Z|\Z)""")  # noqa: RUF001
+_OBJECT = re.compile(rf"""\{{\s*+(?:["'“‘}}]|/[/*]|\#\s|(?P<bare>{KEY})\s*+[:=]|{KEY}\Z|\Z)""")  # noqa: RUF001
 _ARRAY = re.compile(rf"""\[\s*+(?:["'“\[\]{{\d-]|/[/*]|\#\s|{_LITERAL}|\Z)""")
 _WORD_LIST = re.compile(r"\[[\w .-]{1,100}+,")
 _WORD = re.compile(r"\[[a-z]{2,}+\]")
-_FIRST_KEY = re.compile(rf"""[\[\s]*+\{{\s*+["']?({_KEY})""")
+_FIRST_KEY = re.compile(rf"""[\[\s]*+\{{\s*+["']?({KEY})""")
 _RECORDS = re.compile(r"\[\s*+\{")
 _INTERVAL_OR_REMARK = re.compile(r"""\[[^\[\]{}"'()\n]{1,60}+\)|\[\d++ [a-z]{2}""")
 _CITATION = re.compile(r"\[\d{1,3}\]")
@@ -28,10 +29,11 @@ _LABEL = re.compile(r"""\[[^\[\]{}"',\n]++\]""")
 _SCALAR = re.compile(rf"{STRING}|{SINGLE_QUOTED}|-?\d[\w.+-]*+|{_LITERAL}", re.DOTALL)
 _FENCE_END = re.compile(r"\s*+(?:```|~~~|\Z)")
 _GOES_ON = re.compile(
-    rf"""\s*+(?:[\]}}]|,\s*+(?:[\[{{\]}}]|["']{_KEY}(?:["']\s*+:|["']?\Z))|"{_KEY}"\s*+:)"""
+    rf"""\s*+(?:[\]}}]|,\s*+(?:[\[{{\]}}]|["']{KEY}(?:["']\s*+:|["']?\Z))|"{KEY}"\s*+:)"""
 )
 _INSIDE = re.compile(r"""(?:[,\[]|["']\s*:)\Z""")
-_FRAGMENT = "the JSON has unbalanced brackets or loose parts; give one whole document"
+_SETTINGS_FENCES = frozenset({"", "text", "txt", "yaml", "yml", "toml", "ini"})
+_BROKEN = object()
 _DECODER = json.JSONDecoder(parse_float=len)  # Only its verdict on the syntax is used.
 _MAX_FAILED_PARSES = 8
 """Each failure counts the lines of the whole reply, so a bound keeps the work linear."""
@@ -50,7 +52,7 @@ class JsonSearch(Search):
         self._wants_scalar = bool(types - {"object", "array"})
         self._only_reasoning_to = 0
         self._failed_parses = 0
-        self._parsed: dict[tuple[int, int], bool] = {}
+        self._parsed: dict[tuple[int, int], Any] = {}
 
     def _scan(self, position: int) -> None:
         super()._scan(position if self._in_code else self._whole_reply_scalar(position))
@@ -77,6 +79,26 @@ class JsonSearch(Search):
         key = self._match(_FIRST_KEY, candidate.start)
         return key is not None and key[1] in self._keys
 
+    def _is_rival_notation(self, block: str, language: str, best: Candidate) -> bool:
+        if language not in _SETTINGS_FENCES:
+            return False
+        answer = self._value(best.start, best.end)
+        return is_answer_as_settings(block, self._keys_of(best), answer)
+
+    def _doubt_from(self, sequel: str, best: Candidate) -> str | None:
+        if not sequel.strip("` \t\r\n"):
+            return None
+        return json_doubt(sequel, self._keys_of(best), lambda: self._value(best.start, best.end))
+
+    def _keys_of(self, best: Candidate) -> Set[str]:
+        """The answer's own keys serve where the schema names none."""
+        value = None if self._keys else self._value(best.start, best.end)
+        return value.keys() if isinstance(value, dict) else self._keys
+
+    def _is_same(self, one: Candidate, other: Candidate) -> bool:
+        value = self._value(one.start, one.end)
+        return value is not _BROKEN and same_value(value, self._value(other.start, other.end))
+
     def _nothing_found(self) -> str:
         kind = next(iter(self._types)) if len(self._types) == 1 else "document"
         return self._no_document(f"one JSON {kind}")
@@ -100,7 +122,7 @@ class JsonSearch(Search):
     def _visit(self, landmark: re.Match[str]) -> int:
         start = landmark.start()
         if landmark[0].startswith("/"):
-            return self._skip(_GAP, start) if self._in_fence or self._in_code else landmark.end()
+            return self._pass_comments(start) if self._in_fence or self._in_code else landmark.end()
         if not self._may_start_document(start):
             return landmark.end()
         strict_end = self._strict_end(start)
@@ -117,7 +139,10 @@ class JsonSearch(Search):
             candidate.doubt = candidate.doubt or self._fragment(start, end)
             self._offer(candidate)
         after = self._text[end : end + 20].lstrip(" \t")
-        return self._skip(_GAP, end) if after.startswith(("//", "/*", "# ")) else end
+        return self._pass_comments(end) if after.startswith(("//", "/*", "# ")) else end
+
+    def _pass_comments(self, start: int) -> int:
+        return self._pass_over(start, self._skip(_GAP, start))
 
     def _may_start_document(self, start: int) -> bool:
         if self._is_quoted(start, start + 1):
@@ -193,30 +218,28 @@ class JsonSearch(Search):
             return is_checkbox or not (wanted or is_list or self._parses(start, end))
         return self._text.startswith("(", end)
 
-    def _stands_apart(self, start: int) -> bool:
-        """It starts a line, or follows a fence's mark or a tag."""
-        before = self._before(start).rpartition("\n")[2].rstrip()
-        return not before or bool(re.search(r"(?:```\w*|\w\|?>)\Z", before[-20:]))
-
     def _is_block_array(self, candidate: Candidate) -> bool:
         return self._text.startswith("[", candidate.start) and self._stands_apart(candidate.start)
 
     def _fragment(self, start: int, end: int) -> str | None:
         """Balanced brackets can still be part of something larger that is broken."""
         if self._match(_GOES_ON, end):
-            return _FRAGMENT
+            return LOOSE_PARTS
         best = self._best
         if best and not best.weak and _INSIDE.search(self._before(start).rstrip()[-20:]):
             follows_comma = self._text[best.end : min(start, best.end + 200)].strip() == ","
             if follows_comma or best.doubt or not self._parses(best.start, best.end):
-                return _FRAGMENT
+                return LOOSE_PARTS
         return None
 
     def _parses(self, start: int, end: int) -> bool:
+        return self._value(start, end) is not _BROKEN
+
+    def _value(self, start: int, end: int) -> Any:
         if (start, end) not in self._parsed:
             try:
-                read_json(fix_json(Passage(self._text[start:end]), []), [])
-                self._parsed[start, end] = True
+                document = fix_json(Passage(self._text[start:end]), [])
+                self._parsed[start, end] = read_json(document, [])[0]
             except Unreadable:
-                self._parsed[start, end] = False
+                self._parsed[start, end] = _BROKEN
         return self._parsed[start, end]

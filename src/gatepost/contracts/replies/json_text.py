@@ -190,7 +190,7 @@ def _refuse_conflicts(document: Passage) -> None:
         result: dict[str, Any] = {}
         for key, written in value:
             item = merged(written, (*keys, key))
-            if key in result and not _same(result[key], item):
+            if key in result and not same_value(result[key], item):
                 both = f"as {show(result[key])} and as {show(item)}"
                 message = f"the key {show(key)} is given twice, {both}; give it once"
                 faults.append(Fault((*keys, key), "duplicate-key", message))
@@ -205,12 +205,12 @@ def _refuse_conflicts(document: Passage) -> None:
         raise Unreadable(lambda: placed(faults, document))
 
 
-def _same(one: Any, other: Any) -> bool:
+def same_value(one: Any, other: Any) -> bool:
     """Equal as JSON, where true is not 1."""
     if isinstance(one, dict) and isinstance(other, dict):
-        return one.keys() == other.keys() and all(_same(one[key], other[key]) for key in one)
+        return one.keys() == other.keys() and all(same_value(one[key], other[key]) for key in one)
     if isinstance(one, list) and isinstance(other, list):
-        return len(one) == len(other) and all(map(_same, one, other))
+        return len(one) == len(other) and all(map(same_value, one, other))
     return bool(one == other) and isinstance(one, bool) == isinstance(other, bool)
 
 

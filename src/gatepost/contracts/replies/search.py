@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from gatepost._limits import DEPTH
 from gatepost.contracts.replies.passage import Passage, Unreadable, note, refusal
+from gatepost.contracts.replies.sequel import LATER_ANSWER, announces_another
 
 _REASONING_NAME = (
     r"(?:\w{1,12}:)?(?:think(?:ing)?|thoughts?|reason(?:ing)?|reflection|analysis|scratch_?pad"
@@ -40,6 +41,14 @@ _FRESH_START = re.compile(
 )
 _DATA_START = re.compile(r"""[{\[<"'\d-]|(?i:true|false|null|none)\b|\Z""")
 _PLAIN_FENCES = frozenset({"", "text", "txt", "plain", "plaintext", "markdown", "md", "output"})
+_SUPPOSES = re.compile(r"\b(?:if|unless|otherwise|would|example|e\.g)\b", re.IGNORECASE)
+_CORRECTS = re.compile(
+    r"\b(?:final(?:ly)?|correct(?:ed|ion)?|revised|updated|fixed|answer|actually|rather|instead"
+    r"|meant?|wait|sorry|oops|should be)\b",
+    re.IGNORECASE,
+)
+_ASIDE = "a sentence after the document holds a different one; give the answer once, last"
+_CODE_RIVAL = "code after the document holds another one; give the answer once, last"
 _MAX_FRESH_STARTS = 8
 """Each one reads part of the reply again, so a bound keeps the work linear."""
 SPACE = re.compile(r"\s*+")
@@ -65,6 +74,8 @@ class Candidate:
     """It may be part of a sentence, so it does not displace a candidate that is not."""
     doubt: str | None = None
     """Why it cannot be taken, even if it is valid."""
+    alone: bool = False
+    """It has its lines to itself, or is a sentence's remark on one that has."""
 
 
 class Search(ABC):
@@ -84,6 +95,8 @@ class Search(ABC):
         self._max_depth = DEPTH.value
         self._skipped_reasoning = False
         self._fixes: list[str] = []
+        self._passed: list[tuple[int, int, str]] = []
+        """The spans that are not prose, each with what stands for it in `_sequel`."""
 
     @abstractmethod
     def _visit(self, landmark: re.Match[str]) -> int:
@@ -99,6 +112,17 @@ class Search(ABC):
     @abstractmethod
     def _nothing_found(self) -> str: ...
 
+    @abstractmethod
+    def _doubt_from(self, sequel: str, best: Candidate) -> str | None:
+        """Why the prose after a document shows that it is not the answer, if it does."""
+
+    @abstractmethod
+    def _is_same(self, one: Candidate, other: Candidate) -> bool: ...
+
+    def _is_rival_notation(self, block: str, language: str, best: Candidate) -> bool:
+        """Whether a block of code gives another answer in the wrong language."""
+        return False
+
     def _enter_fence(self, body: int, language: str) -> int:
         return body
 
@@ -112,11 +136,30 @@ class Search(ABC):
         best = self._best
         if best is None:
             raise refusal("no-document", self._nothing_found())
-        if best.doubt:
-            raise self._reply.fault(best.start, "ambiguous", best.doubt)
+        if doubt := best.doubt or self._later_doubt(best):
+            raise self._reply.fault(best.start, "ambiguous", doubt)
         if self._text[: best.start].strip() or self._text[best.end :].strip():
             note(fixes, "passed over the text around the document")
         return self._reply.cut(best.start, best.end)
+
+    def _later_doubt(self, best: Candidate) -> str | None:
+        sequel = self._sequel(best.end)
+        if announces_another(sequel, self._text[best.start : best.end]):
+            return LATER_ANSWER
+        return self._doubt_from(sequel, best)
+
+    def _sequel(self, position: int) -> str:
+        """The rest of the reply, without its reasoning, code and comments."""
+        parts = []
+        for start, end, stand_in in sorted(self._passed):
+            if end > position:
+                parts += [self._text[position:start], stand_in]
+                position = end
+        return "".join([*parts, self._text[position:]])
+
+    def _pass_over(self, start: int, end: int, stand_in: str = "\n") -> int:
+        self._passed.append((start, end, stand_in))
+        return end
 
     def _scan(self, position: int) -> None:
         while landmark := self._landmarks.search(self._text, position, self._end):
@@ -129,9 +172,35 @@ class Search(ABC):
 
     def _offer(self, candidate: Candidate) -> None:
         if self._best is None or self._best.weak or not candidate.weak:
+            candidate.alone = self._is_alone(candidate)
             if self._best and not self._best.weak:
                 note(self._fixes, "passed over an earlier document")
+                self._weigh_against(self._best, candidate)
             self._best = candidate
+
+    def _weigh_against(self, best: Candidate, later: Candidate) -> None:
+        if best.alone and not later.alone and self._is_remark(later, best.end):
+            later.alone = True
+            later.doubt = later.doubt or (best.doubt if self._is_same(best, later) else _ASIDE)
+
+    def _is_alone(self, candidate: Candidate) -> bool:
+        ends = self._ends_line(candidate.end) or self._text.startswith(("```", "</"), candidate.end)
+        return ends and self._stands_apart(candidate.start)
+
+    def _is_remark(self, candidate: Candidate, previous_end: int) -> bool:
+        """Whether a sentence mentions this document without giving it as a correction."""
+        start, end = candidate.start, candidate.end
+        if self._in_code or self._stands_apart(start):
+            return False
+        lead = self._text[max(previous_end, start - 120) : start].rpartition("\n")[2]
+        in_code = lead.endswith("`")
+        lead = lead.rstrip("`* \t")
+        if not any(map(str.isalpha, lead)):
+            return in_code and not self._ends_line(end + 1)
+        if _SUPPOSES.search(lead):
+            return True
+        corrects, is_label = bool(_CORRECTS.search(lead)), lead.endswith(":")
+        return not (corrects and is_label if in_code else corrects or is_label)
 
     def _visit_reasoning(self, landmark: re.Match[str]) -> int:
         tag = landmark["tag"] or landmark["end_tag"]
@@ -146,7 +215,8 @@ class Search(ABC):
             self._best, self._in_fence = None, False
             return landmark.end()
         closer = rf"</{tag}\s*+>" if tag else re.escape(_REASONING_MARKERS[landmark[0].casefold()])
-        return self._after(re.compile(closer, re.IGNORECASE), landmark.end())
+        end = self._after(re.compile(closer, re.IGNORECASE), landmark.end())
+        return self._pass_over(landmark.start(), end)
 
     def _visit_fence(self, landmark: re.Match[str]) -> int:
         marker, language = landmark["fence"], landmark["info"].lower()
@@ -164,9 +234,12 @@ class Search(ABC):
             end = self._after(re.compile(rf"(?m)^[ \t]*+{marker[:3]}"), landmark.end())
             if is_reasoning:
                 note(self._fixes, "passed over reasoning")
-            else:
-                self._search_code(body, end)
-            return end
+                return self._pass_over(landmark.start(), end)
+            self._search_code(body, end)
+            if self._best and self._best.end <= body and not self._best.doubt:
+                is_rival = self._is_rival_notation(self._text[body:end], language, self._best)
+                self._best.doubt = _CODE_RIVAL if is_rival else None
+            return self._pass_over(landmark.start(), end, "\n(code)\n")
         self._in_fence = True
         return self._enter_fence(body, language if on_own_line else "")
 
@@ -188,7 +261,7 @@ class Search(ABC):
             found.weak = True
             self._best = found
         elif self._is_rival(found):
-            best.doubt = "code after the document holds another one; give the answer once, last"
+            best.doubt = _CODE_RIVAL
 
     def _fresh_start(self, start: int, end: int) -> int | None:
         """Where a broken draft was plainly left behind: its reasoning or its fence ends there."""
@@ -232,6 +305,11 @@ class Search(ABC):
 
     def _starts_line(self, position: int) -> bool:
         return not self._before(position).rpartition("\n")[2].strip()
+
+    def _stands_apart(self, start: int) -> bool:
+        """It starts a line, or follows a fence's mark or a tag."""
+        before = self._before(start).rpartition("\n")[2].rstrip()
+        return not before or bool(re.search(r"(?:```\w*|\w\|?>|\?>)\Z", before[-20:]))
 
     def _ends_line(self, position: int) -> bool:
         return not self._text[position : position + 120].partition("\n")[0].strip()

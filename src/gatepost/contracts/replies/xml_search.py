@@ -5,6 +5,7 @@ from collections.abc import Callable, Set
 
 from gatepost.contracts.replies.passage import Passage
 from gatepost.contracts.replies.search import SPACE, Candidate, Search, is_reasoning_name, landmarks
+from gatepost.contracts.replies.sequel import xml_doubt
 from gatepost.contracts.replies.xml_text import CDATA, COMMENT, INSTRUCTION, NO_DOCTYPE
 from gatepost.contracts.wording import listing, shorten
 
@@ -13,6 +14,7 @@ _TAG_START = rf"<(?P<slash>/)?(?:{_NAME}:)?(?P<name>{_NAME})"
 _TAG = re.compile(rf"""{_TAG_START}(?P<rest>(?:[^<>"']++|"[^<"]*+"|'[^<']*+')*+)(?P<closed>>)?""")
 _MARKUP = re.compile(rf"{COMMENT}|{INSTRUCTION}|{CDATA}|{_TAG.pattern}", re.DOTALL)
 _XML_DECLARATION = re.compile(r"<\?[^<>]*+>?\s*+")
+_INDENT = re.compile(r">\s++<")
 _COMMENT_END = re.compile("-->")
 _TAG_BEFORE = re.compile(rf"{_TAG_START}[^<>]*+>\Z")
 _WORDS_BEFORE = re.compile(r"""[\w,][ \t]+[*("']*\Z|`\Z""")
@@ -63,6 +65,13 @@ class XmlSearch(Search):
     def _is_rival(self, candidate: Candidate) -> bool:
         return candidate.end < self._end and self._text[candidate.end - 1] == ">"
 
+    def _doubt_from(self, sequel: str, best: Candidate) -> str | None:
+        return xml_doubt(sequel, self._roots)
+
+    def _is_same(self, one: Candidate, other: Candidate) -> bool:
+        first, second = (_INDENT.sub("><", self._text[c.start : c.end]) for c in (one, other))
+        return first == second
+
     def _search_code(self, start: int, end: int) -> None:
         doctype, best = self._doctype, self._best
         super()._search_code(start, end)
@@ -103,7 +112,7 @@ class XmlSearch(Search):
         if landmark[0] != "<!--":
             self._doctype = start
         elif not self._follows_words(start) or self._text.find("-->", end, end + 2000) >= 0:
-            return self._after(_COMMENT_END, end)
+            return self._pass_over(start, self._after(_COMMENT_END, end))
         return end
 
     def _cut_off(self, start: int) -> None:
