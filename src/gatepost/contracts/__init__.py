@@ -5,6 +5,7 @@ from gatepost.contracts.contract import (
     fingerprint_of,
     json_schema_of,
     load_detached,
+    load_inline,
     shape_of,
 )
 from gatepost.contracts.json_gate import parse_json
@@ -17,6 +18,7 @@ __all__ = [
     "fingerprint_of",
     "json_schema_of",
     "load_detached",
+    "load_inline",
     "parse_json",
     "shape_of",
 ]

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeGuard
 
 from gatepost._errors import SchemaError, UsageError
 from gatepost.contracts.gate import Gate
@@ -13,6 +14,8 @@ from gatepost.contracts.json_gate import JsonGate
 from gatepost.contracts.verdict import Verdict
 
 if TYPE_CHECKING:
+    from pydantic import BaseModel
+
     from gatepost.contracts.shape import Language, Shape
 
 
@@ -27,19 +30,21 @@ class Contract:
     @classmethod
     def load(
         cls,
-        source: str | PathLike[str] | Mapping[str, Any] | bool,
+        source: str | PathLike[str] | Mapping[str, Any] | bool | type[BaseModel],
         root: str | None = None,
         xsd_version: str | None = None,
         *,
         base: str | PathLike[str] | None = None,
     ) -> Contract:
-        """Load a `.xsd`, `.json`, `.yaml` or `.yml` file, or a JSON Schema given as a dict.
+        """Load a `.xsd`, `.json`, `.yaml` or `.yml` file, a JSON Schema as a dict, or a model.
 
+        With a Pydantic model class, its validators run too and an accepted value is an instance.
         Any global element of an XSD may be the root unless `root` names one. XSD 1.1 is used
         when `xsd_version` is "1.1" or the schema needs it. A dict's relative `$ref`s resolve
         against the folder `base`, by default the working one. Raises `SchemaError`.
         """
-        path = None if isinstance(source, Mapping | bool) else _schema_path(source)
+        is_given = isinstance(source, Mapping | bool) or _is_model(source)
+        path = None if is_given else _schema_path(source)
         if path and path.suffix.lower() == ".xsd":
             from gatepost.contracts.xml_gate import XmlGate
             from gatepost.contracts.xsd import Xsd
@@ -48,6 +53,10 @@ class Contract:
         if root is not None or xsd_version is not None:
             option = "xsd_version" if root is None else "root"
             raise SchemaError(f"{option} applies only to an XSD; leave it out", file=path)
+        if _is_model(source):
+            from gatepost.contracts.model_gate import ModelGate
+
+            return cls(ModelGate(source))
 
         from gatepost.contracts.jsonschema.schema import JsonSchema
 
@@ -91,8 +100,16 @@ class Contract:
         return f"<Contract {self.language} {self._gate.fingerprint[:12]}>"
 
 
+def _is_model(source: object) -> TypeGuard[type[BaseModel]]:
+    pydantic = sys.modules.get("pydantic")  # Whoever has a model has imported it.
+    return bool(pydantic and isinstance(source, type) and issubclass(source, pydantic.BaseModel))
+
+
 def _schema_path(source: object) -> Path:
-    remedy = "give the path of a .xsd, .json, .yaml or .yml file, or a JSON Schema as a dict"
+    remedy = (
+        "give the path of a .xsd, .json, .yaml or .yml file, "
+        "a JSON Schema as a dict, or a Pydantic model class"
+    )
     if not isinstance(source, str | PathLike):
         raise SchemaError(f"a {type(source).__name__} is not a schema; {remedy}")
     if isinstance(source, str) and source.lstrip().startswith(("{", "<")):
@@ -108,6 +125,20 @@ def load_detached(schema: Mapping[str, Any] | bool) -> Contract:
     from gatepost.contracts.jsonschema.schema import JsonSchema
 
     return Contract(JsonGate(JsonSchema.of(schema, None)))
+
+
+def load_inline(schema: Mapping[str, Any], folder: Path) -> Contract:
+    """A contract from a JSON Schema written in a workflow, where a misspelt keyword is an error.
+
+    Published schemas hold too many such slips for `Contract.load` to refuse them.
+    """
+    from gatepost.contracts.jsonschema.schema import JsonSchema
+    from gatepost.contracts.jsonschema.source import source_of
+    from gatepost.contracts.jsonschema.spelling import refuse_misspelt_keywords
+
+    source = source_of(schema, folder)
+    refuse_misspelt_keywords(source)
+    return Contract(JsonGate(JsonSchema(source)))
 
 
 def shape_of(contract: Contract) -> Shape:

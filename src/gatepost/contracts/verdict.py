@@ -27,7 +27,7 @@ class Verdict:
     """A rejected reply has violations, and neither `value` nor `text`."""
 
     value: Any = None
-    """The document as plain data."""
+    """The document as plain data, or as an instance if the contract is a Pydantic model."""
     text: str | None = None
     """The document alone, as well-formed XML or strict JSON."""
     violations: list[Violation] = field(default_factory=list)

@@ -9,7 +9,7 @@ from typing import Any
 from gatepost._errors import UsageError, WorkflowError, all_of
 from gatepost._files import read_text
 from gatepost._yaml import Keys, read_yaml
-from gatepost.contracts import Contract
+from gatepost.contracts import Contract, load_inline
 from gatepost.models import ModelSpec, parse_model
 from gatepost.workflows.model import Place
 from gatepost.workflows.templates import JinjaExpression, JinjaTemplate, TemplatedValue
@@ -91,7 +91,7 @@ class Source:
             if schema == "text":
                 return Contract.load({"type": "string"})
             if isinstance(schema, dict):
-                return Contract.load(schema, base=self.folder)
+                return load_inline(schema, self.folder)
             if (schema, root) not in self._contracts:
                 self._contracts[schema, root] = Contract.load(self.path.parent / schema, root)
             return self._contracts[schema, root]

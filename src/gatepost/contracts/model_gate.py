@@ -1,0 +1,67 @@
+"""The gate for a Pydantic model: its JSON Schema first, then its own validators."""
+
+from decimal import Decimal
+from typing import Any
+
+from pydantic import BaseModel, PydanticUndefinedAnnotation, PydanticUserError, ValidationError
+from pydantic_core import ErrorDetails
+
+from gatepost._errors import SchemaError
+from gatepost.contracts.json_gate import JsonGate
+from gatepost.contracts.jsonschema.schema import JsonSchema
+from gatepost.contracts.replies.json_text import Fault, placed
+from gatepost.contracts.replies.passage import Passage
+from gatepost.contracts.verdict import Verdict
+from gatepost.contracts.wording import shorten
+
+_MESSAGE_WIDTH = 500
+
+
+class ModelGate(JsonGate):
+    def __init__(self, model: type[BaseModel]) -> None:
+        try:
+            schema = model.model_json_schema()
+        except (AttributeError, PydanticUndefinedAnnotation, PydanticUserError) as error:
+            reason = str(error).partition("\n")[0]
+            raise SchemaError(f"{model.__name__} has no JSON Schema: {reason}") from None
+        super().__init__(JsonSchema.of(schema, None))
+        self._model = model
+
+    def _judge(self, document: Passage, fixes: list[str]) -> Verdict:
+        # The schema goes first, so that Pydantic never sees a "3" that it would turn into 3.
+        verdict = super()._judge(document, fixes)
+        if verdict.text is None:
+            return verdict
+        try:
+            return Verdict(self._instance(verdict.value, verdict.text), verdict.text, fixes=fixes)
+        except ValidationError as error:
+            faults = [_fault(detail, verdict.value) for detail in error.errors()]
+        except Exception as error:  # A validator can trip on a reply, and no reply may raise.
+            message = f"a validator of {self._model.__name__} raised {error!r}"
+            faults = [Fault((), "validator", shorten(message, _MESSAGE_WIDTH))]
+        return Verdict(violations=placed(list(dict.fromkeys(faults)), document), fixes=fixes)
+
+    def _instance(self, value: Any, text: str) -> BaseModel:
+        if _holds_decimal(value):  # Pydantic's JSON reader would round it to a float.
+            return self._model.model_validate(value, strict=False)
+        return self._model.model_validate_json(text)
+
+
+def _holds_decimal(value: Any) -> bool:
+    values = [value]
+    for each in values:
+        if isinstance(each, dict | list):
+            values += each.values() if isinstance(each, dict) else each
+    return any(isinstance(each, Decimal) for each in values)
+
+
+def _fault(detail: ErrorDetails, value: Any) -> Fault:
+    """Pydantic's location also names the branches of unions, which are not in the document."""
+    keys = []
+    for step in detail["loc"]:
+        is_index = isinstance(value, list) and isinstance(step, int) and step < len(value)
+        if is_index or (isinstance(value, dict) and step in value):
+            keys.append(step)
+            value = value[step]
+    message = detail["msg"].removeprefix("Value error, ").removeprefix("Assertion failed, ")
+    return Fault(tuple(keys), "validator", shorten(" ".join(message.split()), _MESSAGE_WIDTH))
