@@ -13,6 +13,7 @@ import pytest
 import gatepost
 
 EXAMPLE = Path(__file__).parents[1] / "examples/knowledge"
+SAID = "Every entry says this."
 YOUTUBE = """<feed xmlns="http://www.w3.org/2005/Atom" xmlns:media="http://search.yahoo.com/mrss/">
 <title>A channel</title>
 <entry>
@@ -31,13 +32,13 @@ def rss(*items):
     """Each item is a guid, a title and a body in HTML."""
     entries = "".join(
         f'<item><guid isPermaLink="false">{guid}</guid><title>{escape(title)}</title>'
-        f"<description>{escape(body)}</description></item>"
+        f"<description>{escape(body)} {SAID}</description></item>"
         for guid, title, body in items
     )
     return f'<rss version="2.0"><channel><title>Café</title>{entries}</channel></rss>'
 
 
-def note(*names, evidence="Nothing of the kind is said."):
+def note(*names, evidence=SAID):
     concepts = "".join(
         f"<concept><name>{escape(name)}</name><definition>What the thing is.</definition>"
         f"<evidence>{evidence}</evidence></concept>"
@@ -106,7 +107,6 @@ def test_a_later_run_adds_only_what_is_new_and_keeps_edits(reader):
     reader.publish(*old)
     reader.run(note("Cache", evidence="A cache keeps copies."), note("Queue"))
     assert "> A cache keeps copies." in reader.files()["Undated One"]
-    assert "Nothing of the kind" not in reader.files()["Undated Two"]
     (reader.notes / "concepts/Cache.md").write_text("My own words")
     (reader.notes / "entries/Undated Two.md").unlink()
 
@@ -141,10 +141,10 @@ def test_any_title_or_concept_makes_a_safe_name_and_a_working_link(reader):
     assert "<b>" not in "".join(reader.files().values())
 
 
-def test_a_concept_that_the_entry_does_not_mention_is_left_out_and_reported(reader):
+def test_invented_evidence_is_sent_back_and_never_saved(reader):
     reader.publish(("1", "One", "A cache keeps copies."))
-    [problem] = reader.run(note("Cache", "Gluten"))["problems"]
-    assert "Gluten" in problem
+    invented = note("Gluten", evidence="Gluten holds the gas in.")
+    assert reader.run(invented, note("Cache"))["problems"] == []
     assert reader.files().keys() == {"Undated One", "Cache"}
 
 
@@ -164,7 +164,7 @@ def test_web_feeds_become_plain_text_and_a_dead_one_stops_no_other(reader, site)
     reader.watch(*(f"{site}/{name}" for name in names), "absent.xml")
     fetched = json.loads(reader.fetch().stdout)
     post, video = fetched["entries"]
-    assert (post["title"], post["feed"], post["text"]) == ("R&D", "Café", "One two & é")
+    assert (post["title"], post["feed"], post["text"]) == ("R&D", "Café", f"One two & é {SAID}")
     assert video["text"] == "Why 1 < 2 & more. Second line."
     assert (video["url"], video["date"]) == ("https://example.org/watch?v=abc", "2026-01-02")
     gone, page, absent = fetched["problems"]
@@ -186,3 +186,4 @@ def test_the_embedded_model_writes_linked_notes(reader):
     assert len(record.output["added"]) == 3
     assert reader.broken_links() == set()
     assert len(list(reader.notes.glob("concepts/*.md"))) >= 3
+    assert "gluten" not in "".join(reader.files().values()).lower()

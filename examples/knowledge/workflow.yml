@@ -31,6 +31,25 @@ steps:
     for_each: fetch.entries
     prompt: concepts.md
     schema: concepts.xsd
+    checks:
+      - {quote: "concept[].evidence", from: item.text}
+    examples:
+      - input:
+          item:
+            title: Why bread rises
+            text: >-
+              Dough rises because of fermentation. In fermentation, yeast turns sugar into gas.
+              The gas is held in by gluten, a stretchy net of proteins that forms during kneading.
+        output:
+          summary: Bread rises because yeast makes gas and the dough traps it.
+          concept:
+            - name: Fermentation
+              definition: The process by which yeast makes gas from sugar.
+              evidence: In fermentation, yeast turns sugar into gas.
+            - name: Gluten
+              definition: A net of proteins that traps gas in dough.
+              evidence: >-
+                The gas is held in by gluten, a stretchy net of proteins that forms during kneading.
     # An entry that fails gets no note, so the next run takes it up again.
     on_error: continue
 

@@ -1,13 +1,17 @@
 """The absent marker in XML: words that the request holds nowhere, as an element's whole text."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-
-from lxml import etree
+from typing import TYPE_CHECKING
 
 from gatepost.contracts.shape import Choice, Element, Group, Leaf, Node, Record, Shape
 from gatepost.repair.steering import elements_of, forms, map_elements, map_records
+
+if TYPE_CHECKING:
+    from lxml import etree
 
 
 def offer(shape: Shape, marker: str) -> Shape | None:
@@ -40,6 +44,8 @@ def remove(text: str, marker: str) -> str:
 
 def insert(shape: Shape, document: str, marker: str) -> str:
     """A valid document as a model would write it. `shape` is the contract's own."""
+    from lxml import etree
+
     root = etree.fromstring(document.encode(), etree.XMLParser(encoding="utf-8"))
     waiting = [(root, each.node) for each in shape.elements if _tag(each) == root.tag]
     while waiting:
@@ -61,7 +67,8 @@ def _fill(
     gap = None if record.text_key else parent.text
     for tag in map(_tag, _optional(shape, record.content)):
         if parent.find(tag) is None:
-            added = etree.SubElement(parent, tag)
+            added = parent.makeelement(tag)
+            parent.append(added)
             added.text = marker
             later = next((c for c in parent if rank.get(str(c.tag), -1) > rank[tag]), None)
             if later is not None:

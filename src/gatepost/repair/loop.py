@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from textwrap import shorten
 from typing import Any
@@ -19,9 +19,10 @@ from gatepost.models import (
     Request,
 )
 from gatepost.repair import prompts
-from gatepost.repair.forms import Form, constrained_form, plain_form
+from gatepost.repair.forms import Constraint, Form, constrained_form, plain_form
 from gatepost.repair.job import Job, Recorder, RejectedError, Try
 from gatepost.repair.native_schema import InexpressibleError
+from gatepost.repair.parts import Part, bad_part
 from gatepost.repair.prompts import Messages
 
 _WARMING = 0.4
@@ -29,8 +30,13 @@ _HOTTEST = 1.0
 _LONGEST_ECHO = 32_000
 """Characters of a reply that are worth sending back; more would crowd out the task."""
 
-_Wording = Callable[[Messages], Messages]
-"""Makes a call's messages of the task, whose own words depend on the form."""
+
+@dataclass(frozen=True)
+class _Turn:
+    wording: Callable[[Messages], Messages] = tuple
+    """Makes a call's messages of the task, whose own words depend on the form."""
+    part: Part | None = None
+    """What is asked for, if not the whole document."""
 
 
 async def obtain(job: Job, models: Sequence[Model], recorder: Recorder) -> Verdict:
@@ -58,6 +64,8 @@ class _Loop:
         self._tries = tries
         self._attempt = 0
         self._thoughts = ""
+        self._draft = ""
+        """The latest whole document, in the model's own words."""
         self._fallback: str | None = None
         self._form = self._choose_form()
 
@@ -96,32 +104,37 @@ class _Loop:
         calls = 1 + self._job.max_retries
         # Sampled alike, a second attempt would only repeat the first.
         warmings = self._attempt - 1
-        wording: _Wording = tuple
+        turn = _Turn()
         if self._job.decoding == "think" and calls > 1:
             await self._think(warmings)
             calls -= 1
         elif self._job.decoding == "think":
-            wording = prompts.reasoning_and_answer
+            turn = _Turn(prompts.reasoning_and_answer)
         seen: set[frozenset[tuple[str, str]]] = set()
         for _ in range(calls):
-            verdict = await self._answer(wording, warmings)
+            verdict = await self._answer(turn, warmings)
             if verdict.ok:
                 return verdict
-            violations, last = verdict.violations, self._tries[-1]
-            faults = frozenset((fault.path, fault.rule) for fault in violations)
-            reply = (last.outcome == "rejected" and last.reply) or ""
-            if faults not in seen and reply.strip() and len(reply) <= _LONGEST_ECHO:
-                wording = partial(prompts.correction, reply=reply, violations=violations)
+            faults = frozenset((fault.path, fault.rule) for fault in verdict.violations)
+            if faults not in seen and (correction := self._correction(verdict.violations)):
+                turn = correction
             else:
-                wording = partial(prompts.fresh_start, violations=violations)
+                turn = _Turn(partial(prompts.fresh_start, violations=verdict.violations))
                 warmings += 1
             seen.add(faults)
+        return None
+
+    def _correction(self, violations: Sequence[Violation]) -> _Turn | None:
+        if self._form and (part := bad_part(self._form, self._draft, violations)):
+            return _Turn(partial(prompts.part_correction, part=part, violations=violations), part)
+        if self._draft.strip() and len(self._draft) <= _LONGEST_ECHO:
+            return _Turn(partial(prompts.correction, reply=self._draft, violations=violations))
         return None
 
     async def _think(self, warmings: int) -> None:
         self._thoughts = ""
         request = replace(
-            self._request(prompts.reasoning, warmings), grammar=None, json_schema=None
+            self._request(_Turn(prompts.reasoning), warmings), grammar=None, json_schema=None
         )
         with self._recording(request):
             reply = await self._complete(request)
@@ -129,14 +142,14 @@ class _Loop:
         if reply.finish != "refused":
             self._thoughts = (reply.text.strip() or reply.reasoning)[:_LONGEST_ECHO]
 
-    async def _answer(self, wording: _Wording, warmings: int) -> Verdict:
-        request = self._request(wording, warmings)
+    async def _answer(self, turn: _Turn, warmings: int) -> Verdict:
+        request = self._request(turn, warmings)
         with self._recording(request):
             try:
                 reply = await self._complete(request)
             except ConstraintRefusedError as refusal:
-                reply = await self._fall_back(str(refusal), wording, warmings)
-            verdict = await self._judge(reply)
+                reply = await self._fall_back(str(refusal), turn, warmings)
+            verdict = await self._judge(reply, turn.part)
             judged = "accepted" if verdict.ok else "rejected"
             self._note(
                 outcome=judged if reply.finish == "complete" else reply.finish,
@@ -145,14 +158,14 @@ class _Loop:
             )
         return verdict
 
-    async def _fall_back(self, complaint: str, wording: _Wording, warmings: int) -> Reply:
+    async def _fall_back(self, complaint: str, turn: _Turn, warmings: int) -> Reply:
         """The refused request reached no model, so this is still the same call."""
         job, model = self._job, self._model
         refused = f"{model.name} refused the constraint for {job.step}: {complaint}"
         if job.decoding == "constrained" or job.contract is None:
             raise ModelError(f"{refused}; simplify the contract, or set `decoding` to auto")
         self._form, self._fallback = plain_form(job.contract), complaint
-        request = self._request(wording, warmings)
+        request = self._request(turn, warmings)
         self._note(messages=request.messages, decoding="free", fallback=complaint)
         reply = await self._complete(request)
         # Only an answer shows that the constraint was at fault, and not this one prompt.
@@ -161,15 +174,18 @@ class _Loop:
             self._recorder.warn(f"{refused}; falling back to plain prompting")
         return reply
 
-    def _request(self, wording: _Wording, warmings: int) -> Request:
+    def _request(self, turn: _Turn, warmings: int) -> Request:
         job, form = self._job, self._form
         task = prompts.opening(job, form)
         if self._thoughts:
             task = prompts.after_reasoning(task, self._thoughts)
+        constraint = Constraint()
+        if form:
+            constraint = form.constrain(turn.part.shape) if turn.part else form.constraint
         return Request(
-            messages=wording(task),
-            grammar=form.grammar if form else None,
-            json_schema=form.json_schema if form else None,
+            messages=turn.wording(task),
+            grammar=constraint.grammar,
+            json_schema=constraint.json_schema,
             temperature=_temperature(self._model, warmings),
             step=job.step,
             task=job.task,
@@ -216,11 +232,15 @@ class _Loop:
         )
         return reply
 
-    async def _judge(self, reply: Reply) -> Verdict:
+    async def _judge(self, reply: Reply, part: Part | None) -> Verdict:
+        form, self._draft = self._form, ""
         if reply.finish != "complete":
             return Verdict(violations=[_unfinished(reply)])
-        form = self._form
-        text, fixes = form.read(reply.text) if form else (reply.text, [])
+        draft = part.splice(reply.text) if part and not part.is_whole(reply.text) else reply.text
+        if draft is None:
+            return Verdict(violations=[Violation("", "syntax", "the reply is not well-formed")])
+        self._draft = draft
+        text, fixes = form.read(draft) if form else (draft, [])
         if not isinstance(text, str):
             return Verdict(violations=text, fixes=fixes)
         self._note(text=text)

@@ -6,6 +6,7 @@ from gatepost.contracts import Violation
 from gatepost.models import Message
 from gatepost.repair.forms import Form
 from gatepost.repair.job import Job, list_violations
+from gatepost.repair.parts import Part
 
 Messages = tuple[Message, ...]
 
@@ -43,6 +44,12 @@ def correction(task: Messages, reply: str, violations: Sequence[Violation]) -> M
     """The task, the reply that failed, and what is wrong with it."""
     feedback = f"That reply was rejected:\n{_bullets(violations)}\n\n{_AGAIN}"
     return (*task, Message("assistant", reply), Message("user", feedback))
+
+
+def part_correction(task: Messages, part: Part, violations: Sequence[Violation]) -> Messages:
+    """The task, and of the reply only the part that failed."""
+    fault = f"One part of your answer was rejected:\n{part.text}\n{_bullets(violations)}"
+    return _adding(task, f"{fault}\n\nReply with only that part, corrected. The rest is kept.")
 
 
 def fresh_start(task: Messages, violations: Sequence[Violation]) -> Messages:

@@ -1,0 +1,114 @@
+"""The one bad item of a long document, which can be asked for again without the rest."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from gatepost._json import dumps, loads_exact
+from gatepost.contracts import Violation
+from gatepost.contracts.shape import ListOf, Node, Record, Shape
+from gatepost.repair.forms import Form, find_json
+from gatepost.repair.steering import elements_of, forms
+
+_SHORTEST_DOCUMENT = 1000
+"""Characters. Below this, the words that explain the request cost about what they save."""
+_LARGEST_SHARE = 0.25
+_FIRST_ITEM = re.compile(r"((?:[\w-]+[./])*[\w-]*)\[(\d+)\]")
+
+
+@dataclass(frozen=True)
+class Part:
+    path: str
+    text: str
+    shape: Shape
+    splice: Callable[[str], str | None]
+    """The whole document with the part that a reply holds, if it holds one."""
+    is_whole: Callable[[str], bool]
+    """Whether a reply is the whole document again, as a model that is not constrained may give."""
+
+
+def bad_part(form: Form, document: str, violations: Sequence[Violation]) -> Part | None:
+    """The item of a list that holds every violation. `document` is in the form's language."""
+    item = _FIRST_ITEM.match(violations[0].path)
+    if not item or len(document) < _SHORTEST_DOCUMENT:
+        return None
+    if not all(fault.path.startswith(item[0]) for fault in violations):
+        return None
+    if any(fault.path == item[0] and fault.rule != "required" for fault in violations):
+        return None  # The fault may be that the item is there at all.
+    names, index = re.findall(r"[\w-]+", item[1]), int(item[2])
+    if form.shape.language == "xml":
+        part = _xml_part(form.shape, document, item[0], names, index)
+    elif form.contract.language == "xml":
+        part = _json_part(form.shape, document, item[0], [*form.wrapper, *names[1:]], index - 1)
+    else:
+        part = _json_part(form.shape, document, item[0], [*form.wrapper, *names], index)
+    return part if part and len(part.text) <= len(document) * _LARGEST_SHARE else None
+
+
+def _json_part(shape: Shape, document: str, path: str, keys: list[str], index: int) -> Part | None:
+    items = data = loads_exact(find_json(shape, document).text or "null")
+    node = _container(shape, shape.root)
+    for key in keys:
+        if not (isinstance(node, Record) and key in node.fields and isinstance(items, dict)):
+            return None
+        node, items = _container(shape, node.fields[key].node), items.get(key)
+    if not (isinstance(node, ListOf) and isinstance(items, list) and index < len(items)):
+        return None
+    if node.leading or not isinstance(shape.resolve(node.item), Record):
+        return None
+    narrowed = replace(shape, root=node.item)
+
+    def is_whole(reply: str) -> bool:
+        return len(find_json(shape, reply).text or "") > len(dumps(data)) / 2
+
+    def splice(reply: str) -> str | None:
+        if (found := find_json(narrowed, reply).text) is None:
+            return None
+        items[index] = loads_exact(found)
+        return dumps(data)
+
+    return Part(path, dumps(items[index]), narrowed, splice, is_whole)
+
+
+def _container(shape: Shape, node: Node) -> Record | ListOf | None:
+    """The node's one form that has parts: it may also be null."""
+    found = [form for form in forms(shape, node) if isinstance(form, Record | ListOf)]
+    return found[0] if len(found) == 1 else None
+
+
+def _xml_part(shape: Shape, document: str, path: str, names: list[str], number: int) -> Part | None:
+    from lxml import etree
+
+    def parse(text: str, name: str) -> etree._Element | None:
+        start, end = re.search(rf"<{name}[\s/>]", text), text.rfind(">") + 1
+        try:
+            return etree.fromstring(text[start.start() : end]) if start else None
+        except (etree.XMLSyntaxError, ValueError):
+            return None
+
+    declared = next((each for each in shape.elements if each.name == names[0]), None)
+    for name in names[1:]:
+        node = declared and shape.resolve(declared.node)
+        children = elements_of(node.content if isinstance(node, Record) else None)
+        declared = next((each for each in children if each.name == name), None)
+    root = parse(document, names[0])
+    if declared is None or root is None or len(names) < 2:
+        return None
+    old = root.find("/".join(f"{{*}}{name}" for name in names[1:]) + f"[{number}]")
+    if old is None or (parent := old.getparent()) is None:
+        return None
+
+    def is_whole(reply: str) -> bool:
+        return names[0] != names[-1] and parse(reply, names[0]) is not None
+
+    def splice(reply: str) -> str | None:
+        if (new := parse(reply, names[-1])) is None:
+            return None
+        new.tail = old.tail
+        parent.replace(old, new)
+        return etree.tostring(root, encoding="unicode")
+
+    text = etree.tostring(old, encoding="unicode", with_tail=False)
+    narrowed = replace(shape, root=declared.node, elements=(declared,))
+    return Part(path, text, narrowed, splice, is_whole)

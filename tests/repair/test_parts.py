@@ -1,0 +1,66 @@
+import json
+
+import pytest
+from support.gbnf import Gbnf
+from support.model_server import ModelServer
+from support.xsd import MANY, element, load, record
+
+import gatepost
+
+ROW = {"type": "object", "required": ["n"], "properties": {"n": {"type": "integer", "maximum": 99}}}
+ROWS = {"type": "object", "properties": {"row": {"type": "array", "items": ROW}}}
+GOOD = {"row": [{"n": n, "about": f"the row that is number {n}"} for n in range(40)]}
+BAD = {"row": [row | {"n": 700} if row["n"] == 7 else row for row in GOOD["row"]]}
+
+
+def ask(contract, *replies, model="llamacpp:m"):
+    with ModelServer(*replies) as server:
+        verdict = gatepost.ask("List.", contract, model=model, base_url=server.url)
+    return verdict, server.requests
+
+
+def xml(row):
+    return f"<row><n>{row['n']}</n><about>{row['about']}</about></row>"
+
+
+def document(data):
+    return f"<rows>{''.join(map(xml, data['row']))}</rows>"
+
+
+@pytest.fixture
+def rows(tmp_path):
+    row = record(element("n", "xs:byte"), element("about"))
+    return load(tmp_path, element("rows", record(element("row", row, MANY))))
+
+
+@pytest.mark.parametrize("mended", [GOOD["row"][7], GOOD])
+def test_only_the_bad_item_of_long_json_is_sent_and_asked_for(mended):
+    verdict, [_, repair] = ask(ROWS, json.dumps(BAD), json.dumps(mended))
+    assert verdict.value == GOOD
+    assert ("number 7" in repair.prompt, "number 8" in repair.prompt) == (True, False)
+    assert repair.body["response_format"]["json_schema"]["schema"]["required"] == ["n"]
+
+
+@pytest.mark.parametrize("mended", [xml(GOOD["row"][7]), document(GOOD)])
+def test_only_the_bad_element_of_long_xml_is_sent_and_asked_for(rows, mended):
+    verdict, [_, repair] = ask(rows, document(BAD), mended)
+    assert verdict.text == document(GOOD)
+    assert "number 8" not in repair.prompt
+    assert Gbnf(repair.body["grammar"]).accepts(xml(GOOD["row"][7]))
+
+
+def test_a_part_of_an_xsd_that_is_served_as_json_is_mended_as_json(rows):
+    assert ask(rows, json.dumps(BAD), json.dumps(GOOD["row"][7]), model="openai:m")[0].value == GOOD
+
+
+@pytest.mark.parametrize("reply", ['{"n": 700}', "No."])
+def test_a_part_that_stays_bad_is_never_accepted_and_the_whole_is_asked_for(reply):
+    verdict, requests = ask(ROWS, json.dumps(BAD), reply, json.dumps(GOOD))
+    assert (verdict.value, len(requests)) == (GOOD, 3)
+    assert "that part" not in requests[2].prompt
+
+
+def test_faults_in_two_items_get_the_whole_document_repaired():
+    worse = {"row": [*BAD["row"], {"n": 100}]}
+    _, [_, repair] = ask(ROWS, json.dumps(worse), json.dumps(GOOD))
+    assert "number 8" in repair.prompt
