@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import cast
 
 from gatepost import _reaper
+from gatepost._forks import close_kept, keep_from_forks
 from gatepost._limits import REPLY_BYTES
 
 LOG_BYTES = 256 * 1024
@@ -47,9 +48,10 @@ async def run_program(
 ) -> Finished:
     """Raises `OSError` or `ValueError` when the program cannot be started."""
     lifeline, held_end = os.pipe()
+    keep_from_forks(held_end)
     watcher = ["sh", "-c", _WATCHED, "sh", str(lifeline), sys.executable, _reaper.__file__]
-    try:
-        transport, output = await asyncio.get_running_loop().subprocess_exec(
+    starting = asyncio.create_task(
+        asyncio.get_running_loop().subprocess_exec(
             _Output,
             *watcher,
             *command,
@@ -58,26 +60,34 @@ async def run_program(
             pass_fds=[lifeline],
             start_new_session=True,
         )
-        try:
-            feed = cast(asyncio.WriteTransport, transport.get_pipe_transport(0))
-            feed.write(stdin)
-            feed.close()
-            await asyncio.wait([output.over], timeout=timeout)
-            if not output.over.done():
-                output.stop(f"timed out after {timeout:g} s; raise `timeout` if it needs longer")
-        finally:
-            _reaper.end_session(transport.get_pid())
-            try:
-                # A daemon that got away may hold the pipes open for ever.
-                await asyncio.wait([output.drained], timeout=_PIPE_GRACE_SECONDS)
-            finally:
-                transport.close()
+    )
+    try:
+        # Cancelled halfway through a start, asyncio waits for the program's children to end.
+        transport, output = await asyncio.shield(starting)
+        feed = cast(asyncio.WriteTransport, transport.get_pipe_transport(0))
+        feed.write(stdin)
+        feed.close()
+        await asyncio.wait([output.over], timeout=timeout)
+        if not output.over.done():
+            output.stop(f"timed out after {timeout:g} s; raise `timeout` if it needs longer")
     finally:
-        os.close(lifeline)
-        os.close(held_end)
+        try:
+            await _end(*await asyncio.shield(starting))
+        finally:
+            os.close(lifeline)
+            close_kept(held_end)
     status = transport.get_returncode()
     log = output.stderr[-LOG_BYTES:].decode(errors="replace")
     return Finished(-1 if status is None else status, bytes(output.stdout), log, output.stopped)
+
+
+async def _end(transport: asyncio.SubprocessTransport, output: "_Output") -> None:
+    _reaper.end_session(transport.get_pid())
+    try:
+        # A daemon that got away may hold the pipes open for ever.
+        await asyncio.wait([output.drained], timeout=_PIPE_GRACE_SECONDS)
+    finally:
+        transport.close()
 
 
 class _Output(asyncio.SubprocessProtocol):

@@ -85,6 +85,12 @@ def test_keys_reach_neither_the_journal_nor_the_output(project, monkeypatch):
     assert KEY not in ran.out + ran.err + stored.decode(errors="replace")
 
 
+def test_a_key_is_refused_as_an_input(project, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    with pytest.raises(gatepost.UsageError, match="hold an API key"):
+        project.run(ONE_STEP, {"key": KEY})
+
+
 def test_a_placeholder_key_is_an_ordinary_word(project, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "none")
     assert project.output("steps: [{id: a, script: echo none left}]") == "none left"

@@ -1,10 +1,14 @@
 """Nothing that a script starts outlives it."""
 
+import asyncio
 import signal
 import sys
+import time
 
 import pytest
 from support.project import is_alive, wait_until
+
+import gatepost
 
 TREE = f"""
 (sleep 600 & echo $! >> pids)
@@ -45,3 +49,19 @@ def test_a_timeout_ends_the_whole_tree(project):
 
 def test_a_child_left_in_the_background_neither_holds_up_the_step_nor_survives_it(project):
     assert all_end([project.output("steps: [{id: a, script: 'sleep 600 & echo $!'}]")])
+
+
+def test_a_run_can_be_cancelled_at_any_moment_of_a_scripts_start(project):
+    project.workflow("steps: [{id: a, script: 'echo $$ >> pids; sleep 600'}]")
+
+    async def cancel_after(turns):
+        run = asyncio.create_task(gatepost.arun("workflow.yml"))
+        for _ in range(turns):
+            await asyncio.sleep(0)
+            time.sleep(0.003)  # The script gets ahead of the event loop, as on a busy machine.
+        run.cancel()
+        return (await asyncio.wait([run], timeout=30))[0] == {run}
+
+    assert all(asyncio.run(cancel_after(turns)) for turns in range(1, 16))
+    assert project.lines("pids")
+    assert all_end(project.lines("pids"))

@@ -1,5 +1,6 @@
 """After a failure, an edit, Ctrl-C or `kill -9`, a resume repeats no finished task."""
 
+import os
 import resource
 import signal
 
@@ -144,6 +145,43 @@ def test_a_mended_list_is_used_if_no_item_has_finished(project):
     project.run("steps: [{id: a, for_each: '[0]', value: '{{ 4 / item }}'}]")
     project.edit("[0]", "[1, 2]")
     assert gatepost.resume("last").output == [4, 2]
+
+
+def test_a_mended_list_is_used_only_if_the_finished_items_are_in_place(project):
+    project.run("steps: [{id: a, for_each: '[1, 0]', value: '{{ 4 / item }}'}]", concurrency=1)
+    project.edit("[1, 0]", "[2]")
+    with pytest.raises(gatepost.UsageError, match="item 0 has run already"):
+        gatepost.resume("last")
+    project.edit("[2]", "[1, 2, 4]")
+    assert gatepost.resume("last").output == [4, 2, 1]
+
+
+def test_a_finished_steps_new_input_contract_is_enforced(project):
+    project.run(TWO_STEPS)
+    project.edit("echo 5", "echo 5, input: {required: [other]}")
+    with pytest.raises(gatepost.UsageError, match="fails its `input`"):
+        gatepost.resume("last")
+
+
+def test_a_forked_child_does_not_keep_a_dead_owners_run(project):
+    project.write(
+        "steps.py",
+        """
+        import os, signal
+        def f(seen):
+            if not os.path.exists("child"):
+                if (child := os.fork()) == 0:
+                    signal.pause()
+                print(child, file=open("child", "w"), flush=True)
+                os.kill(os.getpid(), signal.SIGKILL)
+        """,
+    )
+    project.workflow("steps: [{id: a, python: 'steps:f'}]")
+    project.start("run").wait()
+    try:
+        assert gatepost.resume("last").status == "succeeded"
+    finally:
+        os.kill(int(project.read("child")), signal.SIGKILL)
 
 
 def test_a_step_that_changes_form_midway_is_refused(project):

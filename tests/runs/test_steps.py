@@ -140,6 +140,7 @@ def test_a_function_cannot_change_what_other_tasks_see(project):
         ("raise SystemExit(3)", "SystemExit: 3"),
         ("raise TimeoutError('its own')", "TimeoutError: its own"),
         ("return next(iter(()))", "StopIteration"),
+        ("raise __import__('asyncio').CancelledError", "CancelledError"),
         ("return {1, 2}", "set"),
         ("return float('nan')", "rejected"),
         ("return '\\ud800'", "rejected"),
@@ -151,6 +152,44 @@ def test_a_function_that_goes_wrong_fails_its_step(project, body, cause):
     record = project.run("steps: [{id: a, python: 'steps:f', timeout: 0.5}]")
     assert record.status == "failed"
     assert cause in record.error
+
+
+def test_large_shared_data_is_read_only_until_it_is_copied(project):
+    project.write(
+        "steps.py",
+        """
+        import copy
+        def change(seen): return seen["inputs"]["rows"].pop()
+        def change_a_copy(seen): return change(copy.deepcopy(seen))
+        """,
+    )
+    text, inputs = (
+        "steps: [{id: a, python: 'steps:%s', for_each: range(2)}]",
+        {"rows": list(range(9000))},
+    )
+    assert "copy.deepcopy" in project.run(text % "change", inputs).error
+    assert project.output(text % "change_a_copy", inputs) == [8999, 8999]
+
+
+def test_a_function_that_cancels_itself_fails_its_step(project):
+    project.write("steps.py", "import asyncio\nasync def f(seen): raise asyncio.CancelledError")
+    record = project.run("steps: [{id: a, python: 'steps:f'}, {id: b, value: 1, predecessor: a}]")
+    assert record.error.startswith("a: CancelledError")
+
+
+def test_a_function_can_use_a_process_pool(project):
+    project.write(
+        "steps.py",
+        """
+        import multiprocessing
+        def double(n): return 2 * n
+        def f(seen):
+            with multiprocessing.get_context("spawn").Pool(1) as pool:
+                return pool.map(double, [1, 2])
+        """,
+    )
+    project.workflow("steps: [{id: a, python: 'steps:f'}]")
+    assert project.cli("run").json == [2, 4]
 
 
 def test_two_workflows_each_get_their_own_module(project):
@@ -188,6 +227,11 @@ def test_a_model_step_makes_no_more_calls_than_its_bounds(project):
     text = f"max_retries: 2\nsteps: [{{id: a, prompt: Count them, schema: {COUNT}, attempts: 2}}]"
     record = project.run(text, model=project.replies(a=["no"] * 9))
     assert (record.status, record.steps["a"].calls) == ("failed", 6)
+
+
+def test_an_empty_reply_is_not_text(project):
+    text = "steps: [{id: a, prompt: Say it, schema: text}]"
+    assert project.output(text, model=project.replies(a=[" ", "said"])) == "said"
 
 
 def test_a_bad_key_stops_the_run_at_once_whatever_on_error_says(project):

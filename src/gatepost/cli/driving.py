@@ -45,7 +45,7 @@ def drive_and_report(
     began = time.monotonic()
     journal, record, status = asyncio.run(_drive(owner, options))
     at_a_terminal = not json and os.isatty(0) and sys.stderr.isatty()
-    while record.status == "waiting" and at_a_terminal and ask_in_person(journal, record):
+    while record.status == "waiting" and record.waiting and at_a_terminal and ask_in_person(journal, record):
         options = run_options()
         owner = taken_over_in_turn(journal, record.run_id, options)
         _, record, status = asyncio.run(_drive(owner, options))
@@ -56,7 +56,9 @@ def drive_and_report(
         note(f"error: {record.error}")
     for waiting in record.waiting:
         note(f"{waiting['path']} asks: {waiting['question']}")
-    if record.status == "waiting":
+    if record.status == "waiting" and not record.waiting:
+        note("it has been answered meanwhile, and the answering process goes on with it")
+    elif record.status == "waiting":
         task = shlex.quote(record.waiting[0]["path"])
         note(f"to answer: gatepost answer {run} {task} [FILE | --approve | --reject]")
     elif record.status != "succeeded":
@@ -75,19 +77,20 @@ async def _drive(
     assert task
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, task.cancel)
-    context, trouble = None, None
+    trouble = None
     try:
         async with owner as context:
-            await drive(context, options.observer)
+            try:
+                await drive(context, options.observer)
+            except asyncio.CancelledError:
+                pass  # The record says that the run was interrupted.
+            except JournalError as error:
+                trouble = str(error)
+            # Read while the run is still ours, and no next owner has changed it.
+            record = read_record(context.journal, context.run.id, exact_value)
     except asyncio.CancelledError:
-        if context is None:
-            raise KeyboardInterrupt from None
-    except JournalError as error:
-        if context is None:
-            raise
-        trouble = error
-    record = read_record(context.journal, context.run.id, exact_value)
+        raise KeyboardInterrupt from None
     if trouble:
-        record["error"] = str(trouble)
+        record.update(status="interrupted", error=trouble)
         return context.journal, record, Status.BAD_CALL
     return context.journal, record, _EXIT.get(record.status, Status.INTERRUPTED)

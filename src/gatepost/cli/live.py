@@ -24,10 +24,11 @@ class LiveProgress(Progress):
     def __init__(self) -> None:
         super().__init__()
         self._spinner = Spinner("dots", style="cyan")
-        self._live = Live(console=Console(stderr=True), get_renderable=self._table)
+        self._console = Console(stderr=True)
+        self._live = Live(console=self._console, get_renderable=self._table)
 
     def say(self, line: str) -> None:
-        self._live.console.print(Text(harmless(line)), soft_wrap=True)
+        self._console.print(Text(harmless(line)), soft_wrap=True)
 
     def show_step(self, step_id: str) -> None:
         """The table redraws itself."""
@@ -44,7 +45,16 @@ class LiveProgress(Progress):
 
     def _table(self) -> RenderableType:
         table = Table.grid(padding=(0, 1))
-        for step_id, step in self.steps.items():
+        steps, room = list(self.steps.items()), max(self._console.height - 3, 1)
+        if hidden := steps[room:]:
+            urgent = sorted(
+                steps, key=lambda pair: pair[1].status in ("pending", "done", "skipped")
+            )
+            shown = {step_id for step_id, _ in urgent[:room]}
+            steps = [pair for pair in steps if pair[0] in shown]
+            done = sum(step.status == "done" for step in self.steps.values())
+            table.caption = f"and {len(hidden)} more; {done} of {len(self.steps)} done"
+        for step_id, step in steps:
             mark = Text(*_MARKS.get(step.status, ("✗", "red")))
             words = "" if step.status in ("pending", "running", "done") else f"{step.status} "
             table.add_row(

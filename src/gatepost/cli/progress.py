@@ -42,6 +42,7 @@ class StepProgress:
 class Progress(Observer):
     def __init__(self) -> None:
         self.steps: dict[str, StepProgress] = {}
+        self._began = time.time()
         self._being_repaired: set[str] = set()
 
     def say(self, line: str) -> None:
@@ -68,7 +69,7 @@ class Progress(Observer):
         if not (step := self._count(row)):
             return
         if row.status != "skipped":
-            step.started = step.started or time.time()
+            step.started = step.started or max(row.started, self._began)
         if row.path == row.step:
             step.finished = row.finished
         if row.path == row.step or time.monotonic() - step.told > _SECONDS_BETWEEN_COUNTS:

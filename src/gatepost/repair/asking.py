@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import aclosing
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from gatepost._errors import UsageError
 from gatepost._threads import run_blocking
@@ -15,7 +15,10 @@ from gatepost.repair.examples import Example, accept_example
 from gatepost.repair.job import DecodingMode, Job, Try
 from gatepost.repair.loop import obtain
 
-ContractSource = Contract | str | PathLike[str] | Mapping[str, Any]
+if TYPE_CHECKING:
+    from pydantic import BaseModel
+
+ContractSource: TypeAlias = "Contract | str | PathLike[str] | Mapping[str, Any] | type[BaseModel]"
 ModelChoice = str | Mapping[str, Any] | Sequence[str | Mapping[str, Any]]
 
 

@@ -234,6 +234,8 @@ class _Loop:
 
     async def _judge(self, reply: Reply, part: Part | None) -> Verdict:
         form, self._draft = self._form, ""
+        if form is None and reply.finish == "complete" and not reply.text.strip():
+            return Verdict(violations=[Violation("", "no-document", "the reply is empty")])
         if reply.finish != "complete":
             return Verdict(violations=[_unfinished(reply)])
         draft = part.splice(reply.text) if part and not part.is_whole(reply.text) else reply.text

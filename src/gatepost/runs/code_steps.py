@@ -78,7 +78,7 @@ async def _call(python: Python, sight: Sight, row: TryRow) -> Any:
     def call() -> Any:
         try:
             return python.function(argument)
-        except (Exception, SystemExit) as error:
+        except BaseException as error:
             raise failure(error) from None
 
     try:
@@ -86,7 +86,10 @@ async def _call(python: Python, sight: Sight, row: TryRow) -> Any:
             result = await in_daemon_thread(call)
             try:
                 return await result if inspect.isawaitable(result) else result
-            except (Exception, SystemExit) as error:
+            except (Exception, SystemExit, asyncio.CancelledError) as error:
+                # A function can raise CancelledError without our having been cancelled.
+                if (task := asyncio.current_task()) and task.cancelling():
+                    raise asyncio.CancelledError from None
                 raise failure(error) from None
     except TimeoutError:
         raise TaskError(f"the function timed out after {timeout:g} s; raise `timeout`") from None

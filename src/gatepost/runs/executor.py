@@ -131,7 +131,7 @@ class Executor:
             items = composites.list_items(sight)
             row.given, row.items = dumps(items), len(items)
         elif role != "rounds":
-            _require_input(sight)
+            require_input(sight)
             if isinstance(action, Uses):
                 row.given = composites.inputs_for(action, sight)
             else:
@@ -190,6 +190,6 @@ def _is_passed_over(sight: Sight) -> bool:
     return is_gap or (sight.step.when is not None and not sight.step.when.holds(sight.names))
 
 
-def _require_input(sight: Sight) -> None:
+def require_input(sight: Sight) -> None:
     if sight.step.input and not (verdict := check_data(sight.step.input, sight.payload)).ok:
         raise TaskError(listing("what the step sees fails its `input`", verdict.violations))

@@ -10,7 +10,7 @@ from gatepost._errors import UsageError
 from gatepost.runs.choices import Choices
 from gatepost.runs.context import RunContext
 from gatepost.runs.journal import Journal
-from gatepost.runs.owning import Options, accepted_inputs, add_run, claimed, new_run, readied
+from gatepost.runs.owning import Options, add_run, claimed, new_run, readied
 from gatepost.runs.paths import TaskPath, find_step
 from gatepost.runs.reopen import mark_open
 from gatepost.runs.rows import FINISHED, RunRow
@@ -34,7 +34,7 @@ async def forked(
     run.forked_from = source.id
     with claimed(journal, run.id):
         with journal.transaction():
-            add_run(journal, run, accepted_inputs(workflow, inputs))
+            add_run(journal, run, workflow, inputs)
             _copy_rows(journal, source.id, run.id, _Downstream(workflow, start))
             for ancestor in start.ancestors():
                 mark_open(journal, run.id, str(ancestor))

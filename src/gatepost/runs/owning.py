@@ -89,7 +89,13 @@ def new_run(workflow: Workflow, choices: Choices, run_id: str | None) -> RunRow:
     )
 
 
-def add_run(journal: Journal, run: RunRow, inputs: str) -> None:
+def add_run(journal: Journal, run: RunRow, workflow: Workflow, inputs: Any) -> None:
+    given = accepted_inputs(workflow, inputs)
+    if Choices.parse(run.choices).pool(workflow).redact(given) != given:
+        raise UsageError(
+            "the inputs hold an API key, which the journal must not store; "
+            "let the script that needs it read its environment variable"
+        )
     with journal.transaction():
         if journal.run(run.id):
             raise UsageError(f"run {run.id} exists; `gatepost resume {run.id}` goes on with it")
@@ -102,7 +108,7 @@ def add_run(journal: Journal, run: RunRow, inputs: str) -> None:
                 step="",
                 role="workflow",
                 status="running",
-                given=inputs,
+                given=given,
                 started=run.created,
             )
         )
@@ -113,10 +119,9 @@ async def created(
     journal: Journal, workflow: Workflow, inputs: Any, options: Options, run_id: str | None = None
 ) -> AsyncIterator[RunContext]:
     """A new run, owned until the block ends."""
-    accepted = accepted_inputs(workflow, inputs)
     run = new_run(workflow, options.choices(workflow, Choices()), run_id)
     with claimed(journal, run.id), RunContext(journal, run, workflow) as context:
-        add_run(journal, run, accepted)
+        add_run(journal, run, workflow, inputs)
         yield context
 
 

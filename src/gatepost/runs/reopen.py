@@ -3,9 +3,13 @@
 from collections import Counter
 from collections.abc import Iterable
 from shlex import quote
+from typing import Any
 
 from gatepost._errors import InputError, UsageError
+from gatepost._json import dumps
+from gatepost.runs.composites import list_items
 from gatepost.runs.context import RunContext
+from gatepost.runs.executor import require_input
 from gatepost.runs.failures import TaskError, listing
 from gatepost.runs.gate import Gate, check_data
 from gatepost.runs.journal import Journal, TaskState
@@ -29,13 +33,15 @@ async def reopen(context: RunContext, observer: Observer, known_as: str) -> None
     states = {state.path: state for state in journal.states(run_id) if state.path}
     dropped, reopened = _unfinished(states)
     changed: Counter[str] = Counter()
-    gated_again = []
+    gated_again, lists = [], {}
     for state in states.values():
         path = TaskPath.parse(state.path)
         if state.path in dropped or not (step := find_step(context.workflow, path)):
             continue
         if state.work_digest != step.work_digest:
             _require_same_form(step, state, fork)
+            if state.role == "items" and state.path in reopened:
+                lists[state.path] = _mended_list(context, path, dropped, fork)
             changed["/".join(path.step_ids)] += state.status in ("accepted", "skipped")
         if state.gate_digest not in (None, step.gate_digest):
             gated_again.append(await _gate_again(context, path, fork))
@@ -44,6 +50,8 @@ async def reopen(context: RunContext, observer: Observer, known_as: str) -> None
             journal.remove_task(run_id, name)
         for name in [*reopened, ""]:
             mark_open(journal, run_id, name)
+        for name, items in lists.items():
+            journal.update_task(run_id, name, given=dumps(items), items=len(items))
         for row in gated_again:
             columns = ("format", "value", "document", "gate_digest")
             journal.update_task(run_id, row.path, **{c: getattr(row, c) for c in columns})
@@ -107,11 +115,27 @@ def _require_same_form(step: Step, state: TaskState, fork: str) -> None:
         )
 
 
+def _mended_list(context: RunContext, path: TaskPath, dropped: set[str], fork: str) -> list[Any]:
+    """A fan-out's list as its expression gives it now, if the finished items are still there."""
+    sight = context.sight(path)
+    parts = context.journal.parts(context.run.id, str(path))
+    try:
+        items = list_items(sight)
+        for index in (row.item or 0 for row in parts if row.path not in dropped):
+            if index >= len(items) or items[index] != sight.shared.items[index]:
+                raise TaskError(f"item {index} has run already, and is now another")
+    except (TaskError, EvaluationError) as error:
+        message = f"`for_each` has changed: {error}; to run it again: {fork} {quote(str(path))}"
+        raise UsageError(message, file=sight.step.place.file, line=sight.step.place.line) from None
+    return items
+
+
 async def _gate_again(context: RunContext, path: TaskPath, fork: str) -> TaskRow:
     row, sight = context.values.row(path), context.sight(path)
     assert row
     step, gate = sight.step, Gate(sight, context.run.id)
     try:
+        require_input(sight)
         verdict = await gate.check_row(row)
         if not verdict.ok:
             raise TaskError(listing("its contract has changed, and it fails", verdict.violations))

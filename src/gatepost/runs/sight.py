@@ -8,13 +8,15 @@ from typing import Any
 
 from gatepost._json import dumps, loads
 from gatepost.runs.paths import TaskPath
+from gatepost.runs.read_only import read_only
 from gatepost.runs.rows import TaskRow
 from gatepost.runs.scopes import Scope
 from gatepost.runs.values import Values
 from gatepost.workflows import Step, name_of
 
 _COPIED_PER_CALL = 16 * 1024
-"""Above this many characters, a step's function calls share one copy of what they all see."""
+"""Above this many characters, a step's function calls share one read-only copy of what they all
+see. A copy for each item would make a fan-out's time grow with the square of its length."""
 
 
 def names_in(values: Values, scope_path: str, scope: Scope, seen: Iterable[str]) -> dict[str, Any]:
@@ -74,7 +76,7 @@ class StepSight:
 
     @cached_property
     def shared_argument(self) -> dict[str, Any]:
-        return loads(self.payload_json)  # type: ignore[no-any-return]
+        return read_only(loads(self.payload_json))  # type: ignore[no-any-return]
 
     def input_dir(self) -> Path:
         if self._folder is None:
@@ -124,5 +126,6 @@ class Sight:
 
     def argument(self) -> dict[str, Any]:
         text = self.shared.payload_json
-        shared = loads(text) if len(text) <= _COPIED_PER_CALL else self.shared.shared_argument
+        is_copied = len(text) <= _COPIED_PER_CALL or not self.own
+        shared = loads(text) if is_copied else self.shared.shared_argument
         return shared | loads(dumps(self.own))  # type: ignore[no-any-return]

@@ -11,6 +11,7 @@ from typing import Any
 
 from gatepost._digest import digest
 from gatepost._errors import JournalError
+from gatepost._forks import close_kept, keep_from_forks
 from gatepost.runs.migrations import MIGRATIONS
 
 _APPLICATION_ID = 0x47415445
@@ -74,14 +75,14 @@ class SqliteDatabase:
                 lock = os.open(path, os.O_RDONLY | os.O_CREAT, 0o666)
                 # A file that the last owner removed after we opened it locks nothing.
                 if _lock(lock, fcntl.LOCK_EX) and os.fstat(lock).st_nlink:
-                    self._held[run_id] = lock
+                    self._held[run_id] = keep_from_forks(lock)
                     return True
                 os.close(lock)
         return False
 
     def release(self, run_id: str) -> None:
         (self._locks / digest(run_id)).unlink(missing_ok=True)
-        os.close(self._held.pop(run_id))
+        close_kept(self._held.pop(run_id))
 
     def is_owned(self, run_id: str) -> bool:
         try:

@@ -5,6 +5,8 @@ import inspect
 import sys
 import traceback
 from collections.abc import Callable
+from importlib.machinery import PathFinder
+from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -12,6 +14,8 @@ from typing import Any
 from gatepost._digest import digest
 from gatepost._errors import UsageError, did_you_mean
 from gatepost._files import read_text
+
+_modules: dict[str, ModuleType] = {}
 
 
 def load_function(reference: str, folder: Path, *, arguments: int = 1) -> Callable[..., Any]:
@@ -51,18 +55,24 @@ def _import(name: str, folder: Path) -> ModuleType:
 
 
 def _import_file(file: Path) -> ModuleType:
-    """Named by place and content: two workflows may each have a steps.py, and users edit it."""
+    """Cached by place and content: two workflows may each have a steps.py, and users edit it."""
     source = read_text(file)
-    name = f"{file.stem}_{digest(str(file), source)[:12]}"
-    if name not in sys.modules:
-        module = sys.modules[name] = ModuleType(name)
-        module.__file__ = str(file)
+    key = digest(str(file), source)
+    if key not in _modules:
+        # Its own name lets a process pool import it, unless that name leads to another module.
+        found = PathFinder.find_spec(file.stem)
+        name = file.stem if found and found.origin == str(file) else f"{file.stem}_{key[:12]}"
+        spec = spec_from_file_location(name, file)
+        assert spec
+        module = sys.modules[name] = module_from_spec(spec)
         try:
+            # Not through the loader, whose bytecode cache misses an edit within the same second.
             exec(compile(source, file, "exec"), vars(module))
         except BaseException:
             del sys.modules[name]
             raise
-    return sys.modules[name]
+        _modules[key] = module
+    return _modules[key]
 
 
 def describe_exception(error: BaseException) -> str:

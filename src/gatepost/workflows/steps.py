@@ -41,7 +41,18 @@ _NEEDS = {
 }
 _DECIDE_THE_RESULT = (
     *_KINDS,
-    *("with", "system", "examples", "decoding", "when", "for_each", "until", "env", "cwd"),
+    *(
+        "predecessor",
+        "with",
+        "system",
+        "examples",
+        "decoding",
+        "when",
+        "for_each",
+        "until",
+        "env",
+        "cwd",
+    ),
 )
 _VARIABLE = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 
@@ -70,6 +81,7 @@ class StepCompiler:
         walked = walked_names(for_each.node) if for_each else set()
         predecessors = tuple(dict.fromkeys(keys.predecessor))
         defaults = kind != "uses"
+        sight = source.contract(self._at("input"), keys.input)
         return Step(
             id=keys.id,
             description=keys.description,
@@ -83,7 +95,7 @@ class StepCompiler:
             walks=frozenset(other for other in predecessors if name_of(other) in walked),
             until=source.expression(self._at("until"), keys.until),
             max_iterations=keys.max_iterations,
-            input=source.contract(self._at("input"), keys.input),
+            input=sight,
             contract=contract,
             checks=tuple(self._check(index, check) for index, check in enumerate(keys.checks)),
             attempts=keys.attempts or (self._defaults.attempts if defaults else 1),
@@ -92,12 +104,12 @@ class StepCompiler:
             env={name: self._variable(name, text) for name, text in keys.env.items()},
             cwd=source.template(self._at("cwd"), keys.cwd) if keys.cwd else None,
             work_digest=digest(self._prompts, *map(self._written.get, _DECIDE_THE_RESULT)),
-            gate_digest=self._gate_digest(action, contract),
+            gate_digest=self._gate_digest(action, contract, sight),
         )
 
-    def _gate_digest(self, action: Action, contract: Contract | None) -> str:
+    def _gate_digest(self, action: Action, *own: Contract | None) -> str:
         used = action.workflow.output_contract if isinstance(action, Uses) else None
-        contracts = [each and fingerprint_of(each) for each in (contract, used)]
+        contracts = [each and fingerprint_of(each) for each in (*own, used)]
         return digest(contracts, self._written.get("checks"))
 
     def _at(self, *keys: str | int) -> Keys:

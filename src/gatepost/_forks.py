@@ -1,0 +1,25 @@
+"""Descriptors whose closing tells others that this process has died."""
+
+import os
+
+_unshared: set[int] = set()
+
+
+def keep_from_forks(descriptor: int) -> int:
+    """A child that a user's function forks would otherwise keep it open after our death."""
+    _unshared.add(descriptor)
+    return descriptor
+
+
+def close_kept(descriptor: int) -> None:
+    if descriptor in _unshared:
+        _unshared.remove(descriptor)
+        os.close(descriptor)
+
+
+def _close_all() -> None:
+    while _unshared:
+        os.close(_unshared.pop())
+
+
+os.register_at_fork(after_in_child=_close_all)
