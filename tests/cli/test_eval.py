@@ -1,0 +1,88 @@
+import json
+import signal
+
+import pytest
+from support.model_server import HANG, ModelServer, failure
+from support.project import wait_until
+
+CASES = [
+    {"input": {"text": "one"}, "expected": {"name": "A", "tags": ["x", "y"]}},
+    {"input": {"text": "two"}, "expected": {"name": "B", "open": True}},
+    {"input": {"text": "three"}, "expected": {"name": "C"}},
+]
+EVAL = ("eval", "workflow.yml", "--cases", "cases.jsonl")
+
+
+@pytest.fixture(autouse=True)
+def files(project):
+    project.workflow("""
+        input: {required: [text]}
+        steps: [{id: a, prompt: "Read {{ inputs.text }}", schema: {type: object}, max_retries: 0}]
+    """)
+    project.write("cases.jsonl", "\ufeff" + "\r\n\r\n".join(map(json.dumps, CASES)))
+    project.write("right.yml", json.dumps({"a": [case["expected"] for case in CASES]}))
+    project.write(
+        "poor.yml",
+        json.dumps({"a": [CASES[0]["expected"], {"name": "B", "open": 1, "n": 2}, "no"]}),
+    )
+
+
+def test_models_are_scored_side_by_side_and_the_scores_stay_with_the_runs(project):
+    ran = project.cli(*EVAL, "-m", "scripted:right.yml", "-m", "scripted:poor.yml", "--json")
+    right, poor = ran.json["results"]
+    assert (ran.status, right["exact"], right["field_f1"]) == (0, 3, 1)
+    assert (poor["cases"], poor["valid"], poor["exact"], poor["usage"]["calls"]) == (3, 2, 1, 3)
+    assert poor["field_f1"] == pytest.approx(2 * 4 / (6 + 6))
+    assert poor["outputs"][2] is None
+    scores = project.cli("show", poor["run_ids"][1], "--json").json["scores"]
+    assert scores == {"valid": 1, "exact": 0, "field_f1": 0.4}
+
+
+def test_a_users_scorer_can_be_the_threshold(project):
+    project.write(
+        "mine.py", "def named(output, case): return output['name'] == case['expected']['name']"
+    )
+    arguments = (*EVAL, "-m", "scripted:poor.yml", "--scorer", "mine:named")
+    assert project.cli(*arguments, "--min", "named=1", "--limit", 2).status == 0
+    ran = project.cli(*arguments, "--min", "named=1", "--min", 0.5)
+    assert (ran.status, "named is 0.6667" in ran.err, "field_f1" in ran.err) == (1, True, False)
+    assert "NAMED" in ran.out
+
+
+def test_an_interrupted_evaluation_repeats_no_finished_case(project):
+    with ModelServer('{"name": "A"}', HANG, '{"name": "C"}') as server:
+        arguments = (*EVAL, "-m", "openai:x", "--base-url", server.url, "--run-id", "e", "--json")
+        process = project.start(*arguments)
+        wait_until(lambda: len(server.requests) == 2)
+        process.send_signal(signal.SIGINT)
+        assert process.wait() == 130
+        [result] = project.cli(*arguments).json["results"]
+    assert ([output["name"] for output in result["outputs"]], len(server.requests)) == (
+        ["A", "C", "C"],
+        4,
+    )
+
+
+def test_a_model_that_never_answers_is_an_error_not_a_score(project):
+    with ModelServer(failure(401)) as server:
+        ran = project.cli(*EVAL, "-m", "openai:x", "--base-url", server.url)
+    assert (ran.status, ran.out, "OPENAI_API_KEY" in ran.err) == (1, "", True)
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("{oops", "one JSON object"),
+        ('{"input": {}}', "text"),
+        ('{"input": {}, "expcted": 1}', '"expected"'),
+    ],
+)
+def test_a_bad_case_is_refused_before_any_call(project, line, cause):
+    project.write("cases.jsonl", f"{json.dumps(CASES[0])}\n{line}")
+    ran = project.cli(*EVAL, "-m", "scripted:right.yml")
+    assert (ran.status, ran.err.startswith("error: cases.jsonl:2: "), cause in ran.err) == (
+        2,
+        True,
+        True,
+    )
+    assert not (project.folder / ".gatepost").exists()
