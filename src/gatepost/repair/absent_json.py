@@ -4,29 +4,34 @@ from dataclasses import replace
 from typing import Any
 
 from gatepost.contracts.shape import Anything, Choice, Field, Leaf, ListOf, Node, Record, Shape
-from gatepost.repair.steering import forms, map_records
+from gatepost.repair.steering import MOST_MARKED, forms, map_records
 
 _ABSENT = Leaf(kind="null")
 
 
-def offer(shape: Shape, *, required: bool) -> Shape | None:
-    """Optional keys may be null, and with `required` must be written. None if there are none."""
-    changed = []
+def offer(shape: Shape, *, strict: bool) -> Shape | None:
+    """Optional keys hold a value or the marker. None if there are none.
 
-    def mark(field: Field) -> Field:
-        if field.required:
-            return field
-        changed.append(field)
+    `strict` is for a backend that can leave out no key.
+    """
+    changed: list[str] = []
+
+    def mark(record: Record) -> Record:
+        optional = {key: field for key, field in record.fields.items() if not field.required}
+        changed.extend(optional)
+        required = strict or len(optional) <= MOST_MARKED
+        fields = {key: marked(field, required) for key, field in optional.items()}
+        return replace(record, fields={**record.fields, **fields})
+
+    def marked(field: Field, required: bool) -> Field:
         if any(map(_takes_null, forms(shape, field.node))):
-            return replace(field, required=required)
+            return replace(field, required=strict)
         node = Choice(options=(field.node, _ABSENT))
         description = field.description or field.node.description
         return Field(node=node, required=required, description=description)
 
-    marked = map_records(
-        shape, lambda record: replace(record, fields={k: mark(f) for k, f in record.fields.items()})
-    )
-    return marked if changed else None
+    offered = map_records(shape, mark)
+    return offered if changed else None
 
 
 def remove(shape: Shape, data: Any) -> Any:

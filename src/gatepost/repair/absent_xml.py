@@ -8,14 +8,14 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from gatepost.contracts.shape import Choice, Element, Group, Leaf, Node, Record, Shape
-from gatepost.repair.steering import elements_of, forms, map_elements, map_records
+from gatepost.repair.steering import MOST_MARKED, elements_of, forms, map_elements, map_records
 
 if TYPE_CHECKING:
     from lxml import etree
 
 
 def offer(shape: Shape, marker: str) -> Shape | None:
-    """Optional elements of plain text may hold the marker. None if there are none."""
+    """Optional elements of plain text hold a value or the marker. None if there are none."""
     absent, changed = Leaf(kind="string", values=(marker,)), []
 
     def mark(record: Record) -> Record:
@@ -23,14 +23,14 @@ def offer(shape: Shape, marker: str) -> Shape | None:
         if not (optional and record.content):
             return record
         changed.append(record)
-        return replace(
-            record,
-            content=map_elements(record.content, lambda e: marked(e) if e in optional else e),
-        )
 
-    def marked(element: Element) -> Element:
-        node = Choice(options=(element.node, absent), description=element.node.description)
-        return replace(element, node=node)
+        def marked(element: Element) -> Element:
+            if element not in optional:
+                return element
+            node = Choice(options=(element.node, absent), description=element.node.description)
+            return replace(element, node=node, min_occurs=int(len(optional) <= MOST_MARKED))
+
+        return replace(record, content=map_elements(record.content, marked))
 
     offered = map_records(shape, mark)
     return offered if changed else None

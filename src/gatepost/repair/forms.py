@@ -13,6 +13,7 @@ from gatepost.contracts.documents import write_document
 from gatepost.contracts.shape import Field, Record, Shape
 from gatepost.models import Model, SchemaRules
 from gatepost.repair import absent_json, absent_xml
+from gatepost.repair.blanks import with_blanks
 from gatepost.repair.job import Job
 from gatepost.repair.native_schema import InexpressibleError, native_schema
 from gatepost.repair.quotes import Quote
@@ -42,6 +43,7 @@ class Form:
 
     marker: str | None = None
     """What the model may write for an optional value that is absent."""
+    shows_blanks = False
     wrapper: tuple[str, ...] = ()
     """The keys that lead to the contract's own root."""
 
@@ -55,7 +57,7 @@ class Form:
     def outline(self) -> str:
         from gatepost.contracts.outline import outline
 
-        return outline(self.shape)
+        return outline(with_blanks(self.shape, self.marker) if self.shows_blanks else self.shape)
 
     @cached_property
     def constraint(self) -> Constraint:
@@ -71,6 +73,8 @@ class Form:
 
 
 class _XmlForm(Form):
+    shows_blanks = True
+
     def __init__(
         self, contract: Contract, constrain: Constrain, quotes: Sequence[Quote], marker: str
     ) -> None:
@@ -95,13 +99,13 @@ class _JsonForm(Form):
     ) -> None:
         super().__init__(contract, constrain)
         shape = replace(reduce(with_quote, quotes, self.shape), language="json", elements=())
-        required = rules.absence == "null"
-        if rules.absence != "omit" and (offered := absent_json.offer(shape, required=required)):
+        strict = rules.absence == "null"
+        if rules.absence != "omit" and (offered := absent_json.offer(shape, strict=strict)):
             shape, self.marker = offered, "null"
         if rules.object_root and not isinstance(shape.resolve(shape.root), Record):
             wrapped = Record(fields={_WRAPPER: Field(node=shape.root, required=True)})
             shape, self.wrapper = replace(shape, root=wrapped), (_WRAPPER,)
-        self.shape = shape
+        self.shape, self.shows_blanks = shape, rules.absence == "omit_or_null"
 
     def write(self, example: Verdict) -> str:
         data = {_WRAPPER: example.value} if self.wrapper else example.value

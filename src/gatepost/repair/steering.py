@@ -7,6 +7,12 @@ from functools import cache
 from gatepost.contracts.shape import Choice, Element, Group, Leaf, ListOf, Node, Record, Shape
 from gatepost.repair.quotes import EACH, Quote, QuotePath
 
+MOST_MARKED = 16
+"""Free to omit, a small model skips ahead, so it must write each optional value or the marker.
+
+In a record with more optional values than this, that would cost too many tokens.
+"""
+
 
 def with_quote(shape: Shape, quote: Quote) -> Shape:
     """The text at the quote's path can only be a passage. Other uses of its type are untouched."""
