@@ -40,7 +40,8 @@ def step(project, kind="prompt: Take notes.", contract="note.xsd", **check):
 
 
 def xml(evidence):
-    return f"<note><title>Mine</title><point><evidence>{evidence}</evidence></point></note>"
+    point = f"<point><evidence>{evidence}</evidence><rank>1</rank></point>"
+    return f"<note><title>Mine</title>{point}</note>"
 
 
 def as_json(evidence):
@@ -99,7 +100,7 @@ def test_a_grammar_lets_only_passages_through_at_the_path(project, contract, wri
 
 def test_an_attribute_is_steered_too(project):
     step(project, quote="point[].term")
-    reply = '<note><title>T</title><point term="Jitter &amp; luck"/></note>'
+    reply = xml("Anything").replace("<point>", '<point term="Jitter &amp; luck">')
     with ModelServer(reply) as server:
         project.output(inputs={"text": SOURCE}, model="llamacpp:m", base_url=server.url)
     grammar = Gbnf(server.requests[0].body["grammar"])

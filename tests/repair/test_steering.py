@@ -143,3 +143,20 @@ def test_constrained_is_an_error_where_nothing_would_constrain(project, person):
     assert "cannot be constrained" in run.error
     with pytest.raises(gatepost.ModelError, match="refused the constraint"):
         ask(person, failure(400, "bad grammar"), "<p><name>Al</name></p>", decoding="constrained")
+
+
+def test_an_example_whose_input_would_be_lost_is_refused(project):
+    with pytest.raises(gatepost.WorkflowError, match="reads no key"):
+        project.run("""
+            steps:
+              - {id: a, prompt: Sum up., schema: text, examples: [{input: {text: x}, output: y}]}
+        """)
+
+
+@pytest.mark.parametrize(("optional", "may_omit"), [(16, False), (17, True)])
+def test_only_a_wide_record_may_leave_out_what_is_absent(tmp_path, optional, may_omit):
+    fields = (element(f"f{n}", "xs:boolean", OPTIONAL) for n in range(optional))
+    _, [request] = ask(load(tmp_path, element("p", record(*fields))), "<p></p>")
+    assert Gbnf(request.body["grammar"]).accepts("<p></p>") == may_omit
+    assert "<f0>...</f0> <!-- " in request.prompt
+    assert "one of: true, false; or (not stated)" in request.prompt

@@ -19,8 +19,8 @@ from gatepost.repair.native_schema import InexpressibleError, native_schema
 from gatepost.repair.quotes import Quote
 from gatepost.repair.steering import with_quote
 
-_LONGEST_SOURCE = 10_000
-"""Characters. A longer source is left to the check, since its grammar grows with it."""
+_LONGEST_SOURCE = 5000
+"""Characters. A longer source is left to the check, since its grammar takes seconds to make."""
 _WRAPPER = "value"
 _KEPT_FORMS = 32
 _UNDER_A_GRAMMAR = SchemaRules(keywords=frozenset(), absence="omit_or_null")

@@ -68,6 +68,7 @@ class StepCompiler:
         self._place: Keys = ("steps", index)
         self._load = load
         self._prompts: list[str] = []
+        self._reads: frozenset[str] = frozenset()
 
     def compile(self) -> Step:
         source, keys = self._source, self._keys
@@ -161,10 +162,12 @@ class StepCompiler:
         self._prompts = [template.source, system.source if system else ""]
         reads = template.reads | (system.reads if system else set())
         offered = ["item"] if keys.for_each else list(dict.fromkeys(map(name_of, keys.predecessor)))
+        appended = tuple(offered) if reads.isdisjoint(offered) else ()
+        self._reads = template.reads.union(appended)
         retries = keys.max_retries
         return Prompt(
             template=template,
-            appended=tuple(offered) if reads.isdisjoint(offered) else (),
+            appended=appended,
             system=system,
             models=source.models(self._at("model"), keys.model),
             max_retries=self._defaults.max_retries if retries is None else retries,
@@ -184,6 +187,9 @@ class StepCompiler:
         self, index: int, keys: ExampleKeys, prompt: Prompt, contract: Contract | None
     ) -> Example:
         given, place = keys.input, self._at("examples", index)
+        if isinstance(given, dict) and self._reads.isdisjoint(["inputs", *given]):
+            message = "the prompt reads no key of this example's `input`; give the turn as text"
+            raise self._source.fault((*place, "input"), message)
         try:
             text = given if isinstance(given, str) else prompt.render({"inputs": given} | given)
         except EvaluationError as error:
