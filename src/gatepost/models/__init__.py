@@ -10,6 +10,9 @@ from gatepost.models.base import (
     ModelTimeoutError,
     Reply,
     Request,
+    ToolCall,
+    ToolDescription,
+    Workplace,
 )
 from gatepost.models.pool import ModelPool
 from gatepost.models.schema_rules import SchemaRules
@@ -28,6 +31,9 @@ __all__ = [
     "Reply",
     "Request",
     "SchemaRules",
+    "ToolCall",
+    "ToolDescription",
+    "Workplace",
     "default_model",
     "parse_model",
 ]

@@ -2,8 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Literal
 
 from gatepost._errors import ModelError
@@ -15,9 +16,42 @@ Finish = Literal["complete", "cut_off", "refused"]
 
 
 @dataclass(frozen=True)
+class ToolDescription:
+    name: str
+    description: str
+    parameters: Mapping[str, Any]
+    """A self-contained JSON Schema of an object."""
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    id: str
+    name: str
+    arguments: str
+    """As the model wrote them, which may not be JSON."""
+
+
+@dataclass(frozen=True)
 class Message:
-    role: Literal["system", "user", "assistant"]
+    role: Literal["system", "user", "assistant", "tool"]
     content: str
+    tool_calls: tuple[ToolCall, ...] = ()
+    """What an `assistant` message asked for."""
+    answers: ToolCall | None = None
+    """The call whose result a `tool` message is."""
+    native: Any = field(default=None, repr=False)
+    """`Reply.native`, for the backend that gave it."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Workplace:
+    """Where a backend that is a program runs, and what it may use there."""
+
+    folder: Path | None = None
+    env: Mapping[str, str] = field(default_factory=dict)
+    """On top of this process's own variables."""
+    tools: tuple[str, ...] = ()
+    """The agent's own tools that the step grants."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,6 +61,10 @@ class Request:
     """Already within the model's `schema_rules`."""
     grammar: str | None = None
     """In the model's `grammar_dialect`."""
+    tools: tuple[ToolDescription, ...] = ()
+    may_call_tools: bool = True
+    """False describes the tools, since the messages use them, but asks for the answer."""
+    workplace: Workplace = field(default_factory=Workplace)
     temperature: float | None = None
     """Overrides the model's own setting."""
     step: str = ""
@@ -48,6 +86,9 @@ class Reply:
     text: str
     finish: Finish = "complete"
     reasoning: str = ""
+    tool_calls: tuple[ToolCall, ...] = ()
+    native: Any = field(default=None, repr=False)
+    """What the backend needs to be sent again with this turn, such as signed thinking."""
     input_tokens: int = 0
     output_tokens: int = 0
     usd: float | None = None
@@ -59,6 +100,10 @@ class Model(ABC):
     grammar_dialect: Literal["gbnf", "lark"] | None = None
     schema_rules: SchemaRules | None = None
     """None where the backend cannot decode under a JSON Schema."""
+    tool_kind: Literal["functions", "agent"] | None = None
+    """Whether it calls described tools, has tools of its own, or neither."""
+    knows_cost: bool = False
+    """Every reply has `usd`, so that a budget in dollars can be enforced."""
     temperature: float = 0.0
     """What a request that names none is sampled at."""
 

@@ -106,4 +106,4 @@ class CallRecorder:
 
 
 def _as_json(messages: Sequence[Message]) -> str:
-    return dumps([asdict(message) for message in messages])
+    return dumps([{"role": m.role, "content": m.content} for m in messages])
