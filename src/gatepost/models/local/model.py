@@ -1,7 +1,6 @@
 """The embedded model, as the repair loop sees it."""
 
 import asyncio
-from dataclasses import asdict
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -36,7 +35,7 @@ class LocalModel(Model):
     async def complete(self, request: Request) -> Reply:
         temperature = self.temperature if request.temperature is None else request.temperature
         question = {
-            "messages": [asdict(message) for message in request.messages],
+            "messages": [{"role": m.role, "content": m.content} for m in request.messages],
             "temperature": temperature,
             "max_tokens": self._max_tokens,
             "constraint": _constraint(request),
