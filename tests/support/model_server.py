@@ -12,6 +12,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import count
 from typing import Any
 
 
@@ -31,20 +32,44 @@ class Received:
 
     @property
     def prompt(self):
-        return "\n".join(message["content"] for message in self.body["messages"])
+        return "\n".join(_words(message["content"]) for message in self.body["messages"])
+
+
+def _words(content):
+    if isinstance(content, list):
+        return "\n".join(_words(part.get("text") or part.get("content")) for part in content)
+    return content or ""
 
 
 HANG = object()
 """Answer nothing until the server is closed."""
 DROP = object()
 """Close the connection without a word."""
+_CALL_NUMBERS = count(1)
 
 
 def completion(content, *, finish="stop", **message):
     message = {"role": "assistant", "content": content, **message}
     choice = {"index": 0, "finish_reason": finish, "message": message}
     usage = {"prompt_tokens": 11, "completion_tokens": 7, "total_tokens": 18}
-    return Answer({"object": "chat.completion", "choices": [choice], "usage": usage})
+    heading = {"id": "chatcmpl-1", "object": "chat.completion", "created": 1, "model": "m"}
+    return Answer({**heading, "choices": [choice], "usage": usage})
+
+
+def tool_calls(*calls, content=None):
+    """Each call is `(name, arguments)`. Arguments that are text are sent as they are."""
+    written = [
+        {
+            "id": f"call_{next(_CALL_NUMBERS)}",
+            "type": "function",
+            "function": {
+                "name": name,
+                "arguments": arguments if isinstance(arguments, str) else json.dumps(arguments),
+            },
+        }
+        for name, arguments in calls
+    ]
+    return completion(content, finish="tool_calls", tool_calls=written)
 
 
 def failure(status, message="it went wrong", *, code=None, headers=None):

@@ -75,6 +75,10 @@ class Request:
     """Seconds for the call, not counting the wait for a turn at a busy model."""
 
     @property
+    def offers_tools(self) -> bool:
+        return bool(self.tools) and self.may_call_tools
+
+    @property
     def decoding(self) -> Decoding:
         if self.grammar is not None:
             return "grammar"
@@ -102,6 +106,8 @@ class Model(ABC):
     """None where the backend cannot decode under a JSON Schema."""
     tool_kind: Literal["functions", "agent"] | None = None
     """Whether it calls described tools, has tools of its own, or neither."""
+    constrains_beside_tools: bool = False
+    """If not, a request on which the model may call tools is sent without its constraint."""
     knows_cost: bool = False
     """Every reply has `usd`, so that a budget in dollars can be enforced."""
     temperature: float = 0.0
@@ -116,7 +122,8 @@ class Model(ABC):
     async def complete(self, request: Request) -> Reply:
         """Raises `ModelError`, once the backend's own bounded backoff is used up.
 
-        A constraint is enforced or raises `ConstraintRefusedError`; it is never dropped.
+        A constraint is enforced or raises `ConstraintRefusedError`; it is never dropped,
+        except as `constrains_beside_tools` says.
         """
 
     async def aclose(self) -> None:  # noqa: B027 (most backends hold nothing)

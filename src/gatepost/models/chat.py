@@ -5,6 +5,7 @@ import os
 import re
 from abc import abstractmethod
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from gatepost._errors import ModelError, UsageError
@@ -12,11 +13,13 @@ from gatepost.models.backends import BASE_URL
 from gatepost.models.base import (
     ConstraintRefusedError,
     Finish,
+    Message,
     Model,
     ModelSetupError,
     ModelTimeoutError,
     Reply,
     Request,
+    ToolCall,
 )
 from gatepost.models.keys import MASK, VENDOR_VARIABLES, is_placeholder, read_key, redact
 from gatepost.models.spec import ModelSpec
@@ -46,6 +49,7 @@ class ChatModel(Model):
     default_url: str
     url_variables: tuple[str, ...] = ("GATEPOST_BASE_URL",)
     key_variable: str
+    tool_kind = "functions"
 
     def __init__(self, spec: ModelSpec, base_url: str | None) -> None:
         self.name = str(spec)
@@ -67,6 +71,8 @@ class ChatModel(Model):
         )
 
     async def complete(self, request: Request) -> Reply:
+        if request.offers_tools and not self.constrains_beside_tools:
+            request = replace(request, json_schema=None, grammar=None)
         seconds = request.timeout or _DEFAULT_TIMEOUT_SECONDS
         try:
             async with asyncio.timeout(seconds):
@@ -91,9 +97,13 @@ class ChatModel(Model):
     def _body(self, request: Request) -> dict[str, Any]:
         body: dict[str, Any] = {
             "model": self._spec.name,
-            "messages": [{"role": each.role, "content": each.content} for each in request.messages],
+            "messages": [_message(each) for each in request.messages],
             "temperature": self.temperature if request.temperature is None else request.temperature,
         }
+        if request.tools:
+            body["tools"] = [{"type": "function", "function": vars(tool)} for tool in request.tools]
+            if not request.may_call_tools:
+                body["tool_choice"] = "none"
         if "max_tokens" in self._settings:
             body["max_tokens"] = self._settings["max_tokens"]
         return {**self._settings.get("extra_body", {}), **body}
@@ -126,6 +136,10 @@ class ChatModel(Model):
             text=refusal or self._text(message.get("content")),
             finish="refused" if refusal else finish,
             reasoning=self._text(message.get("reasoning_content") or message.get("reasoning")),
+            tool_calls=tuple(
+                ToolCall(each["id"], each["function"]["name"], each["function"]["arguments"])
+                for each in message.get("tool_calls") or ()
+            ),
             input_tokens=_count(usage, "prompt_tokens"),
             output_tokens=_count(usage, "completion_tokens"),
         )
@@ -159,6 +173,22 @@ class ChatModel(Model):
 
     def _redact(self, text: str) -> str:
         return redact(text, (*VENDOR_VARIABLES, self.key_variable))
+
+
+def _message(message: Message) -> dict[str, Any]:
+    data: dict[str, Any] = {"role": message.role, "content": message.content}
+    if message.answers:
+        data["tool_call_id"] = message.answers.id
+    if message.tool_calls:
+        data["tool_calls"] = [
+            {
+                "id": call.id,
+                "type": "function",
+                "function": {"name": call.name, "arguments": call.arguments},
+            }
+            for call in message.tool_calls
+        ]
+    return data
 
 
 def response_format(schema: Mapping[str, Any]) -> dict[str, Any]:

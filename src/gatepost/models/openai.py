@@ -27,6 +27,8 @@ class OpenAIModel(ChatModel):
             )
         # Reasoning models refuse both fields, and some other servers know only `max_tokens`.
         self._refused_fields = {"max_tokens"} if is_vendor else set()
+        # Elsewhere a schema becomes a grammar, which leaves no way to write a call.
+        self.constrains_beside_tools = is_vendor
         self.schema_rules = OPENAI if is_vendor else OPENAI_COMPATIBLE
 
     async def _complete(self, request: Request) -> Reply:
