@@ -30,8 +30,11 @@ class ModelSteps:
         job = _job(prompt, sight, gate)
         specs = self._choices.chain(prompt, (scope.workflow for scope in sight.scope.outwards()))
         if prompt.cache:
-            row.cache_key = self._cache_key(job, specs)
-            if result := await self._reuse(row.cache_key, gate, log):
+            # A loop that asks the same again wants another answer, and so does a fork.
+            rounds = [path.round for path in (sight.path, *sight.path.ancestors()) if path.round]
+            row.cache_key = digest(self._cache_key(job, specs), [n for n in rounds if n > 1])
+            is_fork = self._journal.find_run(row.run_id).forked_from
+            if not is_fork and (result := await self._reuse(row.cache_key, gate, log)):
                 return result
         try:
             models = [self._pool.get(spec) for spec in specs]
