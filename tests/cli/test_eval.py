@@ -63,9 +63,18 @@ def test_an_interrupted_evaluation_repeats_no_finished_case(project):
     )
 
 
+def test_an_evaluation_is_not_continued_under_another_prompt(project):
+    arguments = (*EVAL, "-m", "scripted:right.yml", "--run-id", "ci")
+    assert project.cli(*arguments).status == 0
+    project.edit("Read", "Skim")
+    assert "use a new --run-id" in project.cli(*arguments).err
+
+
 def test_a_model_that_never_answers_is_an_error_not_a_score(project):
-    with ModelServer(failure(401)) as server:
-        ran = project.cli(*EVAL, "-m", "openai:x", "--base-url", server.url)
+    with ModelServer(*[failure(401)] * 3, "{}") as server:
+        arguments = (*EVAL, "-m", "openai:x", "--base-url", server.url, "--run-id", "e")
+        ran = project.cli(*arguments)
+        assert project.cli(*arguments, "--min", "valid=1").status == 0
     assert (ran.status, ran.out, "OPENAI_API_KEY" in ran.err) == (1, "", True)
 
 

@@ -65,6 +65,35 @@ def test_a_fork_from_a_task_redoes_later_rounds_of_that_item_alone(project):
     assert project.lines("log") == ["1.2 b", "1.3 a", "1.3 b", "end"]
 
 
+def test_a_fork_from_an_item_takes_its_new_value(project):
+    project.run("steps: [{id: e, for_each: inputs.s.split(), value: '{{ item }}'}]", {"s": "a b"})
+    assert project.cli("fork", "last", "--from", "e[1]", "-i", "s=a X").json == ["a", "X"]
+
+
+def test_a_fork_warns_of_an_approval_that_was_given_to_another_question(project):
+    text = "steps: [{id: ok, human: 'Pay {{ inputs.n }}?'}, {id: pay, predecessor: ok, value: 1}]"
+    project.run(text, {"n": 5})
+    project.cli("answer", "last", "ok", "--approve")
+    assert (
+        "its question is now another"
+        in project.cli("fork", "last", "--from", "pay", "-i", "n=9").err
+    )
+
+
+def test_a_fork_asks_the_model_again_for_a_cached_step(project):
+    text = "steps: [{id: a, prompt: Say it, schema: text, cache: true}]"
+    project.run(text, model=project.replies(a=["first"]))
+    project.replies(a=["second"])
+    assert project.cli("fork", "last", "--from", "a").out == "second\n"
+
+
+def test_replay_covers_input_contracts_and_names_the_steps_that_are_gone(project):
+    project.run("steps: [{id: a, value: 1}, {id: b, value: 2}]")
+    project.workflow("steps: [{id: a, value: 1, input: {required: [more]}}]")
+    report = project.cli("replay", "last", "--json").json
+    assert (report["ok"], report["changes"][0]["path"], report["gone"]) == (False, "a", ["b"])
+
+
 def test_a_fork_that_would_keep_an_invalid_result_is_refused_and_leaves_no_run(project):
     project.run(DIAMOND, {"n": "1", "kept": "k"}, run_id="old")
     project.edit("id: top,", "id: top, schema: {type: object},")

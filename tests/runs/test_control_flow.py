@@ -184,6 +184,20 @@ def test_a_resume_goes_on_inside_a_used_workflow(project):
     assert (gatepost.resume("last").output, len(project.lines("log"))) == ("went", 1)
 
 
+def test_a_resume_gives_a_used_workflow_its_mended_inputs(project):
+    project.workflow(
+        "steps: [{id: a, value: 1}, {id: b, predecessor: a, value: '{{ 4 / inputs.n }}'}]", "in.yml"
+    )
+    assert project.run("steps: [{id: outer, uses: in.yml, with: {n: 0}}]").status == "failed"
+    project.edit("n: 0", "n: 2")
+    assert gatepost.resume("last").output == 2
+
+
+def test_a_loop_is_not_served_its_own_first_round_from_the_cache(project):
+    text = "steps: [{id: a, prompt: Say it, schema: text, cache: true, until: output == 'b'}]"
+    assert project.output(text, model=project.replies(a=["a", "b"])) == "b"
+
+
 def test_a_timeout_on_uses_covers_the_steps_inside(project):
     project.workflow("steps: [{id: a, script: sleep 600}]", "inner.yml")
     assert (

@@ -29,6 +29,7 @@ properties:
          properties: {kind: {const: team}, size: {type: integer}}}
   free: {type: object, properties: {known: {}}, additionalProperties: true}
   loose: {type: object, properties: {colour: {}}}
+  iffy: {type: object, properties: {id: {}}, if: {required: [id]}, then: {properties: {uid: {}}}}
 $defs:
   task:
     type: object
@@ -133,6 +134,7 @@ def test_an_error_comes_with_a_suggestion(findings, step, message):
         ("{{ maybe.n }}", 'step "maybe" may be skipped'),
         ("{{ risky }}", 'step "risky" may fail'),
         ("{% for gap in gaps %}{{ gap.name }}{% endfor %}", "gap may be null"),
+        ("{{ bill.total == '2' }}", "never equals"),
         ("{{ plan.loose.weight }}", 'does not declare "weight"'),
         ({"value": "{{ previous.title }}", "schema": "plan.yaml", "until": True}, "may be null"),
     ],
@@ -151,6 +153,7 @@ def test_an_unguarded_read_is_a_warning(findings, step, message):
         "{% if plan.note is defined and plan.note | length > 3 %}{{ plan.note }}{% endif %}",
         "{% if not plan.note %}none{% elif plan.done %}{{ plan.note }}{% endif %}",
         "{% if 'note' in plan %}{{ plan.note }}{% endif %}",
+        "{{ plan.iffy.uid | default(0) }}",
         "{% if maybe.n > 0 %}{{ maybe }}{% endif %}",
         "{% if errors.risky %}{{ errors.risky[0].message }}{% else %}{{ risky }}{% endif %}",
         "{% set n = plan.note %}{% if n %}{{ n }}{% endif %}",

@@ -96,6 +96,8 @@ def print_replay(report: dict[str, Any]) -> None:
         print_result(f"{change['path']}: was {was}, and is now {change['now']}")
         for violation in change["violations"]:
             print_result(_indented(str(Violation(**violation))))
+    for step in report["gone"]:
+        print_result(f"{step}: not replayed, since the workflow no longer has this step")
     changed = counted(len(report["changes"]), "verdict")
     print_result(f"replayed {counted(report['replayed'], 'document')}; {changed} changed")
 

@@ -19,10 +19,12 @@ from gatepost.runs import (
     Observer,
     Options,
     RunRecord,
+    TaskPath,
     TryRow,
     created,
     drive,
     exact_value,
+    find_step,
     read_record,
     taken_over,
 )
@@ -86,14 +88,35 @@ class Evaluation:
         journal, earlier = self.journal, self.journal.run(run_id)
         if earlier is None:
             owner = created(journal, self.workflow, case.data["input"], options, run_id)
-        elif (root := journal.task(run_id, "")) and root.given != case.inputs:
-            raise UsageError(f"run {run_id} had another input; give this evaluation a new --run-id")
-        elif earlier.status in ("succeeded", "failed"):
+        elif self._is_outdated(run_id, case):
+            raise UsageError(
+                f"the workflow or the case has changed since run {run_id}; use a new --run-id"
+            )
+        elif earlier.status == "succeeded" or (
+            earlier.status == "failed" and self._was_judged(run_id)
+        ):
             return
         else:
             owner = taken_over(journal, run_id, options)
         async with owner as context:
             await drive(context, options.observer, pool)
+
+    def _is_outdated(self, run_id: str, case: Case) -> bool:
+        root = self.journal.task(run_id, "")
+        for state in self.journal.states(run_id):
+            step = find_step(self.workflow, TaskPath.parse(state.path))
+            if state.path and not (
+                step
+                and state.work_digest == step.work_digest
+                and state.gate_digest in (None, step.gate_digest)
+            ):
+                return True
+        return root is None or root.given != case.inputs
+
+    def _was_judged(self, run_id: str) -> bool:
+        """False if the run failed because its last model call got no answer."""
+        calls = [one for one in self.journal.tries_within(run_id) if one.model]
+        return not calls or calls[-1].reply is not None
 
     def _totals(self, records: list[RunRecord]) -> dict[str, Any]:
         every: dict[str, list[float]] = {"valid": [], "exact": []}

@@ -5,6 +5,7 @@ from gatepost.runs.api import aresume, arun, resume, run
 from gatepost.runs.choices import Choices
 from gatepost.runs.context import RunContext
 from gatepost.runs.diff import diff_runs, differences
+from gatepost.runs.events import follow
 from gatepost.runs.export import export_run
 from gatepost.runs.failures import listing
 from gatepost.runs.fork import forked
@@ -20,10 +21,11 @@ from gatepost.runs.owning import (
     taken_over_in_turn,
     workflow_of,
 )
-from gatepost.runs.paths import TaskPath
+from gatepost.runs.paths import TaskPath, find_step
 from gatepost.runs.record import RunRecord, read_record
 from gatepost.runs.replay import replay_run
-from gatepost.runs.rows import FINISHED, RunRow, TaskRow, TryRow
+from gatepost.runs.rows import FINISHED, RunRow, RunStatus, TaskRow, TryRow
+from gatepost.runs.supervisor import Supervisor
 from gatepost.runs.upkeep import cancel_run, prune_runs
 from gatepost.runs.values import Values, exact_value
 
@@ -37,6 +39,8 @@ __all__ = [
     "RunContext",
     "RunRecord",
     "RunRow",
+    "RunStatus",
+    "Supervisor",
     "TaskPath",
     "TaskRow",
     "TaskState",
@@ -52,7 +56,9 @@ __all__ = [
     "drive",
     "exact_value",
     "export_run",
+    "find_step",
     "find_task",
+    "follow",
     "forked",
     "journal_exists",
     "list_runs",

@@ -1,13 +1,13 @@
 """Readying a run's rows to go on under the files as they are now."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from shlex import quote
 from typing import Any
 
 from gatepost._errors import InputError, UsageError
 from gatepost._json import dumps
-from gatepost.runs.composites import list_items
+from gatepost.runs.composites import inputs_for, list_items
 from gatepost.runs.context import RunContext
 from gatepost.runs.executor import require_input
 from gatepost.runs.failures import TaskError, listing
@@ -17,7 +17,7 @@ from gatepost.runs.observer import Observer
 from gatepost.runs.paths import ROOT, TaskPath, find_step
 from gatepost.runs.planner import role_of
 from gatepost.runs.rows import FINISHED, TaskRow
-from gatepost.workflows import EvaluationError, Step, Uses
+from gatepost.workflows import EvaluationError, Human, Step, Uses
 
 _KEPT = (*FINISHED, "waiting", "refused")
 
@@ -33,16 +33,16 @@ async def reopen(context: RunContext, observer: Observer, known_as: str) -> None
     states = {state.path: state for state in journal.states(run_id) if state.path}
     dropped, reopened = _unfinished(states)
     changed: Counter[str] = Counter()
-    gated_again, lists = [], {}
+    gated_again, answered = [], []
     for state in states.values():
         path = TaskPath.parse(state.path)
         if state.path in dropped or not (step := find_step(context.workflow, path)):
             continue
         if state.work_digest != step.work_digest:
             _require_same_form(step, state, fork)
-            if state.role == "items" and state.path in reopened:
-                lists[state.path] = _mended_list(context, path, dropped, fork)
             changed["/".join(path.step_ids)] += state.status in ("accepted", "skipped")
+        elif isinstance(step.action, Human) and state.role == "task" and state.status == "accepted":
+            answered.append(path)
         if state.gate_digest not in (None, step.gate_digest):
             gated_again.append(await _gate_again(context, path, fork))
     with journal.transaction():
@@ -50,16 +50,30 @@ async def reopen(context: RunContext, observer: Observer, known_as: str) -> None
             journal.remove_task(run_id, name)
         for name in [*reopened, ""]:
             mark_open(journal, run_id, name)
-        for name, items in lists.items():
-            journal.update_task(run_id, name, given=dumps(items), items=len(items))
         for row in gated_again:
             columns = ("format", "value", "document", "gate_digest")
             journal.update_task(run_id, row.path, **{c: getattr(row, c) for c in columns})
-    for step_name in +changed:
-        observer.warn(
-            f'step "{step_name}" has changed since it ran, and its results are kept; '
-            f"to run it again: {fork} {step_name.partition('/')[0]}"
+        # Outermost first, since what an inner task is given may follow from an outer one's.
+        for name in sorted(reopened, key=len):
+            _give_again(context, TaskPath.parse(name), fork)
+    for warning in _outdated(context, +changed, answered, fork):
+        observer.warn(warning)
+
+
+def _outdated(
+    context: RunContext, changed: Iterable[str], answered: list[TaskPath], fork: str
+) -> Iterator[str]:
+    for name in changed:
+        yield (
+            f'step "{name}" has changed since it ran, and its results are kept; '
+            f"to run it again: {fork} {name.partition('/')[0]}"
         )
+    for path in answered:
+        if _question_has_changed(context, path):
+            yield (
+                f"{path} was answered, but its question is now another; "
+                f"to ask it again: {fork} {quote(str(path))}"
+            )
 
 
 def mark_open(journal: Journal, run_id: str, path: str) -> None:
@@ -115,19 +129,41 @@ def _require_same_form(step: Step, state: TaskState, fork: str) -> None:
         )
 
 
-def _mended_list(context: RunContext, path: TaskPath, dropped: set[str], fork: str) -> list[Any]:
-    """A fan-out's list as its expression gives it now, if the finished items are still there."""
-    sight = context.sight(path)
-    parts = context.journal.parts(context.run.id, str(path))
+def _give_again(context: RunContext, path: TaskPath, fork: str) -> None:
+    """An unfinished fan-out's list, or a used workflow's inputs, as they would be now."""
+    journal, run_id, row = context.journal, context.run.id, context.values.row(path)
+    if not (row and (step := find_step(context.workflow, path))):
+        return
     try:
-        items = list_items(sight)
-        for index in (row.item or 0 for row in parts if row.path not in dropped):
-            if index >= len(items) or items[index] != sight.shared.items[index]:
-                raise TaskError(f"item {index} has run already, and is now another")
+        if row.role == "items":
+            items = _same_where_begun(context, path, list_items(context.sight(path)))
+            journal.update_task(run_id, row.path, given=dumps(items), items=len(items))
+        elif row.role == "workflow" and isinstance(step.action, Uses):
+            journal.update_task(
+                run_id, row.path, given=inputs_for(step.action, context.sight(path))
+            )
     except (TaskError, EvaluationError) as error:
-        message = f"`for_each` has changed: {error}; to run it again: {fork} {quote(str(path))}"
-        raise UsageError(message, file=sight.step.place.file, line=sight.step.place.line) from None
+        message = f"cannot go on with {path}: {error}; to run it again: {fork} {quote(row.path)}"
+        raise UsageError(message, file=step.place.file, line=step.place.line) from None
+    context.forget(path)
+
+
+def _same_where_begun(context: RunContext, path: TaskPath, items: list[Any]) -> list[Any]:
+    before = context.values.given(path)
+    for index in (row.item or 0 for row in context.journal.parts(context.run.id, str(path))):
+        if index >= len(items) or items[index] != before[index]:
+            raise TaskError(f"item {index} has run already, and is now another")
     return items
+
+
+def _question_has_changed(context: RunContext, path: TaskPath) -> bool:
+    sight = context.sight(path)
+    assert isinstance(sight.step.action, Human)
+    try:
+        question = sight.step.action.question.render(sight.names).strip()
+    except EvaluationError:
+        return True
+    return bool(question != context.values.given(path))
 
 
 async def _gate_again(context: RunContext, path: TaskPath, fork: str) -> TaskRow:

@@ -6,13 +6,14 @@ from typing import Any
 from gatepost._json import loads
 from gatepost.contracts import Verdict, Violation
 from gatepost.runs.context import RunContext
+from gatepost.runs.executor import require_input
 from gatepost.runs.failures import TaskError
 from gatepost.runs.gate import Gate, check_data
 from gatepost.runs.journal import Journal
 from gatepost.runs.owning import workflow_of
 from gatepost.runs.paths import ROOT, TaskPath, find_step
 from gatepost.runs.rows import RunRow, TaskRow, TryRow
-from gatepost.workflows import EvaluationError, Prompt
+from gatepost.workflows import EvaluationError, Prompt, Uses
 
 _Judged = tuple[str, bool, Verdict]
 """Where a text came from, whether it was accepted then, and what the gate says now."""
@@ -28,8 +29,16 @@ async def replay_run(journal: Journal, run: RunRow) -> dict[str, Any]:
                 now = "accepted" if verdict.ok else "rejected"
                 violations = [vars(violation) for violation in verdict.violations]
                 changes.append({"path": path, "now": now, "violations": violations})
+        paths = [TaskPath.parse(state.path) for state in journal.states(run.id) if state.path]
+        gone = {"/".join(path.step_ids) for path in paths if not find_step(context.workflow, path)}
     ok = all(change["now"] == "accepted" for change in changes)
-    return {"run_id": run.id, "ok": ok, "replayed": replayed, "changes": changes}
+    return {
+        "run_id": run.id,
+        "ok": ok,
+        "replayed": replayed,
+        "changes": changes,
+        "gone": sorted(gone),
+    }
 
 
 async def _judge_all(context: RunContext) -> AsyncIterator[_Judged]:
@@ -51,6 +60,11 @@ async def _judge_all(context: RunContext) -> AsyncIterator[_Judged]:
 async def _judge_task(context: RunContext, row: TaskRow) -> AsyncIterator[_Judged]:
     sight = context.sight(TaskPath.parse(row.path))
     gate = Gate(sight, context.run.id, run_scripts=False)
+    if row.value is not None:
+        require_input(sight)
+    action = sight.step.action
+    if row.role == "workflow" and isinstance(action, Uses) and action.workflow.input:
+        yield row.path, True, check_data(action.workflow.input, context.values.given(row.path))
     if not isinstance(sight.step.action, Prompt):
         if row.value is not None:
             yield row.path, True, await gate.check_row(row)

@@ -20,6 +20,8 @@ _LAZY_FILTERS = (
     *("batch", "items", "map", "reject", "rejectattr"),
     *("reverse", "select", "selectattr", "slice", "unique"),
 )
+MAP_METHODS = ("items", "keys", "values", "get")
+NO_METHODS = "; a map has no methods here, but there are `| items`, `| list` and `| default`"
 _ROUNDINGS = {"common": ROUND_HALF_UP, "ceil": ROUND_CEILING, "floor": ROUND_FLOOR}
 
 
@@ -44,6 +46,8 @@ class Absent(StrictUndefined):
         if self._undefined_hint or not isinstance(name, str):
             return super()._undefined_message
         close = did_you_mean(name, owner) if isinstance(owner, dict) else ""
+        if isinstance(owner, dict) and name in MAP_METHODS:
+            close = NO_METHODS
         return f'"{name}" is undefined' + (
             close or "; give it a value, or guard it with `if` or `| default(...)`"
         )

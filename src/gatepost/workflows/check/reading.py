@@ -20,6 +20,7 @@ from gatepost.workflows.check.types import (
     of_constant,
     without_null,
 )
+from gatepost.workflows.sandbox import MAP_METHODS, NO_METHODS
 
 Severity = Literal["error", "warning"]
 Complain = Callable[[Severity, str], None]
@@ -70,14 +71,22 @@ def _no_such_field(forms: Type, owner: str, key: str) -> tuple[Severity, str]:
     hint = did_you_mean(key, keys)
     if not hint and not all(form.closed for form in maps):
         return "warning", f'the contract of {owner} does not declare "{key}"; declare it there'
-    if key in ("items", "keys", "values", "get"):
-        hint = "; a map has no methods here, but there are `| items`, `| list` and `| default`"
+    if key in MAP_METHODS:
+        hint = NO_METHODS
     return "error", f'{owner} has no field "{key}"' + (hint or f"; it has {listed or 'none'}")
 
 
 def check_comparison(type_: Type, owner: str, constant: Any, complain: Complain) -> None:
     """A comparison with a value outside the enumeration has the same result on every run."""
     allowed: list[Any] = []
+    kinds, kind = (
+        describe(without_null(type_)) if is_known(type_) else "",
+        describe(of_constant(constant)),
+    )
+    if {kinds, kind} == {"text", "a number"}:
+        complain(
+            "warning", f"{owner} is {kinds}, and never equals {dumps(constant)}, which is {kind}"
+        )
     for form in without_null(type_):
         if isinstance(form, Scalar) and form.enumerated:
             allowed += form.values or ()

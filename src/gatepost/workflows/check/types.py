@@ -148,7 +148,9 @@ def _scalar(leaf: Leaf) -> Scalar:
 
 def _fields(shape: Shape, record: Record) -> Fields:
     required = {key for key, member in record.fields.items() if member.required}
-    rest = record.rest if record.rest_is_declared or not record.fields else None
+    # A rule that the shape does not hold, such as `if`, may declare further keys.
+    is_open = record.rest_is_declared or record.unexpressed or not record.fields
+    rest = record.rest if is_open else None
     return Fields(
         members={key: partial(_of_nodes, shape, f.node) for key, f in record.fields.items()},
         optional=frozenset(record.fields.keys() - required),
