@@ -23,6 +23,14 @@ class UsageError(GatepostError):
     """A call, a file or a setting is wrong, and its author can mend it."""
 
 
+class NotFoundError(UsageError):
+    """No run, task, workflow or schema goes by that name."""
+
+
+class ConflictError(UsageError):
+    """The run is not in a state that allows this."""
+
+
 class SchemaError(UsageError):
     """A schema is missing, unreadable or not valid in its own language."""
 

@@ -65,7 +65,7 @@ def test_inputs_take_the_type_that_the_schema_gives_them(project):
     ("arguments", "status", "cause"),
     [
         (["run", "-i", "n=1"], 1, "exited with status 9"),
-        (["run"], 2, "-i key=value"),
+        (["run"], 2, "the inputs were rejected"),
         (["run", "-i", "n=three"], 2, '"three"'),
         (["run", "-i", "n=@gone.json"], 2, "gone.json: no such file"),
         (["run", "workflow.yaml"], 2, 'did you mean "workflow.yml"'),

@@ -2,16 +2,15 @@
 
 import os
 import sys
-from collections.abc import Callable
 from typing import Annotated, Any, NoReturn
 
 import typer
 
 from gatepost._errors import GatepostError, InputError, JournalError, UsageError
-from gatepost.cli import evaluating, gate, history, project, running
+from gatepost.cli import evaluating, gate, history, project, running, serving
 from gatepost.cli.output import Status, note, print_json, use_utf8
 
-_COMMANDS: dict[str, dict[str, Callable[..., Any]]] = {
+_COMMANDS: dict[str, dict[str, Any]] = {
     "Workflows": {
         "init": project.init,
         "check": project.check,
@@ -29,6 +28,9 @@ _COMMANDS: dict[str, dict[str, Callable[..., Any]]] = {
         "replay": history.replay,
         "diff": history.diff,
         "prune": history.prune,
+    },
+    "Under other tools": {
+        "serve": serving.serve,
     },
     "The gate alone": {
         "validate": gate.validate,
@@ -107,6 +109,8 @@ def _command() -> str:
 
 def _fail(error: GatepostError) -> Status:
     note(f"error: {error}")
+    if isinstance(error, InputError) and _command() in ("run", "fork"):
+        note("give inputs with -i key=value or --input FILE")
     if "--json" in sys.argv:
         fields = _ON_FAILURE.get(_command(), {"ok": False}) | {"error": str(error)}
         if isinstance(error, InputError):

@@ -45,7 +45,12 @@ def drive_and_report(
     began = time.monotonic()
     journal, record, status = asyncio.run(_drive(owner, options))
     at_a_terminal = not json and os.isatty(0) and sys.stderr.isatty()
-    while record.status == "waiting" and record.waiting and at_a_terminal and ask_in_person(journal, record):
+    while (
+        record.status == "waiting"
+        and record.waiting
+        and at_a_terminal
+        and ask_in_person(journal, record)
+    ):
         options = run_options()
         owner = taken_over_in_turn(journal, record.run_id, options)
         _, record, status = asyncio.run(_drive(owner, options))

@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
@@ -52,7 +52,7 @@ def ask(
 ) -> Status:
     """Ask a model until its reply passes a contract, and print the document."""
     from gatepost import repair
-    from gatepost.contracts import Contract, Verdict
+    from gatepost.contracts import Contract, Verdict, verdict_data
 
     contract = Contract.load(schema, root, xsd_version)
     try:
@@ -69,7 +69,7 @@ def ask(
     except repair.RejectedError as error:
         note(f"error: {error}")
         if json:
-            print_json(_as_json(Verdict(violations=error.violations)) | {"error": str(error)})
+            print_json(verdict_data(Verdict(violations=error.violations)) | {"error": str(error)})
         return Status.FAILED
     return _report(verdict, "reply", json)
 
@@ -99,8 +99,10 @@ def _with_stdin(prompt: str) -> str:
 
 
 def _report(verdict: "Verdict", source: str, json: bool) -> Status:
+    from gatepost.contracts import verdict_data
+
     if json:
-        print_json(_as_json(verdict))
+        print_json(verdict_data(verdict))
     elif verdict.text is not None:
         for fix in verdict.fixes:
             note(f"note: {fix}")
@@ -110,13 +112,3 @@ def _report(verdict: "Verdict", source: str, json: bool) -> Status:
             place = (source, violation.line, violation.column)
             note(f"{':'.join(str(part) for part in place if part)}: {violation}")
     return Status.DONE if verdict.ok else Status.FAILED
-
-
-def _as_json(verdict: "Verdict") -> dict[str, Any]:
-    return {
-        "ok": verdict.ok,
-        "value": verdict.value,
-        "text": verdict.text,
-        "violations": [vars(violation) for violation in verdict.violations],
-        "fixes": verdict.fixes,
-    }

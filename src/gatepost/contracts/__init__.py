@@ -7,9 +7,10 @@ from gatepost.contracts.contract import (
     load_detached,
     load_inline,
     shape_of,
+    source_of,
 )
 from gatepost.contracts.json_gate import parse_json
-from gatepost.contracts.verdict import Verdict, Violation
+from gatepost.contracts.verdict import Verdict, Violation, verdict_data
 
 __all__ = [
     "Contract",
@@ -21,4 +22,6 @@ __all__ = [
     "load_inline",
     "parse_json",
     "shape_of",
+    "source_of",
+    "verdict_data",
 ]

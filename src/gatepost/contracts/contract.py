@@ -154,3 +154,8 @@ def json_schema_of(contract: Contract) -> dict[str, Any] | None:
     """The JSON Schema with its local files bundled in, or None for an XSD. Do not change it."""
     gate = contract._gate
     return gate.schema.bundled if isinstance(gate, JsonGate) else None
+
+
+def source_of(contract: Contract) -> dict[str, Any] | str:
+    """The JSON Schema, or the text of the XSD's main file."""
+    return contract._gate.source

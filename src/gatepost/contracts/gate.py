@@ -26,6 +26,10 @@ class Gate(ABC):
     @abstractmethod
     def fingerprint(self) -> str: ...
 
+    @property
+    @abstractmethod
+    def source(self) -> dict[str, Any] | str: ...
+
     @abstractmethod
     def _judge(self, document: Passage, fixes: list[str]) -> Verdict:
         """Raises `Unreadable` unless the passage is exactly one well-formed document."""

@@ -34,6 +34,10 @@ class JsonGate(Gate):
     def fingerprint(self) -> str:
         return self.schema.fingerprint
 
+    @property
+    def source(self) -> dict[str, Any]:
+        return self.schema.bundled
+
     def _judge(self, document: Passage, fixes: list[str]) -> Verdict:
         value, text = read_json(document, fixes)
         if faults := self.schema.faults(value):

@@ -7,12 +7,15 @@ from pydantic import BaseModel, PydanticUndefinedAnnotation, PydanticUserError, 
 from pydantic_core import ErrorDetails
 
 from gatepost._errors import SchemaError
+from gatepost._json import loads_exact
+from gatepost.contracts.data import path_of
+from gatepost.contracts.ignored_keys import ignored_keys
 from gatepost.contracts.json_gate import JsonGate
 from gatepost.contracts.jsonschema.schema import JsonSchema
 from gatepost.contracts.replies.json_text import Fault, placed
 from gatepost.contracts.replies.passage import Passage
 from gatepost.contracts.verdict import Verdict
-from gatepost.contracts.wording import shorten
+from gatepost.contracts.wording import listing, shorten
 
 _MESSAGE_WIDTH = 500
 
@@ -33,12 +36,17 @@ class ModelGate(JsonGate):
         if verdict.text is None:
             return verdict
         try:
-            return Verdict(self._instance(verdict.value, verdict.text), verdict.text, fixes=fixes)
+            instance = self._instance(verdict.value, verdict.text)
         except ValidationError as error:
             faults = [_fault(detail, verdict.value) for detail in error.errors()]
         except Exception as error:  # A validator can trip on a reply, and no reply may raise.
             message = f"a validator of {self._model.__name__} raised {error!r}"
             faults = [Fault((), "validator", shorten(message, _MESSAGE_WIDTH))]
+        else:
+            # Read again, since a validator may have changed the data that it was handed.
+            if ignored := list(map(path_of, ignored_keys(loads_exact(verdict.text), instance))):
+                fixes.append(f"left undeclared keys out of the instance: {listing(ignored)}")
+            return Verdict(instance, verdict.text, fixes=fixes)
         return Verdict(violations=placed(list(dict.fromkeys(faults)), document), fixes=fixes)
 
     def _instance(self, value: Any, text: str) -> BaseModel:

@@ -40,3 +40,14 @@ class Verdict:
 
     def __bool__(self) -> bool:
         return self.ok
+
+
+def verdict_data(verdict: Verdict) -> dict[str, Any]:
+    """The verdict as the command line and the servers give it."""
+    return {
+        "ok": verdict.ok,
+        "value": verdict.value,
+        "text": verdict.text,
+        "violations": [vars(violation) for violation in verdict.violations],
+        "fixes": verdict.fixes,
+    }

@@ -31,6 +31,10 @@ class XmlGate(Gate):
     def fingerprint(self) -> str:
         return self._xsd.fingerprint
 
+    @property
+    def source(self) -> str:
+        return self._xsd.source
+
     def _judge(self, document: Passage, fixes: list[str]) -> Verdict:
         root, text = read_xml(document)
         name = str(root.tag).rpartition("}")[2]

@@ -1,8 +1,11 @@
 """A person's answer to a `human` step. It passes the same gate as a model's reply."""
 
 import time
+from collections.abc import Awaitable, Callable
+from typing import Any
 
-from gatepost._errors import UsageError
+from gatepost._errors import ConflictError, UsageError
+from gatepost._json import dumps
 from gatepost.contracts import Verdict
 from gatepost.runs.choices import Choices
 from gatepost.runs.context import RunContext
@@ -15,7 +18,7 @@ from gatepost.runs.owning import workflow_of
 from gatepost.runs.paths import TaskPath, find_step
 from gatepost.runs.rows import RunRow, TaskRow
 from gatepost.runs.tries import TryLog
-from gatepost.workflows import EvaluationError, Human, Step
+from gatepost.workflows import EvaluationError, Human, Step, as_text
 
 
 class Question:
@@ -37,13 +40,24 @@ class Question:
     async def approve(self) -> Verdict:
         if not self.is_approval:
             raise UsageError(f"{self.path} needs an answer that fits its schema, not an approval")
-        return await self._settle(None)
+        return await self._settle(None, lambda gate: gate.check_data({"approved": True}))
 
     async def answer(self, text: str) -> Verdict:
         """A rejected answer is put on record, and the task goes on waiting."""
+        self._require_a_question()
+        text = text.removesuffix("\n")
+        return await self._settle(text, lambda gate: gate.check_text(text, strict=False))
+
+    async def give(self, value: Any) -> Verdict:
+        """`answer`, with the document as data."""
+        self._require_a_question()
+        if self.step.contract is None:
+            return await self.answer(as_text(value))
+        return await self._settle(dumps(value), lambda gate: gate.check_data(value))
+
+    def _require_a_question(self) -> None:
         if self.is_approval:
             raise UsageError(f"{self.path} is an approval; approve it or reject it")
-        return await self._settle(text.removesuffix("\n"))
 
     def refuse(self, reason: str | None = None) -> None:
         """The task fails when the run next comes to it."""
@@ -51,7 +65,9 @@ class Question:
         self._row.error = f"a person refused: {reason}" if reason else "a person refused"
         self._store()
 
-    async def _settle(self, text: str | None) -> Verdict:
+    async def _settle(
+        self, text: str | None, judge: Callable[[Gate], Awaitable[Verdict]]
+    ) -> Verdict:
         journal, run, row = self._journal, self._run, self._row
         redact = Choices.parse(run.choices).pool().redact
         log = TryLog(journal, run.id, self.path, Observer(), redact)
@@ -61,10 +77,7 @@ class Question:
             sight = context.sight(self.path)
             gate = Gate(sight, run.id)
             try:
-                if text is None:
-                    verdict = await gate.check_data({"approved": True})
-                else:
-                    verdict = await gate.check_text(text, strict=False)
+                verdict = await judge(gate)
                 if verdict.ok:
                     accept(row, gate.result(verdict), sight)
             except (TaskError, EvaluationError) as error:
@@ -79,12 +92,12 @@ class Question:
 
     def _store(self) -> None:
         if not self._journal.put_task(self._row):
-            raise UsageError(f"{self.path} has been answered in the meantime")
+            raise ConflictError(f"{self.path} has been answered in the meantime")
 
 
 def _waiting_row(journal: Journal, run: RunRow, name: str) -> TaskRow:
     if run.status == "cancelled":
-        raise UsageError(f"run {run.id} was cancelled; resume it first")
+        raise ConflictError(f"run {run.id} was cancelled; resume it first")
     waiting = journal.waiting(run.id)
     found = [row for row in waiting if row.path == name] or [
         row for row in waiting if name in TaskPath.parse(row.path).step_ids
@@ -92,7 +105,7 @@ def _waiting_row(journal: Journal, run: RunRow, name: str) -> TaskRow:
     if len(found) == 1:
         return found[0]
     if not waiting:
-        raise UsageError(f"run {run.id} is not waiting for an answer")
+        raise ConflictError(f"run {run.id} is not waiting for an answer")
     paths = ", ".join(row.path for row in (found or waiting)[:10])
     fault = f'several tasks of "{name}" wait' if found else f'"{name}" is not waiting'
-    raise UsageError(f"{fault}; name one of {paths}")
+    raise ConflictError(f"{fault}; name one of {paths}")

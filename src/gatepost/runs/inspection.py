@@ -5,7 +5,7 @@ from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import Any
 
-from gatepost._errors import UsageError, did_you_mean
+from gatepost._errors import NotFoundError, did_you_mean
 from gatepost._json import loads
 from gatepost.runs.journal import Journal
 from gatepost.runs.paths import TaskPath
@@ -14,7 +14,7 @@ from gatepost.runs.rows import RunRow, TryRow
 from gatepost.runs.values import Values
 
 
-def list_runs(journal: Journal, limit: int | None = None) -> list[dict[str, Any]]:
+def list_runs(journal: Journal, limit: int | None = None, offset: int = 0) -> list[dict[str, Any]]:
     """Newest first."""
     return [
         {
@@ -26,7 +26,7 @@ def list_runs(journal: Journal, limit: int | None = None) -> list[dict[str, Any]
             "forked_from": run.forked_from,
             "usage": Usage(asdict(journal.spent(run.id))),
         }
-        for run in journal.runs(limit)
+        for run in journal.runs(limit, offset)
     ]
 
 
@@ -39,7 +39,7 @@ def find_task(journal: Journal, run: RunRow, name: str) -> TaskPath:
     hint = (
         did_you_mean(name, [*step_ids, *paths[:1000]]) or f"; its steps are {', '.join(step_ids)}"
     )
-    raise UsageError(f'run {run.id} has no step or task "{name}"{hint}')
+    raise NotFoundError(f'run {run.id} has no step or task "{name}"{hint}')
 
 
 def task_detail(journal: Journal, run: RunRow, path: TaskPath) -> dict[str, Any]:

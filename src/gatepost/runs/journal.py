@@ -1,15 +1,16 @@
 """Reading and writing the journal's rows. All SQL on them is here."""
 
 import os
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass, fields
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
-from gatepost._errors import UsageError
-from gatepost.runs.rows import FINISHED, Role, RunRow, TaskRow, TaskStatus, TryRow
+from gatepost._errors import NotFoundError, UsageError
+from gatepost.runs.rows import FINISHED, Role, RunRow, RunStatus, TaskRow, TaskStatus, TryRow
 from gatepost.runs.sqlite import SqliteDatabase
 
 Location = str | os.PathLike[str] | None
@@ -44,6 +45,16 @@ class TaskState(NamedTuple):
     gate_digest: str | None
 
 
+class Event(NamedTuple):
+    """A change to a row, committed with it and numbered within its run from 1."""
+
+    seq: int
+    kind: Literal["run", "task", "try"]
+    path: str | None
+    status: str
+    at: float
+
+
 def locate(db: Location) -> str:
     return str(db or os.environ.get("GATEPOST_DB") or ".gatepost/runs.db")
 
@@ -72,10 +83,15 @@ class Journal:
     # Runs
 
     def add_run(self, run: RunRow) -> None:
-        self._query(_insert(RunRow), _values(run))
+        with self.transaction():
+            self._query(_insert(RunRow), _values(run))
+            self._announce(run.id, "run", None, run.status)
 
     def update_run(self, run_id: str, **columns: Any) -> None:
-        self._update("runs", columns, "id = ?", [run_id])
+        with self.transaction():
+            self._update("runs", columns, "id = ?", [run_id])
+            if "status" in columns:
+                self._announce(run_id, "run", None, columns["status"])
 
     def remove_run(self, run_id: str) -> None:
         self._query("DELETE FROM runs WHERE id = ?", [run_id])
@@ -83,9 +99,13 @@ class Journal:
     def run(self, run_id: str) -> RunRow | None:
         return next(iter(self._select(RunRow, "id = ?", [run_id])), None)
 
-    def runs(self, limit: int | None = None) -> list[RunRow]:
-        """Newest first."""
-        return self._select(RunRow, "true ORDER BY created DESC LIMIT ?", [limit or 2**62])
+    def runs(
+        self, limit: int | None = None, offset: int = 0, statuses: Sequence[RunStatus] = ()
+    ) -> list[RunRow]:
+        """Newest first; all, unless statuses are named."""
+        only = f"status IN ({_marks(statuses)})" if statuses else "true"
+        where = f"{only} ORDER BY created DESC LIMIT ? OFFSET ?"
+        return self._select(RunRow, where, [*statuses, limit or 2**62, offset])
 
     def find_run(self, reference: str) -> RunRow:
         """By id, unique prefix, or `last`."""
@@ -101,7 +121,7 @@ class Journal:
             ids = ", ".join(run.id for run in found)
             raise UsageError(f'"{reference}" could be any of {ids}; give more of the id')
         if not found:
-            raise UsageError(f'no run "{reference}"; `gatepost runs` lists them')
+            raise NotFoundError(f'no run "{reference}"; `gatepost runs` lists them')
         return found[0]
 
     def last_activity(self, run_id: str) -> float:
@@ -125,7 +145,11 @@ class Journal:
 
     def put_task(self, row: TaskRow) -> bool:
         """False, and no change, if the task has an outcome already."""
-        return bool(self._query(_upsert_task(), _values(row)))
+        with self.transaction():
+            written = bool(self._query(_upsert_task(), _values(row)))
+            if written and row.path:
+                self._announce(row.run_id, "task", row.path, row.status)
+        return written
 
     def update_task(self, run_id: str, path: str, **columns: Any) -> None:
         self._update("tasks", columns, "run_id = ? AND path = ?", [run_id, path])
@@ -170,11 +194,15 @@ class Journal:
     def put_try(self, row: TryRow) -> None:
         columns = dict(zip(_COLUMNS[TryRow], _values(row), strict=True))
         del columns["id"]
-        if row.id is None:
-            sql = f"INSERT INTO tries ({', '.join(columns)}) VALUES ({_marks(columns)})"
-            [(row.id,)] = self._query(f"{sql} RETURNING id", list(columns.values()))
-        else:
-            self._update("tries", columns, "id = ?", [row.id])
+        with self.transaction():
+            if row.id is None:
+                sql = f"INSERT INTO tries ({', '.join(columns)}) VALUES ({_marks(columns)})"
+                [(row.id,)] = self._query(f"{sql} RETURNING id", list(columns.values()))
+            else:
+                self._update("tries", columns, "id = ?", [row.id])
+            # The task's own event tells of code that was accepted.
+            if not row.inherited and (row.model or row.outcome != "accepted"):
+                self._announce(row.run_id, "try", row.path, row.outcome)
 
     def tries(self, run_id: str, path: str) -> list[TryRow]:
         return self._select(TryRow, "run_id = ? AND path = ? ORDER BY id", [run_id, path])
@@ -195,6 +223,21 @@ class Journal:
     def spent_by_step(self, run_id: str) -> dict[str, Spent]:
         rows = self._query(f"SELECT top_step, {_SPENT} GROUP BY top_step", [run_id])
         return {step: Spent(*spent) for step, *spent in rows}
+
+    # Events
+
+    def events(self, run_id: str, after: int) -> list[Event]:
+        """The next page of them."""
+        sql = f"SELECT {', '.join(Event._fields)} FROM events WHERE run_id = ? AND seq > ?"
+        rows = self._query(f"{sql} ORDER BY seq LIMIT {_PAGE}", [run_id, after])
+        return [Event(*row) for row in rows]
+
+    def _announce(self, run_id: str, kind: str, path: str | None, status: str) -> None:
+        self._query(
+            "INSERT INTO events SELECT ?, coalesce(max(seq), 0) + 1, ?, ?, ?, ?"
+            " FROM events WHERE run_id = ?",
+            [run_id, kind, path, status, time.time(), run_id],
+        )
 
     def _select(self, kind: type[Row], where: str, parameters: Sequence[Any]) -> list[Row]:
         columns = _COLUMNS[kind]

@@ -93,5 +93,17 @@ FROM tries t JOIN runs r ON r.id = t.run_id
 WHERE t.model IS NOT NULL AND t.inherited = 0
 """
 
-MIGRATIONS = [_INITIAL]
+_EVENTS = """
+CREATE TABLE events (
+    run_id TEXT NOT NULL REFERENCES runs (id) ON DELETE CASCADE,
+    seq INTEGER NOT NULL,
+    kind TEXT NOT NULL,
+    path TEXT,
+    status TEXT NOT NULL,
+    at DOUBLE PRECISION NOT NULL,
+    PRIMARY KEY (run_id, seq)
+) WITHOUT ROWID
+"""
+
+MIGRATIONS = [_INITIAL, _EVENTS]
 """A journal's format version is the number of these that it has had."""

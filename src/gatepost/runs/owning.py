@@ -6,11 +6,11 @@ import secrets
 import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from gatepost._errors import InputError, UsageError
+from gatepost._errors import ConflictError, InputError, UsageError
 from gatepost._json import dumps
 from gatepost.runs.choices import Choices, ModelChoice
 from gatepost.runs.context import RunContext
@@ -25,7 +25,7 @@ POLL_SECONDS = 0.05
 _RUN_ID = re.compile(r"\w[\w.:-]{0,199}")
 
 
-class RunBusyError(UsageError):
+class RunBusyError(ConflictError):
     """Another owner has the run."""
 
 
@@ -36,11 +36,13 @@ class Options:
     model: ModelChoice = None
     base_url: str | None = None
     concurrency: int | None = None
+    served: bool = False
     observer: Observer = field(default_factory=Observer)
 
     def choices(self, workflow: Workflow, remembered: Choices) -> Choices:
         """Raises `UsageError` now for a model that could not be set up later."""
         choices = remembered.updated(self.model, self.base_url, self.concurrency)
+        choices = replace(choices, served=self.served)
         choices.pool(workflow)
         return choices
 
@@ -55,10 +57,7 @@ def accepted_inputs(workflow: Workflow, inputs: Any) -> str:
     """The inputs as JSON. Raises `InputError`."""
     verdict = check_data(workflow.input, {} if inputs is None else inputs)
     if not verdict.ok:
-        remedy = "set them with -i key=value or --input FILE"
-        raise InputError(
-            f"{workflow.path}: the inputs were rejected; {remedy}:", verdict.violations
-        )
+        raise InputError(f"{workflow.path}: the inputs were rejected:", verdict.violations)
     return result_of(workflow.input, verdict).value
 
 
@@ -98,7 +97,7 @@ def add_run(journal: Journal, run: RunRow, workflow: Workflow, inputs: Any) -> N
         )
     with journal.transaction():
         if journal.run(run.id):
-            raise UsageError(f"run {run.id} exists; `gatepost resume {run.id}` goes on with it")
+            raise ConflictError(f"run {run.id} exists; `gatepost resume {run.id}` goes on with it")
         journal.add_run(run)
         journal.put_task(
             TaskRow(

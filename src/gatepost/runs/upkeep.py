@@ -3,7 +3,7 @@
 import asyncio
 import time
 
-from gatepost._errors import UsageError
+from gatepost._errors import ConflictError
 from gatepost.runs.journal import Journal
 from gatepost.runs.owning import POLL_SECONDS, RunBusyError, claimed
 
@@ -14,7 +14,7 @@ async def cancel_run(journal: Journal, run_id: str) -> None:
     """Returns once the run has stopped. Its finished tasks are kept, and it can be resumed."""
     status = journal.find_run(run_id).status
     if status in ("succeeded", "failed") and not journal.database.is_owned(run_id):
-        raise UsageError(f"run {run_id} has {status} already, so there is nothing to cancel")
+        raise ConflictError(f"run {run_id} has {status} already, so there is nothing to cancel")
     while True:
         try:
             with claimed(journal, run_id):

@@ -1,6 +1,8 @@
 """A file becomes one frozen `Workflow`."""
 
+from gatepost.workflows.catalog import Catalog
 from gatepost.workflows.check import Finding, check_workflow
+from gatepost.workflows.definition import contract_data, definition_of, list_workflows
 from gatepost.workflows.editor import editor_schema
 from gatepost.workflows.functions import describe_exception, load_function
 from gatepost.workflows.inputs import gather_inputs
@@ -29,6 +31,7 @@ from gatepost.workflows.sandbox import as_text
 __all__ = [
     "AssertCheck",
     "Budget",
+    "Catalog",
     "Check",
     "EvaluationError",
     "Finding",
@@ -45,9 +48,12 @@ __all__ = [
     "XmlDocument",
     "as_text",
     "check_workflow",
+    "contract_data",
+    "definition_of",
     "describe_exception",
     "editor_schema",
     "gather_inputs",
+    "list_workflows",
     "load_function",
     "load_unchecked",
     "load_workflow",

@@ -43,6 +43,10 @@ class Xsd:
         return cls(Sources(path), root, version)
 
     @property
+    def source(self) -> str:
+        return self._sources.main_text
+
+    @property
     def shape(self) -> Shape:
         return self._model.shape
 

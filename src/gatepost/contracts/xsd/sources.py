@@ -40,6 +40,7 @@ class Sources:
         self._files: dict[str, _File] = {}
         self._urls: dict[Path, str] = {}
         self.main = self._add(path)
+        self.main_text = etree.tostring(self._files[self.main].tree, encoding="unicode")
         self._namespaces = self._follow_links()
         self._merge_imports()
         self._contents = {url: etree.tostring(file.tree) for url, file in self._files.items()}

@@ -1,0 +1,50 @@
+"""The commands that put Gatepost under other tools."""
+
+import os
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from gatepost._errors import UsageError
+from gatepost.cli import options
+from gatepost.cli.output import note
+
+Folder = Annotated[Path, Argument(metavar="DIR", help="The folder of workflows and schemas.")]
+
+
+def serve(
+    folder: Folder = Path(),
+    port: Annotated[int, Option(metavar="P", min=0, max=65535, help="0 takes a free one.")] = 8750,
+    host: Annotated[
+        str, Option(metavar="ADDRESS", help="Any but a loopback one needs a token.")
+    ] = "127.0.0.1",
+    token: Annotated[
+        str | None, Option(metavar="TEXT", help="What clients must bear. Or set GATEPOST_TOKEN.")
+    ] = None,
+    model: options.Models = None,
+    base_url: options.BaseUrl = None,
+    concurrency: options.Concurrency = None,
+    db: options.Db = None,
+) -> None:
+    """Serve the HTTP API, the run viewer and the validating proxy."""
+    require_extra("server", "fastapi", "uvicorn")
+    from gatepost import server
+    from gatepost.runs import Options
+
+    server.serve(
+        folder,
+        host=host,
+        port=port,
+        # Taken out of the environment, which every script would inherit.
+        token=token or os.environ.pop("GATEPOST_TOKEN", None),
+        options=Options(model=model, base_url=base_url, concurrency=concurrency),
+        db=db,
+        on_listening=lambda address: note(f"serving {folder} at {address}"),
+    )
+
+
+def require_extra(extra: str, *modules: str) -> None:
+    if not all(map(find_spec, modules)):
+        raise UsageError(f"this needs the extra `{extra}`; in a clone: pip install '.[{extra}]'")

@@ -1,0 +1,78 @@
+"""Runs that go on in the background of a long-lived process."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Coroutine
+from contextlib import AbstractAsyncContextManager, AsyncExitStack
+from pathlib import Path
+from typing import Any
+
+from gatepost._errors import GatepostError
+from gatepost.runs.choices import Choices
+from gatepost.runs.context import RunContext
+from gatepost.runs.journal import Journal
+from gatepost.runs.local import drive
+from gatepost.runs.observer import Observer
+from gatepost.runs.owning import Options, RunBusyError, taken_over, taken_over_in_turn
+
+Owner = AbstractAsyncContextManager[RunContext]
+_log = logging.getLogger("gatepost")
+
+
+class Supervisor:
+    def __init__(self, journal: Journal) -> None:
+        self._journal = journal
+        self._tasks: set[asyncio.Task[None]] = set()
+
+    async def launch(self, owner: Owner) -> str:
+        """The run is on disk, and running, when this returns its id."""
+        ownership = AsyncExitStack()
+        context = await ownership.enter_async_context(owner)
+
+        async def drive_it() -> None:
+            async with ownership:
+                await drive(context, Observer())
+
+        self._spawn(drive_it())
+        return context.run.id
+
+    async def go_on(self, run_id: str, options: Options) -> None:
+        """After an answer: now, or else once the run's present owner is done."""
+
+        async def in_turn() -> None:
+            await self.launch(taken_over_in_turn(self._journal, run_id, options))
+
+        try:
+            await self.launch(taken_over(self._journal, run_id, options))
+        except RunBusyError:
+            self._spawn(in_turn())
+
+    async def recover(self, options: Options, is_ours: Callable[[Path], bool]) -> None:
+        """Take up the runs that were in flight when a server last stopped."""
+        for run in reversed(self._journal.runs(statuses=("running", "interrupted", "waiting"))):
+            if not (Choices.parse(run.choices).served and is_ours(Path(run.file))):
+                continue
+            if run.status != "waiting" or not self._journal.waiting(run.id):
+                try:
+                    await self.launch(taken_over(self._journal, run.id, options))
+                except GatepostError as error:
+                    _log.warning("run %s was not resumed: %s", run.id, error)
+
+    async def aclose(self) -> None:
+        """The runs are left as interrupted."""
+        # A task that is cancelled before its first turn never runs its clean-up.
+        await asyncio.sleep(0)
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+
+    def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._ended)
+
+    def _ended(self, task: asyncio.Task[None]) -> None:
+        self._tasks.discard(task)
+        if not task.cancelled() and (error := task.exception()):
+            expected = isinstance(error, GatepostError)
+            _log.error("a run was interrupted: %s", error, exc_info=None if expected else error)

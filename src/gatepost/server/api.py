@@ -1,0 +1,199 @@
+"""The routes under /api."""
+
+import time
+from collections.abc import AsyncIterator
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Header, Query, Response
+from fastapi.responses import StreamingResponse
+from pydantic import Field
+
+from gatepost._errors import InputError, UsageError
+from gatepost._json import dumps
+from gatepost.contracts import Verdict, load_detached, verdict_data
+from gatepost.runs import (
+    Journal,
+    Question,
+    Values,
+    cancel_run,
+    created,
+    exact_value,
+    find_task,
+    follow,
+    forked,
+    list_runs,
+    read_record,
+    taken_over,
+    workflow_of,
+)
+from gatepost.server import shapes
+from gatepost.server.site import Served
+from gatepost.server.wire import Body, ExactRoute, Json
+from gatepost.workflows import definition_of, list_workflows
+
+_SILENT_SECONDS = 15
+_LARGEST = 2**62
+
+router = APIRouter(
+    prefix="/api",
+    route_class=ExactRoute,
+    responses={"4XX": {"model": shapes.Failure, "description": "The request was refused."}},
+)
+
+
+class Start(Body):
+    inputs: Any = Field(None, description="Must pass the workflow's `input`.")
+    run_id: str | None = Field(None, description="A name for the run. One in use gives 409.")
+
+
+class Fork(Start):
+    start: str = Field(alias="from", description="The step or task to run again.")
+
+
+class Answer(Body):
+    """Give one of `approve`, `reject`, `text` and `value`."""
+
+    approve: bool = False
+    reject: bool = False
+    reason: str | None = Field(None, description="Why, with `reject`.")
+    text: str | None = Field(None, description="A reply, in which the document is found.")
+    value: Any = Field(None, description="The document as data.")
+
+
+class Validation(Body):
+    schema_: dict[str, Any] | bool | str = Field(
+        alias="schema",
+        description="A JSON Schema that refers to no file or URL, or a file in the served folder.",
+    )
+    text: str
+    strict: bool = False
+    root: str | None = Field(None, description="The root element, where the XSD has several.")
+
+
+@router.get("/workflows", response_model=shapes.Workflows)
+async def workflows(site: Served) -> Response:
+    """The workflows in the served folder, broken ones too."""
+    return Json({"workflows": list_workflows(site.catalog)})
+
+
+@router.get("/workflows/{name}", response_model=shapes.Definition)
+async def workflow(site: Served, name: str) -> Response:
+    """A workflow's steps and contracts."""
+    return Json(definition_of(site.catalog.workflow(name)))
+
+
+@router.post("/workflows/{name}/runs", status_code=202, response_model=shapes.Started)
+async def start_run(site: Served, name: str, body: Start | None = None) -> Response:
+    """Start a run. Inputs that fail their contract give 422, with the violations."""
+    body = body or Start.model_validate({})
+    owner = created(
+        site.journal, site.catalog.workflow(name), body.inputs, site.options, body.run_id
+    )
+    return _started(await site.supervisor.launch(owner))
+
+
+@router.get("/runs", response_model=shapes.Runs)
+async def runs(
+    site: Served,
+    limit: Annotated[int, Query(ge=1, le=10_000)] = 500,
+    offset: Annotated[int, Query(ge=0, le=_LARGEST)] = 0,
+) -> Response:
+    """Runs, newest first."""
+    return Json({"runs": list_runs(site.journal, limit, offset)})
+
+
+@router.get("/runs/{run_id}", response_model=shapes.Record)
+async def run(site: Served, run_id: str) -> Response:
+    """A run's record. The id may be a unique prefix, or `last`."""
+    return Json(read_record(site.journal, run_id, exact_value))
+
+
+@router.get(
+    "/runs/{run_id}/events",
+    response_class=StreamingResponse,
+    responses={200: {"content": {"text/event-stream": {}}}},
+)
+async def events(
+    site: Served,
+    run_id: str,
+    after: Annotated[int, Query(ge=0, le=_LARGEST)] = 0,
+    last_event_id: Annotated[int, Header(ge=0, le=_LARGEST)] = 0,
+) -> Response:
+    """Server-sent events, from the start or after a given one, until the run stops running."""
+    stream = _stream(site.journal, site.journal.find_run(run_id).id, max(after, last_event_id))
+    return StreamingResponse(stream, media_type="text/event-stream")
+
+
+@router.post("/runs/{run_id}/resume", status_code=202, response_model=shapes.Started)
+async def resume(site: Served, run_id: str) -> Response:
+    """Go on with a run. One that is running gives 409."""
+    owner = taken_over(site.journal, site.own_run(run_id).id, site.as_remembered)
+    return _started(await site.supervisor.launch(owner))
+
+
+@router.post("/runs/{run_id}/cancel", response_model=shapes.Record)
+async def cancel(site: Served, run_id: str) -> Response:
+    """Stop a run. The response comes once it has stopped."""
+    found = site.own_run(run_id)
+    await cancel_run(site.journal, found.id)
+    return Json(read_record(site.journal, found.id, exact_value))
+
+
+@router.post("/runs/{run_id}/fork", status_code=202, response_model=shapes.Started)
+async def fork(site: Served, run_id: str, body: Fork) -> Response:
+    """Start a new run that keeps whatever does not depend on one step."""
+    journal, source = site.journal, site.own_run(run_id)
+    start, files = find_task(journal, source, body.start), workflow_of(source)
+    inputs = Values(journal, source.id).given("") if body.inputs is None else body.inputs
+    owner = forked(journal, source, start, files, inputs, site.as_remembered, body.run_id)
+    return _started(await site.supervisor.launch(owner))
+
+
+@router.post(
+    "/runs/{run_id}/steps/{step:path}/answer", status_code=202, response_model=shapes.Started
+)
+async def answer(site: Served, run_id: str, step: str, body: Answer) -> Response:
+    """Answer a waiting step, and go on. An answer that fails the gate gives 422."""
+    found = site.own_run(run_id)
+    verdict = await _give(Question(site.journal, found, step), body)
+    if not verdict.ok:
+        raise InputError("the answer was rejected, and the step still waits:", verdict.violations)
+    await site.supervisor.go_on(found.id, site.as_remembered)
+    return _started(found.id)
+
+
+@router.post("/validate", response_model=shapes.VerdictShape)
+async def validate(site: Served, body: Validation) -> Response:
+    """The gate alone. A rejected text is a 200 whose `ok` is false."""
+    if isinstance(body.schema_, str):
+        contract = site.catalog.contract(body.schema_, body.root)
+    elif body.root is None:
+        contract = load_detached(body.schema_)
+    else:
+        raise UsageError("`root` applies only to an XSD; leave it out")
+    return Json(verdict_data(contract.check(body.text, strict=body.strict)))
+
+
+def _started(run_id: str) -> Response:
+    return Json({"run_id": run_id}, 202)
+
+
+async def _give(question: Question, body: Answer) -> Verdict:
+    has_value = "value" in body.model_fields_set
+    if body.approve + body.reject + has_value + (body.text is not None) != 1:
+        raise UsageError("give one of `approve`, `reject`, `text` and `value`")
+    if body.reject:
+        question.refuse(body.reason)
+        return Verdict()
+    if body.approve:
+        return await question.approve()
+    return await (question.give(body.value) if body.text is None else question.answer(body.text))
+
+
+async def _stream(journal: Journal, run_id: str, after: int) -> AsyncIterator[str]:
+    spoke = time.monotonic()
+    async for batch in follow(journal, run_id, after):
+        if batch or time.monotonic() - spoke > _SILENT_SECONDS:
+            spoke = time.monotonic()
+            # A comment keeps a proxy from closing a quiet stream.
+            yield "".join(f"id: {e.seq}\ndata: {dumps(e._asdict())}\n\n" for e in batch) or ":\n\n"

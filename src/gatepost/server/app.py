@@ -1,0 +1,98 @@
+"""Putting the server together, and running it."""
+
+import resource
+import socket
+from collections.abc import AsyncIterator, Callable
+from contextlib import aclosing, asynccontextmanager, suppress
+from dataclasses import replace
+from importlib import metadata
+from pathlib import Path
+
+import uvicorn
+from fastapi import FastAPI
+
+from gatepost._errors import UsageError
+from gatepost._limits import REPLY_BYTES
+from gatepost.runs import Options, Supervisor, open_journal
+from gatepost.server import api
+from gatepost.server.errors import handle_errors
+from gatepost.server.guard import Guard, is_loopback
+from gatepost.server.site import Site
+from gatepost.workflows import Catalog
+
+_PAGES = ("/", "/docs", "/openapi.json")
+_OPEN_FILES = 16_384
+_CLOSING_SECONDS = 1
+
+
+def serve(
+    folder: Path,
+    *,
+    host: str,
+    port: int,
+    token: str | None,
+    options: Options,
+    db: str | None,
+    on_listening: Callable[[str], None],
+) -> None:
+    """Until interrupted. Runs in flight then go on at the next start."""
+    if not (token or is_loopback(host)):
+        raise UsageError(f"{host} is not a loopback address, so the server needs --token")
+    catalog = Catalog(folder)
+    _allow_more_open_files()
+    with open_journal(db, create=True) as journal, _listen(host, port) as listener:
+        site = Site(catalog, journal, Supervisor(journal), replace(options, served=True))
+        app = _app(site)
+        app.add_middleware(Guard, token=token, any_host=not is_loopback(host), pages=_PAGES)
+        on_listening(f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}")
+        config = uvicorn.Config(
+            app,
+            log_level="warning",
+            proxy_headers=False,
+            ws="none",
+            timeout_graceful_shutdown=_CLOSING_SECONDS,
+        )
+        uvicorn.Server(config).run([listener])
+
+
+def _app(site: Site) -> FastAPI:
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        async with aclosing(site.supervisor):
+            await site.supervisor.recover(site.options, site.catalog.holds)
+            yield
+
+    app = FastAPI(
+        title="Gatepost",
+        version=metadata.version("gatepost"),
+        lifespan=lifespan,
+        max_body_size=REPLY_BYTES.value,
+        # FastAPI's own pages load their scripts from elsewhere.
+        docs_url=None,
+        redoc_url=None,
+        redirect_slashes=False,
+    )
+    app.state.site = site
+    app.include_router(api.router)
+    handle_errors(app)
+    return app
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family, backlog=2048)
+    except OSError as error:
+        raise UsageError(f"cannot listen: {error.strerror}; choose another --port") from None
+    # Accepted connections inherit this; without it each small reply waits for an acknowledgement.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _allow_more_open_files() -> None:
+    """Each live run holds a lock, and each script several pipes."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(_OPEN_FILES, hard)
+    if 0 <= soft < wanted:
+        with suppress(ValueError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))

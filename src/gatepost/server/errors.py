@@ -1,0 +1,59 @@
+"""Every failure as one JSON shape: `error`, and `violations` where data was at fault."""
+
+from collections.abc import Mapping, Sequence
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+
+from gatepost._errors import (
+    ConflictError,
+    GatepostError,
+    InputError,
+    JournalError,
+    NotFoundError,
+    UsageError,
+)
+from gatepost.contracts import Violation
+from gatepost.server.wire import Json
+
+_STATUSES = {NotFoundError: 404, ConflictError: 409, UsageError: 422, JournalError: 503}
+
+
+def failure(
+    path: str,
+    status: int,
+    message: str,
+    violations: Sequence[Violation] = (),
+    headers: Mapping[str, str] | None = None,
+) -> Response:
+    """Under /v1 it is in OpenAI's format, since OpenAI's clients read it."""
+    faults = [vars(violation) for violation in violations]
+    if not path.startswith("/v1/"):
+        return Json({"error": message, "violations": faults}, status, headers)
+    kind = "invalid_request_error" if status < 500 else "server_error"
+    error = {"message": message, "type": kind, "param": None, "code": None, "violations": faults}
+    return Json({"error": error}, status, headers)
+
+
+def handle_errors(app: FastAPI) -> None:
+    @app.exception_handler(GatepostError)
+    async def ours(request: Request, error: GatepostError) -> Response:
+        status = next((s for kind, s in _STATUSES.items() if isinstance(error, kind)), 502)
+        violations = error.violations if isinstance(error, InputError) else []
+        return failure(request.scope["path"], status, str(error), violations)
+
+    @app.exception_handler(HTTPException)
+    async def of_http(request: Request, error: HTTPException) -> Response:
+        return failure(request.scope["path"], error.status_code, error.detail, (), error.headers)
+
+    @app.exception_handler(RequestValidationError)
+    async def of_the_request(request: Request, error: RequestValidationError) -> Response:
+        violations = [
+            Violation(".".join(map(str, fault["loc"])), fault["type"], fault["msg"])
+            for fault in error.errors()
+        ]
+        message = f"the request was rejected: {'; '.join(map(str, violations))}"
+        if isinstance(error.body, bytes):
+            message = "send the body with Content-Type: application/json"
+        return failure(request.scope["path"], 422, message, violations)

@@ -1,0 +1,38 @@
+"""What every route works with."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Annotated
+
+from fastapi import Depends, HTTPException, Request
+
+from gatepost.runs import Journal, Options, RunRow, Supervisor
+from gatepost.workflows import Catalog
+
+
+@dataclass(frozen=True)
+class Site:
+    catalog: Catalog
+    journal: Journal
+    supervisor: Supervisor
+    options: Options
+    """For new runs: the server's `--model` and the like."""
+
+    @property
+    def as_remembered(self) -> Options:
+        """For a run that goes on, which keeps its own choices."""
+        return replace(self.options, model=None, base_url=None, concurrency=None)
+
+    def own_run(self, reference: str) -> RunRow:
+        """A run that this server may set going. The journal may hold others."""
+        run = self.journal.find_run(reference)
+        if not self.catalog.holds(Path(run.file)):
+            raise HTTPException(403, f"the workflow of run {run.id} is outside the served folder")
+        return run
+
+
+async def _site(request: Request) -> Site:
+    return request.app.state.site  # type: ignore[no-any-return]
+
+
+Served = Annotated[Site, Depends(_site)]

@@ -1,0 +1,104 @@
+"""The workflows and schemas in one folder, for callers who may name those and no others."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from gatepost._errors import NotFoundError, UsageError, did_you_mean
+from gatepost._files import read_text
+from gatepost._limits import WORKFLOW_BYTES
+from gatepost._yaml import read_yaml
+from gatepost.contracts import Contract
+from gatepost.workflows.load import load_workflow
+from gatepost.workflows.model import Workflow
+
+_DEEPEST = 3
+_NOT_THE_USERS = ("node_modules", "venv", "__pycache__")
+_NAME_KEY = re.compile(r"""^workflow: *["']?([^\n"'#]*)""", re.M)
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    path: Path
+
+
+class Catalog:
+    """Every look-up sees the files as they are now, and one broken file troubles no other."""
+
+    def __init__(self, folder: Path) -> None:
+        if not folder.is_dir():
+            raise UsageError("no such folder", file=folder)
+        self.folder = folder
+        self._real = folder.resolve()
+        self._names: dict[Path, tuple[object, str | None]] = {}
+
+    def holds(self, path: Path) -> bool:
+        """With links followed, so that one cannot lead out."""
+        try:
+            return path.resolve().is_relative_to(self._real)
+        except (OSError, RuntimeError, ValueError):
+            return False
+
+    def entries(self) -> list[Entry]:
+        named = ((self._name_of(path), path) for path in sorted(self._files()))
+        return [Entry(name, path) for name, path in named if name]
+
+    def workflow(self, name: str) -> Workflow:
+        """By the name in its file, or else by the file's stem."""
+        entries = self.entries()
+        found = [e for e in entries if e.name == name] or [
+            e for e in entries if e.path.stem == name
+        ]
+        if not found:
+            hint = did_you_mean(name, (entry.name for entry in entries))
+            raise NotFoundError(f'no workflow "{name}"{hint}')
+        if found[1:]:
+            files = " and ".join(str(entry.path) for entry in found)
+            raise UsageError(f'{files} are both called "{name}"; rename one')
+        return load_workflow(found[0].path)
+
+    def contract(self, name: str, root: str | None = None) -> Contract:
+        """A schema file, by its path from the folder."""
+        path = self.folder / name
+        # Path.is_file raises on a name that is too long.
+        if not (self.holds(path) and os.path.isfile(path)):  # noqa: PTH113
+            raise NotFoundError(f'no schema "{name}" in the served folder')
+        return Contract.load(path, root)
+
+    def _files(self) -> Iterator[Path]:
+        for folder, inner, files in os.walk(self.folder):
+            is_deepest = len(Path(folder).relative_to(self.folder).parts) >= _DEEPEST
+            inner[:] = [n for n in inner if not (is_deepest or n[0] == "." or n in _NOT_THE_USERS)]
+            paths = (
+                Path(folder, n) for n in files if n.endswith((".yml", ".yaml")) and n[0] != "."
+            )
+            yield from (path for path in paths if self.holds(path) and path.is_file())
+
+    def _name_of(self, path: Path) -> str | None:
+        try:
+            stat = path.stat()
+        except OSError:
+            return None
+        version = (stat.st_mtime_ns, stat.st_size)
+        if self._names.get(path, (None,))[0] != version:
+            self._names[path] = (version, _read_name(path))
+        return self._names[path][1]
+
+
+def _read_name(path: Path) -> str | None:
+    """None for a file that is not meant as a workflow. A broken one still gets a name."""
+    try:
+        data = read_yaml(path).data
+    except UsageError:
+        with suppress(UsageError):
+            if match := _NAME_KEY.search(read_text(path, WORKFLOW_BYTES)):
+                return match[1].strip() or path.stem
+        return path.stem
+    if not (isinstance(data, dict) and data.keys() & {"workflow", "steps"}):
+        return None
+    name = data.get("workflow")
+    return str(name) if name and isinstance(name, str | int) else path.stem
