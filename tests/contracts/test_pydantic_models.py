@@ -79,3 +79,17 @@ def test_what_has_no_schema_is_refused():
 def test_other_contracts_do_not_import_pydantic():
     code = "import sys, gatepost; gatepost.Contract.load({}); sys.exit('pydantic' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_keys_that_the_instance_lacks_are_among_the_fixes():
+    stay = {"start": "2025-01-31", "Nights": 7, "nights": 1}
+    verdict = Contract.load(Trip).check(json.dumps({"stays": [1, stay], "pets": 2}))
+    assert verdict.fixes == ["left undeclared keys out of the instance: stays[1].nights, pets"]
+
+
+def test_keys_that_the_instance_keeps_are_no_fix():
+    class Open(BaseModel, extra="allow", populate_by_name=True):
+        rooms: dict[int, str] = Field({}, alias="Rooms")
+
+    verdict = Contract.load(Open).check('{"rooms": {"1": "a"}, "pets": 2}')
+    assert (verdict.value.rooms, verdict.fixes) == ({1: "a"}, [])

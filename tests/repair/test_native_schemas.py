@@ -148,3 +148,36 @@ def test_public_documents_come_back_valid_from_the_form_of_a_request(tmp_path, l
             taken += jsonschema_rs.is_valid(json.loads(schema), json.loads(reply))
     # The rest use keys that their schemas merely tolerate, or types that stand in for others.
     assert taken > tried * 0.7
+
+
+@pytest.mark.parametrize("model", ["openai:m", "llamacpp:m"])
+@pytest.mark.parametrize(
+    "rule",
+    [
+        {"if": {"required": ["k"]}, "then": {"properties": {"k": {"required": ["z"]}}}},
+        {"dependentSchemas": {"k": {"properties": {"k": {"required": ["z"]}}}}},
+    ],
+)
+def test_a_constraint_that_may_shut_out_the_answer_is_dropped_for_the_repair(model, rule):
+    contract = {"type": "object", "required": ["k"], "properties": {"k": ORDER}} | rule
+    with ModelServer('{"k": {"id": "A12"}}') as server, pytest.raises(gatepost.RejectedError) as e:
+        gatepost.ask("Go.", contract, model=model, base_url=server.url, max_retries=1)
+    assert ["response_format" in each.body for each in server.requests] == [True, False]
+    first, repair = e.value.tries
+    assert (first.fallback, "may shut out" in repair.fallback) == (None, True)
+
+
+@pytest.mark.parametrize(
+    ("reply", "fault"),
+    [
+        ('{"total": 1, "total": 2}', "total"),
+        ('{"total": 1, "line": [', "JSON is cut off"),
+        (f'{{"note": {json.dumps(INVOICE)}, "line": [', "JSON is cut off"),
+        ("I cannot.", "JSON object"),
+        (f'{INVOICE}\nFinal:\n{{"total": 2}}', "both XML and JSON"),
+    ],
+)
+def test_the_fault_of_json_that_serves_an_xsd_is_named(project, reply, fault):
+    _, [_, repair] = ask(project.write("invoice.xsd", INVOICE_XSD), reply, INVOICE)
+    feedback = repair["messages"][-1]["content"]
+    assert (fault in feedback, "XML document" in feedback) == (True, False)

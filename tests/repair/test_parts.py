@@ -64,3 +64,42 @@ def test_faults_in_two_items_get_the_whole_document_repaired():
     worse = {"row": [*BAD["row"], {"n": 100}]}
     _, [_, repair] = ask(ROWS, json.dumps(worse), json.dumps(GOOD))
     assert "number 8" in repair.prompt
+
+
+DRAFT = xml({"n": 1, "about": "a draft"})
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        f"<think>\n{DRAFT} is wrong",
+        f"{DRAFT}\nWait, wrong. Final:\n<row",
+        f"<rows>{DRAFT}</rows>",
+        "Sorry. Use <row/> instead",
+    ],
+)
+def test_what_is_not_the_final_element_is_never_spliced_in(rows, reply):
+    verdict, requests = ask(rows, document(BAD), reply, document(GOOD))
+    assert (verdict.value, len(requests)) == (GOOD, 3)
+
+
+def test_reasoning_is_passed_over_in_the_document_and_in_its_part(rows):
+    thought = f"<think>\n<rows>{DRAFT}</rows> or {DRAFT}</think>\n"
+    verdict, [_, repair] = ask(rows, thought + document(BAD), thought + xml(GOOD["row"][7]))
+    assert (verdict.value, "that part" in repair.prompt) == (GOOD, True)
+    assert "passed over reasoning" in verdict.fixes
+    assert "replaced the part rows/row[8] of the earlier reply" in verdict.fixes
+
+
+@pytest.mark.parametrize(
+    "reply", ["Sorry, I cannot. Use {} instead", '{"error": "no"}', '{"row": [{"n": 7}]}']
+)
+def test_an_object_that_is_not_the_item_never_replaces_it(reply):
+    loose = {"properties": {"row": {"type": "array", "items": ROW | {"required": []}}}}
+    verdict, _ = ask(loose, json.dumps(BAD), reply, json.dumps(GOOD))
+    assert verdict.value == GOOD
+
+
+def test_a_replaced_item_is_among_the_fixes():
+    verdict, _ = ask(ROWS, json.dumps(BAD), json.dumps(GOOD["row"][7]))
+    assert verdict.fixes == ["replaced the part row[7] of the earlier reply"]

@@ -135,3 +135,13 @@ def test_a_quote_that_could_never_work_is_refused_at_load(project, check, words)
         project.run(inputs={"text": SOURCE}, model=project.replies())
     assert raised.value.line == 8
     assert words in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("evidence", "passes"), [("", False), (" \n", False), ("legal", True), ("違法", True)]
+)
+def test_any_stretch_of_the_source_is_a_quote_but_an_empty_one(project, evidence, passes):
+    step(project, f"value: {as_json(evidence)}", "note.json")
+    run = project.run(inputs={"text": "It is illegal. それは違法です"})
+    assert (run.status == "succeeded") == passes
+    assert passes or "the quote is empty" in run.error

@@ -160,3 +160,17 @@ def test_only_a_wide_record_may_leave_out_what_is_absent(tmp_path, optional, may
     assert Gbnf(request.body["grammar"]).accepts("<p></p>") == may_omit
     assert "<f0>...</f0> <!-- " in request.prompt
     assert "one of: true, false; or (not stated)" in request.prompt
+
+
+def test_text_that_only_looks_like_a_marked_element_stays(person):
+    text = "x <town>(not stated)</town> y"
+    verdict, _ = ask(person, f"<p><age>(not stated)</age><name><![CDATA[{text}]]></name></p>")
+    assert verdict.value == {"name": text}
+
+
+def test_a_marker_where_none_was_offered_goes_on_record(tmp_path):
+    tags = record(element("age", "xs:int", OPTIONAL), element("tag", "xs:string", 'maxOccurs="9"'))
+    contract = load(tmp_path, element("p", tags))
+    verdict, _ = ask(contract, "<p><tag>(not stated)</tag><tag>b</tag></p>")
+    assert verdict.value == {"tag": ["b"]}
+    assert verdict.fixes == ["removed <tag>, which held only (not stated)"]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
 from typing import TYPE_CHECKING
 
 from gatepost.contracts.shape import Choice, Element, Group, Leaf, Node, Record, Shape
@@ -36,10 +37,48 @@ def offer(shape: Shape, marker: str) -> Shape | None:
     return offered if changed else None
 
 
-def remove(text: str, marker: str) -> str:
-    """Wherever it stands: where a value is required, the gate then asks for one."""
-    element = rf"<([^\s<>/]+)(?: xmlns=[^<>]*)?>\s*{re.escape(marker)}\s*</\1>"
-    return re.sub(rf"(?:\n[ \t]*)?{element}", "", text)
+def remove(shape: Shape, root: etree._Element, marker: str) -> list[str]:
+    """Takes the markers out of a tree, and names those that stood where none was offered.
+
+    Those are no values either: where one is required, the gate then asks for it. In mixed text
+    and in content that the contract does not declare, the words stay.
+    """
+
+    @cache
+    def declared(node: Node) -> dict[str, tuple[Element, bool, bool]]:
+        """Each child, whether the marker is offered for it, and whether it stands in text."""
+        children = {}
+        for record in forms(shape, node):
+            if isinstance(record, Record):
+                offered = set(_optional(shape, record.content))
+                for each in elements_of(record.content):
+                    children[_tag(each)] = each, each in offered, bool(record.text_key)
+        return children
+
+    strays = []
+    waiting = [(root, each.node) for each in shape.elements if _tag(each) == root.tag]
+    while waiting:
+        parent, node = waiting.pop()
+        for child in [child for child in parent if child.tag in declared(node)]:
+            element, is_offered, in_text = declared(node)[str(child.tag)]
+            if len(child) or child.attrib or (child.text or "").strip() != marker:
+                waiting.append((child, element.node))
+            elif is_offered or not in_text:
+                _take_out(parent, child)
+                strays += [] if is_offered else [element.name]
+    return list(dict.fromkeys(strays))
+
+
+def _take_out(parent: etree._Element, child: etree._Element) -> None:
+    """With its line, but not with the text that follows it."""
+    previous = child.getprevious()
+    before = (parent.text if previous is None else previous.tail) or ""
+    joined = re.sub(r"\n[ \t]*\Z", "", before) + (child.tail or "")
+    parent.remove(child)
+    if previous is None:
+        parent.text = joined
+    else:
+        previous.tail = joined
 
 
 def insert(shape: Shape, document: str, marker: str) -> str:

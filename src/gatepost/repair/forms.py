@@ -1,6 +1,5 @@
 """The form in which one model is asked for a document, and the way back from its reply."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, reduce
@@ -15,6 +14,7 @@ from gatepost.models import Model, SchemaRules
 from gatepost.repair import absent_json, absent_xml
 from gatepost.repair.blanks import with_blanks
 from gatepost.repair.job import Job
+from gatepost.repair.narrowing import unheld_rules
 from gatepost.repair.native_schema import InexpressibleError, native_schema
 from gatepost.repair.quotes import Quote
 from gatepost.repair.steering import with_quote
@@ -22,6 +22,7 @@ from gatepost.repair.steering import with_quote
 _LONGEST_SOURCE = 5000
 """Characters. A longer source is left to the check, since its grammar takes seconds to make."""
 _WRAPPER = "value"
+_TWO_LANGUAGES = "the reply holds both XML and JSON; give only one JSON document"
 _KEPT_FORMS = 32
 _UNDER_A_GRAMMAR = SchemaRules(keywords=frozenset(), absence="omit_or_null")
 
@@ -63,6 +64,13 @@ class Form:
     def constraint(self) -> Constraint:
         return self.constrain(self.shape)
 
+    @cached_property
+    def too_narrow(self) -> str | None:
+        """Why the constraint may shut out the answer that a repair asks for, if it may."""
+        if self.constraint == Constraint() or not (rules := unheld_rules(shape_of(self.contract))):
+            return None
+        return f"it may shut out what the contract's `{'`, `'.join(rules)}` needs"
+
     def write(self, example: Verdict) -> str:
         """An accepted document, as the model should have written it."""
         assert example.text is not None
@@ -88,7 +96,15 @@ class _XmlForm(Form):
         return absent_xml.insert(shape, text, self.marker) if self.marker else text
 
     def read(self, reply: str) -> Reading:
-        return absent_xml.remove(reply, self.marker) if self.marker else reply, []
+        from lxml import etree
+
+        from gatepost.contracts.finding import find_xml
+
+        if not (self.marker and self.marker in reply and (found := find_xml(self.contract, reply))):
+            return reply, []
+        strays = absent_xml.remove(shape_of(self.contract), found.value, self.marker)
+        fixes = [f"removed <{name}>, which held only {self.marker}" for name in strays]
+        return etree.tostring(found.value, encoding="unicode"), [*found.fixes, *fixes]
 
 
 class _JsonForm(Form):
@@ -113,27 +129,46 @@ class _JsonForm(Form):
 
     def read(self, reply: str) -> Reading:
         """A server may ignore the schema. What is not in this form goes to the gate as it is."""
-        is_own_language = self.contract.language == "json"
-        if (is_own_language and not (self.marker or self.wrapper)) or self._is_xml(reply):
+        if self.contract.language == "xml":
+            return self._read_for_xsd(reply)
+        if not (self.marker or self.wrapper):
             return reply, []
         found = find_json(self.shape, reply)
         if found.text is None:
             return reply, []
         given = loads_exact(found.text)
-        if not self.wrapper:
-            data = absent_json.remove(self.shape, given)
-        elif isinstance(given, dict) and given.keys() == {_WRAPPER}:
-            data = absent_json.remove(self.shape, given)[_WRAPPER]
-        else:
-            return reply, []
-        if is_own_language and data == given:
+        if (data := self._bare(given)) == given:
             return reply, []
         return write_document(self.contract, data), found.fixes
 
-    def _is_xml(self, reply: str) -> bool:
-        names = "|".join(re.escape(root.name) for root in shape_of(self.contract).elements)
-        has_root = names and re.search(rf"<(?:[\w.-]+:)?(?:{names})[\s/>]", reply)
-        return bool(has_root) and not parse_json(reply).ok
+    def _read_for_xsd(self, reply: str) -> Reading:
+        """JSON was asked for, so faults are named as JSON's unless the answer is XML."""
+        from gatepost.contracts.finding import find_xml
+
+        found = find_json(self.shape, reply)
+        # Either language can stand inside the other's text, so each is sought outside the other.
+        xml = find_xml(self.contract, reply.replace(found.text or "", ""))
+        if _has_document(xml):
+            whole = find_xml(self.contract, reply)
+            if not _has_document(find_json(self.shape, reply.replace(whole.text or "", ""))):
+                return reply, []
+            if found:
+                return [Violation("", "ambiguous", _TWO_LANGUAGES)], found.fixes
+        if found.text is None:
+            return found.violations, found.fixes
+        return write_document(self.contract, self._bare(loads_exact(found.text))), found.fixes
+
+    def _bare(self, given: Any) -> Any:
+        """Without markers and the wrapper. What lacks the wrapper stays as it is."""
+        if not self.wrapper:
+            return absent_json.remove(self.shape, given)
+        if isinstance(given, dict) and given.keys() == {_WRAPPER}:
+            return absent_json.remove(self.shape, given)[_WRAPPER]
+        return given
+
+
+def _has_document(found: Verdict) -> bool:
+    return all(fault.rule != "no-document" for fault in found.violations)
 
 
 def find_json(shape: Shape, reply: str) -> Verdict:

@@ -58,7 +58,7 @@ class Try:
     decoding: Decoding
     outcome: Outcome
     fallback: str | None = None
-    """How the backend refused the constraint, where that is why decoding was free."""
+    """Why the constraint was dropped: the backend's refusal, or that it may be too narrow."""
     reply: str | None = None
     """As the model gave it."""
     text: str | None = None

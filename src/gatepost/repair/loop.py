@@ -115,6 +115,8 @@ class _Loop:
             verdict = await self._answer(turn, warmings)
             if verdict.ok:
                 return verdict
+            if self._form and self._job.decoding != "constrained":
+                self._fallback = self._fallback or self._form.too_narrow
             faults = frozenset((fault.path, fault.rule) for fault in verdict.violations)
             if faults not in seen and (correction := self._correction(verdict.violations)):
                 turn = correction
@@ -180,7 +182,7 @@ class _Loop:
         if self._thoughts:
             task = prompts.after_reasoning(task, self._thoughts)
         constraint = Constraint()
-        if form:
+        if form and not self._fallback:
             constraint = form.constrain(turn.part.shape) if turn.part else form.constraint
         return Request(
             messages=turn.wording(task),
@@ -238,11 +240,12 @@ class _Loop:
             return Verdict(violations=[Violation("", "no-document", "the reply is empty")])
         if reply.finish != "complete":
             return Verdict(violations=[_unfinished(reply)])
-        draft = part.splice(reply.text) if part and not part.is_whole(reply.text) else reply.text
-        if draft is None:
-            return Verdict(violations=[Violation("", "syntax", "the reply is not well-formed")])
+        draft, spliced = part.splice(reply.text) if part else (reply.text, [])
+        if not isinstance(draft, str):
+            return Verdict(violations=draft, fixes=spliced)
         self._draft = draft
         text, fixes = form.read(draft) if form else (draft, [])
+        fixes = [*spliced, *fixes]
         if not isinstance(text, str):
             return Verdict(violations=text, fixes=fixes)
         self._note(text=text)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from gatepost._json import dumps, loads_exact
 from gatepost.contracts import Violation
 from gatepost.contracts.shape import ListOf, Node, Record, Shape
-from gatepost.repair.forms import Form, find_json
+from gatepost.repair.forms import Form, Reading, find_json
 from gatepost.repair.steering import elements_of, forms
 
 _SHORTEST_DOCUMENT = 1000
@@ -21,10 +21,11 @@ class Part:
     path: str
     text: str
     shape: Shape
-    splice: Callable[[str], str | None]
-    """The whole document with the part that a reply holds, if it holds one."""
-    is_whole: Callable[[str], bool]
-    """Whether a reply is the whole document again, as a model that is not constrained may give."""
+    splice: Callable[[str], Reading]
+    """The whole document, with the part that a reply holds.
+
+    A model that is not constrained may give the whole document again, and that is taken as it is.
+    """
 
 
 def bad_part(form: Form, document: str, violations: Sequence[Violation]) -> Part | None:
@@ -38,7 +39,7 @@ def bad_part(form: Form, document: str, violations: Sequence[Violation]) -> Part
         return None  # The fault may be that the item is there at all.
     names, index = re.findall(r"[\w-]+", item[1]), int(item[2])
     if form.shape.language == "xml":
-        part = _xml_part(form.shape, document, item[0], names, index)
+        part = _xml_part(form, document, item[0], names, index)
     elif form.contract.language == "xml":
         part = _json_part(form.shape, document, item[0], [*form.wrapper, *names[1:]], index - 1)
     else:
@@ -55,20 +56,33 @@ def _json_part(shape: Shape, document: str, path: str, keys: list[str], index: i
         node, items = _container(shape, node.fields[key].node), items.get(key)
     if not (isinstance(node, ListOf) and isinstance(items, list) and index < len(items)):
         return None
-    if node.leading or not isinstance(shape.resolve(node.item), Record):
+    if node.leading or not isinstance(record := shape.resolve(node.item), Record):
         return None
-    narrowed = replace(shape, root=node.item)
+    narrowed, old = replace(shape, root=node.item), items[index]
+    known = {*record.fields, *(old if isinstance(old, dict) else ())}
 
-    def is_whole(reply: str) -> bool:
-        return len(find_json(shape, reply).text or "") > len(dumps(data)) / 2
+    def splice(reply: str) -> Reading:
+        if len(find_json(shape, reply).text or "") > len(dumps(data)) / 2:
+            return reply, []
+        found = find_json(narrowed, reply)
+        if found.text is None:
+            return found.violations, found.fixes
+        new = loads_exact(found.text)
+        # Where every key is optional, `{}` or `{"error": ...}` would pass, and the item be lost.
+        if not isinstance(new, dict) or known.isdisjoint(new):
+            return _not_the_part(path), found.fixes
+        items[index] = new
+        return dumps(data), [*found.fixes, _replaced(path)]
 
-    def splice(reply: str) -> str | None:
-        if (found := find_json(narrowed, reply).text) is None:
-            return None
-        items[index] = loads_exact(found)
-        return dumps(data)
+    return Part(path, dumps(old), narrowed, splice)
 
-    return Part(path, dumps(items[index]), narrowed, splice, is_whole)
+
+def _not_the_part(path: str) -> list[Violation]:
+    return [Violation("", "no-document", f"the reply is neither {path} nor the whole document")]
+
+
+def _replaced(path: str) -> str:
+    return f"replaced the part {path} of the earlier reply"
 
 
 def _container(shape: Shape, node: Node) -> Record | ListOf | None:
@@ -77,38 +91,39 @@ def _container(shape: Shape, node: Node) -> Record | ListOf | None:
     return found[0] if len(found) == 1 else None
 
 
-def _xml_part(shape: Shape, document: str, path: str, names: list[str], number: int) -> Part | None:
+def _xml_part(form: Form, document: str, path: str, names: list[str], number: int) -> Part | None:
     from lxml import etree
 
-    def parse(text: str, name: str) -> etree._Element | None:
-        start, end = re.search(rf"<{name}[\s/>]", text), text.rfind(">") + 1
-        try:
-            return etree.fromstring(text[start.start() : end]) if start else None
-        except (etree.XMLSyntaxError, ValueError):
-            return None
+    from gatepost.contracts.finding import find_xml
 
+    shape = form.shape
     declared = next((each for each in shape.elements if each.name == names[0]), None)
     for name in names[1:]:
         node = declared and shape.resolve(declared.node)
         children = elements_of(node.content if isinstance(node, Record) else None)
         declared = next((each for each in children if each.name == name), None)
-    root = parse(document, names[0])
-    if declared is None or root is None or len(names) < 2:
+    root = find_xml(form.contract, document).value
+    # A part that is named like the root could not be told from the whole.
+    if declared is None or root is None or names[0] == names[-1]:
         return None
     old = root.find("/".join(f"{{*}}{name}" for name in names[1:]) + f"[{number}]")
     if old is None or (parent := old.getparent()) is None:
         return None
 
-    def is_whole(reply: str) -> bool:
-        return names[0] != names[-1] and parse(reply, names[0]) is not None
-
-    def splice(reply: str) -> str | None:
-        if (new := parse(reply, names[-1])) is None:
-            return None
+    def splice(reply: str) -> Reading:
+        found = find_xml(form.contract, reply, declared)
+        if found.text is None:
+            return found.violations, found.fixes
+        new = found.value
+        is_part = etree.QName(new).localname == declared.name
+        if not is_part and len(new.findall(".//*")) > len(root.findall(".//*")) / 2:
+            return reply, []
+        if not is_part or not (len(new) or new.attrib or (new.text or "").strip()):
+            return _not_the_part(path), found.fixes
         new.tail = old.tail
         parent.replace(old, new)
-        return etree.tostring(root, encoding="unicode")
+        return etree.tostring(root, encoding="unicode"), [*found.fixes, _replaced(path)]
 
     text = etree.tostring(old, encoding="unicode", with_tail=False)
     narrowed = replace(shape, root=declared.node, elements=(declared,))
-    return Part(path, text, narrowed, splice, is_whole)
+    return Part(path, text, narrowed, splice)

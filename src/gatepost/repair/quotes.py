@@ -48,7 +48,9 @@ def misquotes(quote: Quote, value: Any, xml_root: str | None) -> list[Violation]
     for place, found, wanted in _reach(value, quote.path, ()):
         if wanted != "text" or not isinstance(found, str):
             message = wording.wrong_type(found, wanted)
-        elif (text := _normalized(found)) in source:
+        elif not (text := _normalized(found)):
+            message = "the quote is empty; copy a passage of the source word for word"
+        elif text in source:
             continue
         else:
             message = f"{wording.show(text)} is not in the source; copy it word for word"
