@@ -8,7 +8,7 @@ from support.project import Project
 def no_ambient_settings(monkeypatch):
     """No test may reach the developer's own journal, models or keys."""
     for name in list(os.environ):
-        if name.startswith(("GATEPOST_", "OPENAI_", "ANTHROPIC_", "LLAMA_", "OLLAMA_")):
+        if name.startswith(("GATEPOST_", "OPENAI_", "ANTHROPIC_", "LLAMA_", "OLLAMA_", "VLLM_")):
             monkeypatch.delenv(name)
 
 

@@ -52,9 +52,8 @@ def test_a_good_reply_is_accepted_and_counted(playing, project):
         record = project.run(WORKFLOW, model=stand_in.model)
         assert PROMPT in stand_in.prompts()[0]
     assert (record.error, record.output, record.usage.calls) == (None, {"colour": "red"}, 1)
-    assert (
-        min(record.usage.input_tokens, record.usage.output_tokens) > 0
-    ) is stand_in.counts_tokens
+    has_tokens = record.usage.input_tokens > 0 and record.usage.output_tokens > 0
+    assert has_tokens is stand_in.counts_tokens
 
 
 @scenario("repair")

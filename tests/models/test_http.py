@@ -2,7 +2,7 @@ import time
 from email.utils import formatdate
 
 import pytest
-from support.model_server import DROP, HANG, Answer, ModelServer, completion, failure
+from support.model_server import DROP, HANG, Answer, ModelServer, completion, failure, tool_calls
 from support.models import complete
 
 from gatepost import ModelError, UsageError
@@ -15,7 +15,7 @@ from gatepost.models import (
 
 KEY = "sk-made-up-0123456789"
 SCHEMA = {"type": "object"}
-each_backend = pytest.mark.parametrize("model", ["openai:m", "llamacpp:m"])
+each_backend = pytest.mark.parametrize("model", ["openai:m", "llamacpp:m", "vllm:m"])
 
 
 @each_backend
@@ -153,10 +153,14 @@ def test_an_echoed_key_is_masked(monkeypatch, waits, status, padding):
     assert KEY[:8] not in str(raised.value)
 
 
-def test_a_key_echoed_in_a_reply_is_masked(monkeypatch):
+@pytest.mark.parametrize(
+    "answer", [KEY, completion("ok", reasoning=KEY), tool_calls(("send", {"text": KEY}))]
+)
+def test_a_reply_that_holds_the_key_is_an_error(monkeypatch, answer):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
-    with ModelServer(lambda request: request.headers["Authorization"]) as server:
-        assert complete("openai:m", server.url).text == "Bearer [redacted]"
+    with ModelServer(answer) as server, pytest.raises(ModelError, match="its API key") as raised:
+        complete("openai:m", server.url)
+    assert KEY not in str(raised.value)
 
 
 def test_a_key_that_no_header_can_hold_is_refused(monkeypatch):

@@ -26,6 +26,7 @@ class Backend:
 
     example: str
     settings: Mapping[str, Setting]
+    needs_name: bool = True
 
 
 def _is_address(value: Any) -> bool:
@@ -39,6 +40,14 @@ def _is_address(value: Any) -> bool:
     return reachable and "@" not in url.netloc and not (url.query or url.fragment)
 
 
+def _is_price(value: Any) -> bool:
+    return (
+        isinstance(value, dict)
+        and value.keys() == {"input", "output"}
+        and all(type(each) in (int, float) and 0 <= each <= 10**9 for each in value.values())
+    )
+
+
 def _one_of(*words: str) -> Setting:
     return Setting(lambda value: value in words, f"one of {', '.join(words)}")
 
@@ -46,11 +55,12 @@ def _one_of(*words: str) -> Setting:
 BASE_URL = Setting(
     _is_address, "an address such as http://localhost:8080/v1, with no password or query in it"
 )
+_COUNT = Setting(lambda value: type(value) is int and value > 0, "a whole number above 0")
 _SAMPLING = {
     "temperature": Setting(
         lambda value: type(value) in (int, float) and 0 <= value <= 2, "a number from 0 to 2"
     ),
-    "max_tokens": Setting(lambda value: type(value) is int and value > 0, "a whole number above 0"),
+    "max_tokens": _COUNT,
 }
 _SERVER = {
     **_SAMPLING,
@@ -60,11 +70,30 @@ _SERVER = {
         "the name of an environment variable, such as MY_API_KEY, not the key itself",
     ),
     "extra_body": Setting(lambda value: isinstance(value, dict), "a map of request fields"),
+    "concurrency": _COUNT,
+    "price": Setting(_is_price, "dollars per million tokens, such as {input: 0.25, output: 2}"),
+}
+_PROGRAM = {key: _SERVER[key] for key in ("base_url", "api_key_env")}
+_AGENT = {
+    **_PROGRAM,
+    "executable": Setting(
+        lambda value: isinstance(value, str) and value.strip() and value.isprintable(),
+        "a program's name or path",
+    ),
 }
 
 BACKENDS = {
     "openai": Backend("openai:gpt-5-mini", _SERVER),
+    "anthropic": Backend(
+        "anthropic:claude-haiku-5-5",
+        {key: setting for key, setting in _SERVER.items() if key != "temperature"},
+    ),
+    "ollama": Backend("ollama:qwen3:4b", {**_SERVER, "num_ctx": _COUNT}),
+    "vllm": Backend("vllm:Qwen/Qwen3-4B", _SERVER),
     "llamacpp": Backend("llamacpp:default", _SERVER),
+    "claude": Backend("claude:sonnet", _AGENT, needs_name=False),
+    "codex": Backend("codex", _AGENT, needs_name=False),
+    "command": Backend("command:./reply.sh", _PROGRAM),
     "local": Backend(
         "local:HuggingFaceTB/SmolLM2-1.7B-Instruct",
         {**_SAMPLING, "dtype": _one_of("bf16", "f16", "f32")},

@@ -1,182 +1,68 @@
 """The chat completions protocol, which OpenAI and most local servers speak."""
 
-import asyncio
-import os
-import re
-from abc import abstractmethod
-from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
-from gatepost._errors import ModelError, UsageError
-from gatepost.models.backends import BASE_URL
-from gatepost.models.base import (
-    ConstraintRefusedError,
-    Finish,
-    Message,
-    Model,
-    ModelSetupError,
-    ModelTimeoutError,
-    Reply,
-    Request,
-    ToolCall,
-)
-from gatepost.models.keys import MASK, VENDOR_VARIABLES, is_placeholder, read_key, redact
-from gatepost.models.spec import ModelSpec
-from gatepost.models.transport import Response, Transport
+from gatepost.models.base import Finish, Message, Reply, Request, ToolCall
+from gatepost.models.cost import Usage, amount, tokens
+from gatepost.models.served import Body, ServedModel, objects, storable, tool_call
 
-_DEFAULT_TIMEOUT_SECONDS = 600
 _FINISHES: dict[str, Finish] = {
     "length": "cut_off",
     "max_tokens": "cut_off",
-    "abort": "cut_off",
     "repetition": "cut_off",
-    "error": "cut_off",
     "content_filter": "refused",
 }
-_UNKNOWN_MODEL = re.compile(
-    r"model\b.{0,120}\b(not found|not exist)|(unknown|invalid|no such|not a valid) model", re.I
-)
-_ABOUT_THE_CONSTRAINT = re.compile(
-    "failed to parse|grammar|schema|pattern|response.format|structured.output", re.I
-)
-_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
-class ChatModel(Model):
-    """A subclass says where its server is, and how that server takes a contract."""
+class ChatModel(ServedModel):
+    def _endpoint(self, base_url: str) -> str:
+        return f"{base_url}/chat/completions"
 
-    default_url: str
-    url_variables: tuple[str, ...] = ("GATEPOST_BASE_URL",)
-    key_variable: str
-    tool_kind = "functions"
-
-    def __init__(self, spec: ModelSpec, base_url: str | None) -> None:
-        self.name = str(spec)
-        self._spec = spec
-        self._settings = spec.settings
-        self.temperature = self._settings.get("temperature", 0.0)
-        self.key_variable = self._settings.get("api_key_env", self.key_variable)
-        self._key = read_key(self.key_variable)
-        if "api_key_env" in self._settings and not self._key:
-            # Some keys would pass for a variable's name; only a usual name is shown.
-            name = self.key_variable if self.key_variable.isupper() else "the variable"
-            raise UsageError(f"{self.name} needs a key; set {name}, which api_key_env names")
-        self._base_url = self._settings.get("base_url") or base_url or self._url_from_environment()
-        self._transport = Transport(
-            self.name,
-            f"{self._base_url.rstrip('/')}/chat/completions",
-            {"Authorization": f"Bearer {self._key}"} if self._key else {},
-            self._redact,
-        )
-
-    async def complete(self, request: Request) -> Reply:
-        if request.offers_tools and not self.constrains_beside_tools:
-            request = replace(request, json_schema=None, grammar=None)
-        seconds = request.timeout or _DEFAULT_TIMEOUT_SECONDS
-        try:
-            async with asyncio.timeout(seconds):
-                return await self._complete(request)
-        except TimeoutError:
-            raise ModelTimeoutError(self.name, seconds) from None
-
-    async def aclose(self) -> None:
-        await self._transport.aclose()
-
-    @abstractmethod
-    async def _complete(self, request: Request) -> Reply:
-        """Send the request in the form that this server takes."""
-
-    def _url_from_environment(self) -> str:
-        for variable in self.url_variables:
-            if url := os.environ.get(variable, "").strip():
-                BASE_URL.check(variable, url)
-                return url
-        return self.default_url
-
-    def _body(self, request: Request) -> dict[str, Any]:
-        body: dict[str, Any] = {
+    def _body(self, request: Request) -> Body:
+        body: Body = {
             "model": self._spec.name,
             "messages": [_message(each) for each in request.messages],
-            "temperature": self.temperature if request.temperature is None else request.temperature,
+            "temperature": self._temperature(request),
         }
-        if request.tools:
-            body["tools"] = [{"type": "function", "function": vars(tool)} for tool in request.tools]
-            if not request.may_call_tools:
-                body["tool_choice"] = "none"
         if "max_tokens" in self._settings:
             body["max_tokens"] = self._settings["max_tokens"]
-        return {**self._settings.get("extra_body", {}), **body}
+        if request.tools:
+            body["tools"] = function_tools(request)
+            if not request.may_call_tools:
+                body["tool_choice"] = "none"
+        if request.decoding == "json_schema":
+            # Without the inner wrapper llama.cpp ignores the schema, and says nothing.
+            wrapped = {"name": "reply", "schema": request.json_schema, "strict": True}
+            body["response_format"] = {"type": "json_schema", "json_schema": wrapped}
+        return body
 
-    async def _post(self, body: dict[str, Any]) -> Response:
-        return await self._transport.post(body, is_final=is_out_of_credit)
+    def _broke_off(self, data: Any) -> bool:
+        match data:
+            case {"choices": [{"finish_reason": "error" | "abort"}, *_]}:
+                return True
+        return False
 
-    async def _post_constrained(self, body: dict[str, Any]) -> Response:
-        response = await self._transport.post(
-            body, is_final=lambda each: is_out_of_credit(each) or self._refuses_constraint(each)
-        )
-        if self._refuses_constraint(response):
-            raise ConstraintRefusedError(f"HTTP {response.status} ({response.complaint})")
-        return response
-
-    def _refuses_constraint(self, response: Response) -> bool:
-        """A schema that a server turns into a broken grammar gives 500, not 400."""
-        is_refusal = response.status in (400, 422, 500, 501)
-        return is_refusal and bool(_ABOUT_THE_CONSTRAINT.search(response.complaint))
-
-    def _read(self, response: Response) -> Reply:
-        match response.data:
-            case {"choices": [{"message": dict(message)} as choice, *_]} if response.status == 200:
-                usage = response.data.get("usage")
-            case _:
-                raise self._failure(response)
-        refusal = self._text(message.get("refusal"))
-        finish = _FINISHES.get(str(choice.get("finish_reason")), "complete")
-        return Reply(
-            text=refusal or self._text(message.get("content")),
-            finish="refused" if refusal else finish,
-            reasoning=self._text(message.get("reasoning_content") or message.get("reasoning")),
-            tool_calls=tuple(
-                ToolCall(each["id"], each["function"]["name"], each["function"]["arguments"])
-                for each in message.get("tool_calls") or ()
-            ),
-            input_tokens=_count(usage, "prompt_tokens"),
-            output_tokens=_count(usage, "completion_tokens"),
-        )
-
-    def _text(self, content: Any) -> str:
-        """A message's field, which may be text, null or a list of parts, made fit to store."""
-        if isinstance(content, list):
-            parts = (part.get("text") for part in content if isinstance(part, dict))
-            content = "".join(part for part in parts if isinstance(part, str))
-        text = _LONE_SURROGATE.sub("\ufffd", content) if isinstance(content, str) else ""
-        return text if is_placeholder(self._key) else text.replace(self._key, MASK)
-
-    def _failure(self, response: Response) -> ModelError:
-        said = f"{self.name} at {self._base_url}: HTTP {response.status} ({response.complaint})"
-        if response.status in (401, 403):
-            remedy = f"set {self.key_variable} to a key that may use this model"
-        elif is_out_of_credit(response):
-            remedy = f"add credit to the account, or set {self.key_variable} to another key"
-        elif response.status == 404 or _UNKNOWN_MODEL.search(response.complaint):
-            remedy = (
-                "set `model` or --model to one that the server has, "
-                "and check the base URL, which usually ends in /v1"
-            )
-        elif 300 <= response.status < 400:
-            remedy = "redirects are not followed, so set the base URL to the final address"
-        elif response.status == 200:
-            return ModelError(f"{said}; that is not a chat completion, so check the base URL")
-        else:
-            return ModelError(f"{said}; change the prompt or the model's settings")
-        return ModelSetupError(f"{said}; {remedy}")
-
-    def _redact(self, text: str) -> str:
-        return redact(text, (*VENDOR_VARIABLES, self.key_variable))
+    def _read(self, data: Any) -> tuple[Reply, Usage] | None:
+        match data:
+            case {"choices": [{"message": dict(message)} as choice, *_]}:
+                return _reply(message, str(choice.get("finish_reason"))), _usage(data.get("usage"))
+        return None
 
 
-def _message(message: Message) -> dict[str, Any]:
-    data: dict[str, Any] = {"role": message.role, "content": message.content}
+def function_tools(request: Request) -> list[Body]:
+    return [{"type": "function", "function": vars(tool)} for tool in request.tools]
+
+
+def function_calls(message: Body) -> tuple[ToolCall, ...]:
+    return tuple(
+        tool_call(call.get("id"), function.get("name"), function.get("arguments"))
+        for call in objects(message.get("tool_calls"))
+        if isinstance(function := call.get("function"), dict)
+    )
+
+
+def _message(message: Message) -> Body:
+    data: Body = {"role": message.role, "content": message.content}
     if message.answers:
         data["tool_call_id"] = message.answers.id
     if message.tool_calls:
@@ -188,23 +74,32 @@ def _message(message: Message) -> dict[str, Any]:
             }
             for call in message.tool_calls
         ]
-    return data
+    return data | (message.native or {})
 
 
-def response_format(schema: Mapping[str, Any]) -> dict[str, Any]:
-    # Without the inner wrapper llama.cpp ignores the schema, and says nothing.
-    wrapped = {"name": "reply", "schema": schema, "strict": True}
-    return {"response_format": {"type": "json_schema", "json_schema": wrapped}}
+def _reply(message: Body, finish_reason: str) -> Reply:
+    refusal, calls = _text(message.get("refusal")), function_calls(message)
+    thoughts = _text(message.get("reasoning_content"))
+    return Reply(
+        text=refusal or _text(message.get("content")),
+        finish="refused" if refusal else _FINISHES.get(finish_reason, "complete"),
+        reasoning=thoughts or _text(message.get("reasoning")),
+        tool_calls=calls,
+        # A reasoning model goes on from these thoughts once it has the results.
+        native={"reasoning_content": thoughts} if calls and thoughts else None,
+    )
 
 
-def is_out_of_credit(response: Response) -> bool:
-    """OpenAI says so with a 429, which no waiting mends."""
-    match response.data:
-        case {"error": {"code": "insufficient_quota"}}:
-            return True
-    return response.status == 402
+def _text(content: Any) -> str:
+    parts = (part for part in objects(content) if part.get("type", "text") == "text")
+    return storable(content) or "".join(storable(part.get("text")) for part in parts)
 
 
-def _count(usage: Any, name: str) -> int:
-    count = usage.get(name) if isinstance(usage, dict) else None
-    return count if isinstance(count, int) and count > 0 else 0
+def _usage(usage: Any) -> Usage:
+    return Usage(
+        tokens(usage, "prompt_tokens"),
+        tokens(usage, "completion_tokens"),
+        cache_read_tokens=tokens(usage, "prompt_tokens_details", "cached_tokens"),
+        cache_write_tokens=tokens(usage, "prompt_tokens_details", "cache_write_tokens"),
+        usd=amount(usage, "cost"),
+    )

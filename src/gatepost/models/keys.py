@@ -6,7 +6,15 @@ from collections.abc import Iterable
 
 from gatepost._errors import UsageError
 
-VENDOR_VARIABLES = ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "LLAMA_API_KEY", "HF_TOKEN")
+VENDOR_VARIABLES = (
+    "OPENAI_API_KEY",
+    "ANTHROPIC_API_KEY",
+    "ANTHROPIC_AUTH_TOKEN",
+    "LLAMA_API_KEY",
+    "OLLAMA_API_KEY",
+    "VLLM_API_KEY",
+    "HF_TOKEN",
+)
 MASK = "[redacted]"
 _SHORTEST_REAL_KEY = 12
 

@@ -1,8 +1,9 @@
 """`llamacpp:` is llama.cpp's server, which decodes under a JSON Schema or a GBNF grammar."""
 
-from gatepost.models.base import Model, Reply, Request
-from gatepost.models.chat import ChatModel, response_format
+from gatepost.models.base import Model, Request
+from gatepost.models.chat import ChatModel
 from gatepost.models.schema_rules import LLAMA_CPP
+from gatepost.models.served import Body
 from gatepost.models.spec import ModelSpec
 from gatepost.models.transport import Response
 
@@ -12,23 +13,19 @@ _DEFAULT_MAX_TOKENS = 4096
 
 class LlamaCppModel(ChatModel):
     default_url = "http://127.0.0.1:8080/v1"
-    key_variable = "LLAMA_API_KEY"
+    key_variables = ("LLAMA_API_KEY",)
     grammar_dialect = "gbnf"
     schema_rules = LLAMA_CPP
 
-    async def _complete(self, request: Request) -> Reply:
-        body = {"max_tokens": _DEFAULT_MAX_TOKENS, **self._body(request)}
+    def _body(self, request: Request) -> Body:
+        body = {"max_tokens": _DEFAULT_MAX_TOKENS, **super()._body(request)}
         if request.grammar is not None:
             body["grammar"] = request.grammar
-        elif request.json_schema is not None:
-            body |= response_format(request.json_schema)
-        else:
-            return self._read(await self._post(body))
-        return self._read(await self._post_constrained(body))
+        return body
 
     def _refuses_constraint(self, response: Response) -> bool:
         if response.status == 400:
-            return "context size" not in response.complaint
+            return not self._is_too_long(response)
         return super()._refuses_constraint(response)
 
 

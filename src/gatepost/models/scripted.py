@@ -12,6 +12,8 @@ from gatepost.models.spec import ModelSpec
 
 
 class ScriptedModel(Model):
+    knows_cost = True
+
     def __init__(self, spec: ModelSpec) -> None:
         self.name = str(spec)
         self._path = Path(spec.name)
@@ -26,7 +28,7 @@ class ScriptedModel(Model):
         if not self._replies[key]:
             message = f'the scripted replies for "{key}" have run out; add another'
             raise ModelError(message, file=self._path)
-        return Reply(text=self._replies[key].popleft())
+        return Reply(text=self._replies[key].popleft(), usd=0.0)
 
 
 def create(spec: ModelSpec, base_url: str | None) -> Model:

@@ -1,24 +1,25 @@
 """Posting JSON to a model's server: bounded backoff, bounded replies, and errors without keys."""
 
-import json
 import random
 import time
-from asyncio import sleep
-from collections.abc import Callable, Mapping
+from asyncio import sleep, timeout
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import asynccontextmanager, nullcontext
 from dataclasses import dataclass
 from email.utils import mktime_tz, parsedate_tz
 from typing import Any
 
 import httpx2
+import simplejson
 
 from gatepost._errors import ModelError
-from gatepost._json import dumps
+from gatepost._json import dumps, fraction
 from gatepost._limits import REPLY_BYTES
 from gatepost.models.base import ModelDownError
+from gatepost.models.traffic import Traffic
 
 _BACKOFF_SECONDS = (0.5, 1.0, 2.0, 4.0)
 _LONGEST_WAIT_SECONDS = 120
-_CONNECT_SECONDS = 10
 _SHOWN_CHARACTERS = 400
 
 
@@ -29,70 +30,108 @@ class Response:
     """The body as JSON, or None if it is not."""
     complaint: str
     """What the server says is wrong, in one line that is safe to show."""
-    retry_after: float | None
+    headers: httpx2.Headers
 
     @property
     def is_passing_fault(self) -> bool:
-        return self.status in (408, 429) or self.status >= 500
+        advice = self.headers.get("x-should-retry")
+        if advice in ("true", "false") and self.status >= 400:
+            return advice == "true"
+        return self.status in (408, 409, 429) or self.status >= 500
+
+
+class Clock:
+    """The time that a call has left. It stands still while the call waits for its turn."""
+
+    def __init__(self, seconds: float) -> None:
+        self._left = seconds
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        start = time.monotonic()
+        try:
+            async with timeout(self._left):
+                yield
+        finally:
+            self._left -= time.monotonic() - start
 
 
 class Transport:
     def __init__(
-        self, model: str, url: str, headers: Mapping[str, str], redact: Callable[[str], str]
+        self,
+        model: str,
+        url: str,
+        headers: Mapping[str, str],
+        concurrency: int,
+        redact: Callable[[str], str],
     ) -> None:
         self._model = model
         self._url = url
-        self._headers = {**headers, "Content-Type": "application/json"}
+        # Uncompressed, so that the size limit holds for memory as well.
+        self._headers = {
+            **headers,
+            "Content-Type": "application/json",
+            "Accept-Encoding": "identity",
+        }
+        self._concurrency = concurrency
         self._redact = redact
-        self._client: httpx2.AsyncClient | None = None
+        self._traffic: Traffic | None = None
 
-    async def post(self, body: Mapping[str, Any], is_final: Callable[[Response], bool]) -> Response:
-        """Send until the response is no passing fault, or is one that `is_final` says will stay."""
+    async def post(
+        self, body: Mapping[str, Any], clock: Clock, passing_fault: Callable[[Response], str | None]
+    ) -> Response:
+        """Send until `passing_fault` names none. Raises `TimeoutError` when the clock runs out."""
+        traffic = self._traffic = self._traffic or Traffic.join(self._url, self._concurrency)
         content = dumps(body).encode(errors="backslashreplace")
-        for backoff in (*_BACKOFF_SECONDS, None):
-            asked = None
+        requests = failures = 0
+        served = traffic.served
+        while True:
+            requests += 1
+            asked, is_limited = None, False
             try:
-                response = await self._send(content)
+                async with traffic.turn() as client, clock.running():
+                    response = await self._send(client, content)
             except httpx2.RequestError as error:
                 cause = self._one_line(str(error) or type(error).__name__)
                 fault = f"no answer ({cause}); check that the server is running at that address"
             else:
-                if not response.is_passing_fault or is_final(response):
+                if not (cause := passing_fault(response) or ""):
+                    if response.status == 200:
+                        traffic.note_success()
                     return response
-                fault = f"HTTP {response.status} ({response.complaint}); try again later"
-                asked = response.retry_after
+                fault = f"{cause}; try again later"
+                asked, is_limited = _retry_after(response.headers), response.status == 429
+            if is_limited and traffic.served > served:
+                # Others get through, so the server is busy and not down. The clock bounds this.
+                failures, served = 0, traffic.served
             if asked is not None and asked > _LONGEST_WAIT_SECONDS:
                 raise self._down(f"{fault}: it asks for a wait of {asked:,.0f} s")
-            if backoff is not None:
-                await sleep(backoff * random.uniform(0.75, 1) if asked is None else asked)
-        raise self._down(f"after {len(_BACKOFF_SECONDS) + 1} requests, {fault}")
+            if failures == len(_BACKOFF_SECONDS):
+                raise self._down(f"after {requests} requests, {fault}")
+            backoff = _BACKOFF_SECONDS[failures] * random.uniform(0.75, 1)
+            failures += 1
+            with traffic.rate_limited() if is_limited else nullcontext():
+                async with clock.running():
+                    await sleep(backoff if asked is None else asked)
 
     async def aclose(self) -> None:
-        if self._client is not None:
-            await self._client.aclose()
+        traffic, self._traffic = self._traffic, None
+        if traffic:
+            await traffic.leave(self._concurrency)
 
-    async def _send(self, content: bytes) -> Response:
-        if self._client is None:
-            self._client = httpx2.AsyncClient(
-                # Uncompressed, so that the size limit holds for memory as well.
-                headers={**self._headers, "Accept-Encoding": "identity"},
-                timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
-                limits=httpx2.Limits(max_connections=None),
-            )
+    async def _send(self, client: httpx2.AsyncClient, content: bytes) -> Response:
         limit = REPLY_BYTES.value
         body = bytearray()
-        async with self._client.stream("POST", self._url, content=content) as response:
+        sending = client.stream("POST", self._url, content=content, headers=self._headers)
+        async with sending as response:
             async for chunk in response.aiter_bytes():
                 body += chunk
                 if len(body) > limit:
                     raise ModelError(REPLY_BYTES.refusal(f"the reply of {self._model}"))
         text = body.decode("utf-8-sig", errors="replace")
-        try:
-            data = json.loads(text)
-        except (ValueError, RecursionError):
-            data = None
+        data = json_or_none(text)
         complaint = self._one_line(_error_message(data) or text) or response.reason_phrase
-        return Response(response.status_code, data, complaint, _retry_after(response.headers))
+        return Response(response.status_code, data, complaint, response.headers)
 
     def _one_line(self, text: str) -> str:
         # Masked before it is cut, so that no part of a key is left.
@@ -103,6 +142,14 @@ class Transport:
         return ModelDownError(self._redact(f"{self._model} at {self._url}: {fault}"))
 
 
+def json_or_none(text: str) -> Any:
+    """Numbers keep their digits, and NaN is refused, so that any part can be sent on."""
+    try:
+        return simplejson.loads(text, parse_float=fraction)
+    except (ValueError, ArithmeticError, RecursionError):
+        return None
+
+
 def _error_message(data: Any) -> str:
     match data:
         case {"error": {"message": str(text)}} | {"error": str(text)} | {"message": str(text)}:
@@ -110,7 +157,7 @@ def _error_message(data: Any) -> str:
         case None:
             return ""
     # Written afresh, since the server's own escapes could hide a key from masking.
-    return json.dumps(data, ensure_ascii=False)
+    return dumps(data)
 
 
 def _retry_after(headers: httpx2.Headers) -> float | None:

@@ -9,6 +9,8 @@ from typing import Any, Self
 from gatepost._errors import UsageError
 from gatepost._json import dumps, loads
 from gatepost.models import ModelPool, ModelSpec, default_model, parse_model
+from gatepost.models.backends import BACKENDS
+from gatepost.runs.tool_calls import prepare_tools
 from gatepost.workflows import Prompt, Workflow
 
 ModelChoice = str | Mapping[str, Any] | Sequence[str | Mapping[str, Any]] | None
@@ -22,6 +24,8 @@ class Choices:
     concurrency: int | None = None
     environment_model: Any = None
     environment_base_url: str | None = None
+    served: bool = False
+    """A server was the last owner, so one goes on with the run when it starts."""
 
     @classmethod
     def parse(cls, text: str) -> Self:
@@ -47,14 +51,20 @@ class Choices:
     def pool(self, workflow: Workflow | None = None) -> ModelPool:
         """With the workflow's models set up, so that it knows their keys. Connects to nothing."""
         pool = ModelPool(self.base_url or self.environment_base_url)
-        for spec in self.models_of(workflow) if workflow else ():
-            pool.get(spec)
+        for around, spec in self._uses(workflow) if workflow else ():
+            model = pool.get(spec)
+            budgeted = [each for each in around if each.budget.usd is not None]
+            if budgeted and not model.knows_cost:
+                raise UsageError(_unknown_price(spec), file=budgeted[-1].path)
         return pool
 
     def models_of(self, workflow: Workflow) -> Iterator[ModelSpec]:
+        return (spec for _, spec in self._uses(workflow))
+
+    def _uses(self, workflow: Workflow) -> Iterator[tuple[tuple[Workflow, ...], ModelSpec]]:
         for around, step in workflow.every_step():
             if isinstance(step.action, Prompt):
-                yield from self.chain(step.action, reversed(around))
+                yield from ((around, spec) for spec in self.chain(step.action, reversed(around)))
 
     def chain(self, prompt: Prompt, around: Iterable[Workflow]) -> tuple[ModelSpec, ...]:
         """The models for a step, given the workflows around it, innermost first."""
@@ -64,3 +74,16 @@ class Choices:
                 return chain
         remembered = self.environment_model
         return (parse_model(remembered, Path.cwd()) if remembered else default_model(),)
+
+
+def _unknown_price(spec: ModelSpec) -> str:
+    remedy = (
+        f'give it a `price` in dollars per million tokens, as in {{name: "{spec}", '
+        "price: {input: 0.25, output: 2}}, or"
+        if "price" in BACKENDS[spec.backend].settings
+        else "its backend takes no `price` setting, so"
+    )
+    return (
+        f"the `usd` budget cannot be enforced, since the price of {spec} is unknown; "
+        f"{remedy} use a budget of `tokens` or `calls`"
+    )

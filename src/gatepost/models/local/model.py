@@ -23,6 +23,7 @@ _JSON_LAYOUT = {"whitespace_flexible": False, "item_separator": ", ", "key_separ
 class LocalModel(Model):
     grammar_dialect = "lark"
     schema_rules = LLGUIDANCE
+    knows_cost = True
 
     def __init__(self, spec: ModelSpec) -> None:
         settings = spec.settings
@@ -50,7 +51,7 @@ class LocalModel(Model):
                 raise
         if len(answer["text"].encode()) > REPLY_BYTES.value:
             raise ModelError(REPLY_BYTES.refusal(f"the reply of {self.name}"))
-        return Reply(**answer)
+        return Reply(**answer, usd=0.0)
 
 
 def create(spec: ModelSpec, base_url: str | None) -> Model:

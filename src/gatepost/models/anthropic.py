@@ -1,0 +1,135 @@
+"""`anthropic:` is Anthropic's Messages API."""
+
+from collections.abc import Iterable
+from itertools import groupby
+from typing import Any
+
+from gatepost.models.base import Finish, Message, Model, Reply, Request
+from gatepost.models.cost import Price, Usage, list_price, tokens
+from gatepost.models.schema_rules import ANTHROPIC
+from gatepost.models.served import Body, ServedModel, arguments_of, objects, storable, tool_call
+from gatepost.models.spec import ModelSpec
+
+_DEFAULT_MAX_TOKENS = 16_384
+"""The API needs a number, and thinking counts against it."""
+_FINISHES: dict[str, Finish] = {
+    "max_tokens": "cut_off",
+    "model_context_window_exceeded": "cut_off",
+    "pause_turn": "cut_off",
+    "refusal": "refused",
+}
+
+
+class AnthropicModel(ServedModel):
+    default_url = "https://api.anthropic.com"
+    url_variable = "ANTHROPIC_BASE_URL"
+    key_variables = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
+    headers = {"anthropic-version": "2026-10-21"}  # noqa: RUF012 (a Mapping in the base class)
+    schema_rules = ANTHROPIC
+    constrains_beside_tools = True
+
+    def _endpoint(self, base_url: str) -> str:
+        return f"{base_url.removesuffix('/v1')}/v1/messages"
+
+    def _body(self, request: Request) -> Body:
+        """With no temperature, which this version of the API refuses."""
+        body: Body = {
+            "model": self._spec.name,
+            "max_tokens": self._settings.get("max_tokens", _DEFAULT_MAX_TOKENS),
+            "messages": _turns(each for each in request.messages if each.role != "system"),
+        }
+        if system := [each.content for each in request.messages if each.role == "system"]:
+            body["system"] = "\n\n".join(system)
+        if request.json_schema is not None:
+            schema_format = {"type": "json_schema", "schema": request.json_schema}
+            body["output_config"] = {"format": schema_format}
+        if request.tools:
+            body["tools"] = [
+                {
+                    "name": each.name,
+                    "description": each.description,
+                    "input_schema": each.parameters,
+                }
+                for each in request.tools
+            ]
+            if not request.may_call_tools:
+                body["tool_choice"] = {"type": "none"}
+        return body
+
+    def _read(self, data: Any) -> tuple[Reply, Usage] | None:
+        match data:
+            case {"content": list()}:
+                return _reply(data), _usage(data.get("usage"))
+        return None
+
+    def _usual_price(self) -> Price | None:
+        name = self._spec.name
+        return list_price("anthropic", name) if name.startswith("claude") else None
+
+
+def _turns(messages: Iterable[Message]) -> list[Body]:
+    """The results of one round of calls must come back in a single user turn."""
+    turns = groupby(messages, lambda each: "assistant" if each.role == "assistant" else "user")
+    return [
+        {"role": role, "content": blocks}
+        for role, turn in turns
+        if (blocks := [block for message in turn for block in _blocks(message)])
+    ]
+
+
+def _blocks(message: Message) -> list[Body]:
+    if message.native:
+        return list(message.native)
+    if call := message.answers:
+        return [{"type": "tool_result", "tool_use_id": call.id, "content": message.content}]
+    # The API refuses a blank text block.
+    text = [{"type": "text", "text": message.content}] if message.content.strip() else []
+    calls: list[Body] = [
+        {"type": "tool_use", "id": call.id, "name": call.name, "input": arguments_of(call)}
+        for call in message.tool_calls
+    ]
+    return [*text, *calls]
+
+
+def _reply(data: Body) -> Reply:
+    blocks, stop_reason = objects(data["content"]), str(data.get("stop_reason"))
+
+    def written(kind: str) -> list[str]:
+        return [storable(block.get(kind)) for block in blocks if block.get("type") == kind]
+
+    text, reasoning = "".join(written("text")), "\n\n".join(written("thinking"))
+    match data:
+        case {"stop_reason": "schema_enforcement_failed"}:
+            # The API says to discard the output. It was paid for, so the call stays on record.
+            return Reply(text="", reasoning=reasoning)
+        case {"stop_reason": "refusal", "stop_details": dict(details)}:
+            text = storable(details.get("explanation") or details.get("category")) or text
+    calls = tuple(
+        tool_call(block.get("id"), block.get("name"), block.get("input"))
+        for block in blocks
+        if block.get("type") == "tool_use"
+    )
+    # Thinking is signed, and must come back unchanged with the calls that it led to.
+    kept = [block for block in blocks if block.get("type") != "text" or block.get("text")]
+    return Reply(
+        text=text,
+        finish=_FINISHES.get(stop_reason, "complete"),
+        reasoning=reasoning,
+        tool_calls=calls,
+        native=kept if calls else None,
+    )
+
+
+def _usage(usage: Any) -> Usage:
+    read = tokens(usage, "cache_read_input_tokens")
+    written = tokens(usage, "cache_creation_input_tokens")
+    return Usage(
+        tokens(usage, "input_tokens") + read + written,
+        tokens(usage, "output_tokens"),
+        cache_read_tokens=read,
+        cache_write_tokens=written,
+    )
+
+
+def create(spec: ModelSpec, base_url: str | None) -> Model:
+    return AnthropicModel(spec, base_url)

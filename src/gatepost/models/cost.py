@@ -1,0 +1,67 @@
+"""What a call used, and what that costs in dollars."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+_MOST = 10**8
+"""Tokens or dollars. More is a server's mistake, and would overflow the journal's columns."""
+
+
+@dataclass(frozen=True)
+class Usage:
+    input_tokens: int
+    """All of them, cached or not."""
+    output_tokens: int
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+    usd: float | None = None
+    """What the server says that it charged."""
+
+
+Price = Callable[[Usage], float]
+
+
+def tokens(data: Any, *path: str) -> int:
+    """A count in a server's JSON, or 0 if there is none."""
+    return int(amount(data, *path) or 0)
+
+
+def amount(data: Any, *path: str) -> float | None:
+    for key in path:
+        data = data.get(key) if isinstance(data, dict) else None
+    return float(min(data, _MOST)) if type(data) in (int, float, Decimal) and data >= 0 else None
+
+
+def free(usage: Usage) -> float:
+    return 0.0
+
+
+def stated_price(per_million: Mapping[str, float]) -> Price:
+    def price(usage: Usage) -> float:
+        read = usage.input_tokens * per_million["input"]
+        return (read + usage.output_tokens * per_million["output"]) / 1e6
+
+    return price
+
+
+def list_price(vendor: str, model: str) -> Price | None:
+    """From the data that `genai-prices` was installed with: nothing is fetched."""
+    import genai_prices
+
+    def price(usage: Usage) -> float:
+        # The library refuses parts that are more than their whole.
+        read = min(usage.cache_read_tokens, usage.input_tokens)
+        used = genai_prices.Usage(
+            input_tokens=usage.input_tokens,
+            output_tokens=usage.output_tokens,
+            cache_read_tokens=read,
+            cache_write_tokens=min(usage.cache_write_tokens, usage.input_tokens - read),
+        )
+        return float(genai_prices.calc_price(used, model, provider_id=vendor).total_price)
+
+    try:
+        return price if price(Usage(1, 1)) else None
+    except LookupError:
+        return None

@@ -1,0 +1,279 @@
+"""What the backends that are reached over HTTP have in common."""
+
+import os
+import re
+from abc import abstractmethod
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property
+from ipaddress import ip_address
+from typing import Any
+from urllib.parse import urlsplit
+
+from gatepost._errors import ModelError, UsageError
+from gatepost._json import dumps
+from gatepost.models.backends import BASE_URL
+from gatepost.models.base import (
+    ConstraintRefusedError,
+    Model,
+    ModelDownError,
+    ModelSetupError,
+    ModelTimeoutError,
+    Reply,
+    Request,
+    ToolCall,
+)
+from gatepost.models.cost import Price, Usage, free, stated_price
+from gatepost.models.keys import VENDOR_VARIABLES, is_placeholder, read_key, redact
+from gatepost.models.spec import ModelSpec
+from gatepost.models.transport import Clock, Response, Transport, json_or_none
+
+_DEFAULT_TIMEOUT_SECONDS = 600
+_DEFAULT_CONCURRENCY = 200
+_UNKNOWN_MODEL = re.compile(
+    r"model\b.{0,120}\b(not found|not exist)|(unknown|invalid|no such|not a valid) model", re.I
+)
+_ABOUT_THE_CONSTRAINT = re.compile(
+    "failed to parse|grammar|schema|pattern|(response|output).format|structured.output"
+    "|output_config.format",
+    re.I,
+)
+_ABOUT_CREDIT = re.compile("credit balance|(usage|spend(ing)?) limit", re.I)
+_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
+
+Body = dict[str, Any]
+
+
+class ServedModel(Model):
+    """A subclass says where its server is, and translates requests and replies."""
+
+    tool_kind = "functions"
+    default_url: str
+    url_variable: str | None = None
+    key_variables: tuple[str, ...]
+    headers: Mapping[str, str] = {}
+    unknown_model_remedy = "set `model` or --model to one that the server has"
+
+    def __init__(self, spec: ModelSpec, base_url: str | None) -> None:
+        self.name = str(spec)
+        self._spec = spec
+        self._settings = spec.settings
+        self.temperature = self._settings.get("temperature", 0.0)
+        self._base_url = self._settings.get("base_url") or base_url or self._url_from_environment()
+        self._host = urlsplit(self._base_url).hostname or ""
+        self._key_variable, self._key = self._find_key()
+        self._transport = Transport(
+            self.name,
+            self._endpoint(self._base_url.rstrip("/")),
+            {**self.headers, **({"Authorization": f"Bearer {self._key}"} if self._key else {})},
+            self._settings.get("concurrency", _DEFAULT_CONCURRENCY),
+            lambda text: redact(text, (*VENDOR_VARIABLES, self._key_variable)),
+        )
+
+    @property
+    def knows_cost(self) -> bool:  # type: ignore[override]  # Prices are slow to load.
+        return self._price is not None
+
+    async def complete(self, request: Request) -> Reply:
+        if request.offers_tools and not self.constrains_beside_tools:
+            request = replace(request, json_schema=None, grammar=None)
+        seconds = request.timeout or _DEFAULT_TIMEOUT_SECONDS
+        try:
+            response = await self._exchange(request, Clock(seconds))
+        except TimeoutError:
+            raise ModelTimeoutError(self.name, seconds) from None
+        if request.decoding != "free" and self._refuses_constraint(response):
+            raise ConstraintRefusedError(f"HTTP {response.status} ({response.complaint})")
+        if response.status != 200 or not (read := self._read(response.data)):
+            raise self._failure(response)
+        reply, usage = read
+        self._refuse_key_in(reply)
+        return replace(
+            reply if request.grammar else _without_inline_reasoning(reply),
+            input_tokens=usage.input_tokens,
+            output_tokens=usage.output_tokens,
+            usd=self._price(usage) if usage.usd is None and self._price else usage.usd,
+        )
+
+    async def aclose(self) -> None:
+        await self._transport.aclose()
+
+    @abstractmethod
+    def _endpoint(self, base_url: str) -> str: ...
+
+    @abstractmethod
+    def _body(self, request: Request) -> Body: ...
+
+    @abstractmethod
+    def _read(self, data: Any) -> tuple[Reply, Usage] | None:
+        """None if the data is no reply in this protocol."""
+
+    def _adapt(self, body: Body, response: Response) -> bool:
+        """Whether the response taught this model to send a better body, so that it asks again."""
+        return False
+
+    def _broke_off(self, data: Any) -> bool:
+        """Whether the server says, under a status of 200, that it failed while writing."""
+        return False
+
+    def _usual_price(self) -> Price | None:
+        return free if _is_this_machine(self._host) else None
+
+    def _vendor_url(self, value: str) -> str:
+        return value
+
+    async def _exchange(self, request: Request, clock: Clock) -> Response:
+        while True:
+            body = _merged(self._settings.get("extra_body", {}), self._body(request))
+            response = await self._transport.post(
+                body, clock, lambda each: self._passing_fault(request, each)
+            )
+            if response.status == 200 or not self._adapt(body, response):
+                return response
+
+    def _passing_fault(self, request: Request, response: Response) -> str | None:
+        if response.status == 200 and self._broke_off(response.data):
+            return "the server broke off its reply with an error"
+        will_stay = (
+            _is_out_of_credit(response)
+            or self._is_too_long(response)
+            or (request.decoding != "free" and self._refuses_constraint(response))
+        )
+        if response.is_passing_fault and not will_stay:
+            return f"HTTP {response.status} ({response.complaint})"
+        return None
+
+    def _refuses_constraint(self, response: Response) -> bool:
+        """A schema that a server turns into a broken grammar gives 500, not 400."""
+        is_refusal = response.status in (400, 422, 500, 501)
+        return is_refusal and bool(_ABOUT_THE_CONSTRAINT.search(response.complaint))
+
+    def _is_too_long(self, response: Response) -> bool:
+        words = "context (size|length|window)|prompt (is )?too long"
+        is_refusal = response.status in (400, 500)
+        return response.status == 413 or (is_refusal and bool(re.search(words, response.complaint)))
+
+    def _failure(self, response: Response) -> ModelError:
+        said = f"{self.name} at {self._base_url}: HTTP {response.status} ({response.complaint})"
+        if response.status in (401, 403):
+            remedy = f"set {self._key_variable} to a key that may use this model"
+        elif _is_out_of_credit(response):
+            remedy = f"add credit to the account, or set {self._key_variable} to another key"
+        elif response.status == 404 or _UNKNOWN_MODEL.search(response.complaint):
+            remedy = f"{self.unknown_model_remedy}, and check the base URL"
+        elif 300 <= response.status < 400:
+            remedy = "redirects are not followed, so set the base URL to the final address"
+        elif response.status == 200:
+            return ModelError(f"{said}; that is not a chat completion, so check the base URL")
+        elif self._is_too_long(response):
+            return ModelError(f"{said}; shorten the prompt, or give the model a larger context")
+        elif response.status == 429 or response.status >= 500:
+            return ModelDownError(f"{said}; try again later")
+        else:
+            return ModelError(f"{said}; change the prompt or the model's settings")
+        return ModelSetupError(f"{said}; {remedy}")
+
+    @cached_property
+    def _price(self) -> Price | None:
+        stated = self._settings.get("price")
+        return stated_price(stated) if stated else self._usual_price()
+
+    def _temperature(self, request: Request) -> float:
+        return self.temperature if request.temperature is None else request.temperature
+
+    def _url_from_environment(self) -> str:
+        for variable in filter(None, ("GATEPOST_BASE_URL", self.url_variable)):
+            if value := os.environ.get(variable, "").strip():
+                url = self._vendor_url(value) if variable == self.url_variable else value
+                BASE_URL.check(variable, url)
+                return url
+        return self.default_url
+
+    def _find_key(self) -> tuple[str, str]:
+        named = self._settings.get("api_key_env")
+        for variable in [named] if named else self.key_variables:
+            if key := read_key(variable):
+                return variable, key
+        if named:
+            # Some keys would pass for a variable's name; only a usual name is shown.
+            name = named if named.isupper() else "the variable"
+            raise UsageError(f"{self.name} needs a key; set {name}, which api_key_env names")
+        if self._is_at_default_host and not _is_this_machine(self._host):
+            raise UsageError(
+                f"{self.name} needs a key; set {self.key_variables[0]}, "
+                "or give another server's address with --base-url or GATEPOST_BASE_URL"
+            )
+        return self.key_variables[0], ""
+
+    @property
+    def _is_at_default_host(self) -> bool:
+        return self._host == urlsplit(self.default_url).hostname
+
+    def _refuse_key_in(self, reply: Reply) -> None:
+        """Masking the key would alter a value, and keeping it would store a secret."""
+        texts = [reply.text, reply.reasoning]
+        texts += [text for call in reply.tool_calls for text in vars(call).values()]
+        if not is_placeholder(self._key) and any(self._key in text for text in texts):
+            raise ModelError(
+                f"the reply of {self.name} holds its API key, and was discarded; "
+                "keep the key out of the prompt, and check the server"
+            )
+
+
+def storable(text: Any) -> str:
+    """A field that should be text, and may be null or hold half of a character."""
+    return _LONE_SURROGATE.sub("\ufffd", text) if isinstance(text, str) else ""
+
+
+def tool_call(identifier: Any, name: Any, arguments: Any) -> ToolCall:
+    """Some servers give no id, and some give the arguments as data."""
+    text = arguments if isinstance(arguments, str) else dumps(arguments or {})
+    return ToolCall(
+        storable(identifier) or f"call_{os.urandom(6).hex()}", storable(name), storable(text)
+    )
+
+
+def arguments_of(call: ToolCall) -> Body:
+    """For a protocol that takes nothing but an object, even where the call was a bad one."""
+    arguments = json_or_none(call.arguments)
+    return arguments if isinstance(arguments, dict) else {}
+
+
+def objects(value: Any) -> list[Body]:
+    return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
+
+
+def _merged(extra: Body, own: Body) -> Body:
+    """Ours wins, but a map such as `options` takes the user's keys too."""
+    both = {
+        key: {**extra[key], **own[key]}
+        for key in extra.keys() & own.keys()
+        if isinstance(extra[key], dict) and isinstance(own[key], dict)
+    }
+    return extra | own | both
+
+
+def _without_inline_reasoning(reply: Reply) -> Reply:
+    """A block with nothing after it may be the document itself, and is left to the gate."""
+    thoughts, _, answer = reply.text.lstrip().partition("</think>")
+    if not (thoughts.startswith("<think>") and answer.strip()):
+        return reply
+    reasoning = f"{reply.reasoning}\n{thoughts.removeprefix('<think>').strip()}".strip()
+    return replace(reply, text=answer.lstrip(), reasoning=reasoning)
+
+
+def _is_out_of_credit(response: Response) -> bool:
+    """OpenAI says so with a 429, which no waiting mends, and Anthropic with a 400."""
+    match response.data:
+        case {"error": {"code": "insufficient_quota"}}:
+            return True
+    is_spent = response.status == 400 and bool(_ABOUT_CREDIT.search(response.complaint))
+    return is_spent or response.status == 402
+
+
+def _is_this_machine(host: str) -> bool:
+    try:
+        address = ip_address(host)
+    except ValueError:
+        return host == "localhost"
+    return address.is_loopback or address.is_unspecified

@@ -1,0 +1,89 @@
+"""What all calls to one server share, whichever run makes them: connections and a limit."""
+
+import asyncio
+import math
+from collections import Counter
+from collections.abc import AsyncIterator, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from typing import ClassVar
+
+import httpx2
+
+_CONNECT_SECONDS = 10
+
+
+class Traffic:
+    """One for each event loop and address, for as long as a model uses it."""
+
+    _open: ClassVar[dict[tuple[asyncio.AbstractEventLoop, str], "Traffic"]] = {}
+
+    def __init__(self, url: str) -> None:
+        self.served = 0
+        """How many requests have had a good answer."""
+        self._key = (asyncio.get_running_loop(), url)
+        self._tls = httpx2.create_ssl_context()
+        self._idle: list[httpx2.AsyncClient] = []
+        self._limits: Counter[int] = Counter()
+        self._window = math.inf
+        """How many requests at once the server has lately put up with."""
+        self._in_flight = 0
+        self._pauses = 0
+        self._queue = asyncio.Lock()
+        self._changed = asyncio.Event()
+
+    @classmethod
+    def join(cls, url: str, limit: int) -> "Traffic":
+        """The lowest limit of those who have joined holds for all."""
+        key = (asyncio.get_running_loop(), url)
+        if key not in cls._open:
+            cls._open[key] = cls(url)
+        cls._open[key]._limits[limit] += 1
+        return cls._open[key]
+
+    async def leave(self, limit: int) -> None:
+        self._limits -= Counter([limit])
+        self._changed.set()
+        if not self._limits:
+            del self._open[self._key]
+            async with AsyncExitStack() as closing:
+                for client in self._idle:
+                    closing.push_async_callback(client.aclose)
+
+    @asynccontextmanager
+    async def turn(self) -> AsyncIterator[httpx2.AsyncClient]:
+        """First come, first served."""
+        async with self._queue:
+            while self._pauses or self._in_flight >= min([self._window, *self._limits]):
+                self._changed.clear()
+                await self._changed.wait()
+        client = self._idle.pop() if self._idle else self._new_client()
+        self._in_flight += 1
+        try:
+            yield client
+        finally:
+            client.cookies.clear()  # The next call may be another account's.
+            self._idle.append(client)
+            self._in_flight -= 1
+            self._changed.set()
+
+    def note_success(self) -> None:
+        self.served += 1
+        self._window += 1 / self._window
+
+    @contextmanager
+    def rate_limited(self) -> Iterator[None]:
+        """No request starts during the block, and after it only as many as the server took."""
+        # A server that takes none is shut for now. One at a time would only delay giving up.
+        self._window = self._in_flight or math.inf
+        self._pauses += 1
+        try:
+            yield
+        finally:
+            self._pauses -= 1
+            self._changed.set()
+
+    def _new_client(self) -> httpx2.AsyncClient:
+        # A client for each connection: its own pool looks at every connection on every request.
+        return httpx2.AsyncClient(
+            verify=self._tls, timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS)
+        )

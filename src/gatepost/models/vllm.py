@@ -1,0 +1,42 @@
+"""`vllm:` is vLLM's server, which decodes under a JSON Schema or a grammar."""
+
+from dataclasses import replace
+from typing import Any
+
+from gatepost.models.base import Model, Request
+from gatepost.models.chat import ChatModel
+from gatepost.models.schema_rules import VLLM
+from gatepost.models.served import Body
+from gatepost.models.spec import ModelSpec
+
+
+class VllmModel(ChatModel):
+    default_url = "http://127.0.0.1:8000/v1"
+    key_variables = ("VLLM_API_KEY",)
+    grammar_dialect = "gbnf"
+    schema_rules = VLLM
+
+    def _body(self, request: Request) -> Body:
+        body = super()._body(replace(request, json_schema=_for_xgrammar(request.json_schema)))
+        if request.grammar is not None:
+            # Not `guided_grammar`, which is ignored without a word since 0.12.
+            body["structured_outputs"] = {"grammar": request.grammar}
+        return body
+
+
+def _for_xgrammar(schema: Any) -> Any:
+    """It refuses a length beside a pattern or a format. The gate still holds the length."""
+    if isinstance(schema, list):
+        return [_for_xgrammar(each) for each in schema]
+    if not isinstance(schema, dict):
+        return schema
+    is_patterned = schema.get("type") == "string" and schema.keys() & {"pattern", "format"}
+    return {
+        key: _for_xgrammar(value)
+        for key, value in schema.items()
+        if not (is_patterned and key in ("minLength", "maxLength"))
+    }
+
+
+def create(spec: ModelSpec, base_url: str | None) -> Model:
+    return VllmModel(spec, base_url)
