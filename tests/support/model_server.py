@@ -29,6 +29,8 @@ class Received:
     path: str
     headers: Message
     body: dict
+    port: int
+    """The client's own, which tells its connections apart."""
 
     @property
     def prompt(self):
@@ -83,13 +85,13 @@ class ModelServer:
     request to one of those.
     """
 
-    def __init__(self, *answers):
+    def __init__(self, *answers, keep_alive=False):
         self.requests = []
         self.asked = threading.Event()
         self._answers = deque(answers)
         self._lock = threading.Lock()
         self._closing = threading.Event()
-        self._server = _Server(("127.0.0.1", 0), _Handler)
+        self._server = _Server(("127.0.0.1", 0), _KeepingHandler if keep_alive else _Handler)
         self._server.answer = self._answer
         self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
 
@@ -122,8 +124,9 @@ class _Server(ThreadingHTTPServer):
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        answer = self.server.answer(Received(self.path, self.headers, body))
+        answer = self.server.answer(Received(self.path, self.headers, body, self.client_address[1]))
         if answer is DROP:
+            self.close_connection = True
             return
         data = answer.body if isinstance(answer.body, bytes) else json.dumps(answer.body).encode()
         headers = {"Content-Type": "application/json", "Content-Length": len(data)}
@@ -136,3 +139,8 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *arguments):
         pass
+
+
+class _KeepingHandler(_Handler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True

@@ -1,0 +1,73 @@
+import pytest
+from support.backends import anthropic, ollama
+from support.model_server import Answer, ModelServer, completion
+from support.models import complete
+
+from gatepost import UsageError
+
+STEPS = "steps: [{id: ask, prompt: Say hello, schema: text}]"
+BUDGET = "budget: {usd: 1}\n"
+PRICED = {"name": "openai:m", "price": {"input": 2, "output": 10}}
+
+
+def using(**usage):
+    return Answer(completion("ok").body | {"usage": usage})
+
+
+CACHED_CHAT = using(
+    prompt_tokens=1000, completion_tokens=100, prompt_tokens_details={"cached_tokens": 800}
+)
+CACHED_MESSAGE = anthropic.message(
+    "ok",
+    usage={
+        "input_tokens": 400,
+        "cache_read_input_tokens": 500,
+        "cache_creation_input_tokens": 100,
+        "output_tokens": 100,
+    },
+)
+
+
+@pytest.mark.parametrize(
+    ("model", "answer", "millionths"),
+    [
+        ("openai:gpt-5-mini", CACHED_CHAT, 200 * 0.25 + 800 * 0.025 + 100 * 2),
+        ("anthropic:claude-sonnet-4-5", CACHED_MESSAGE, 400 * 3 + 500 * 0.3 + 100 * (3.75 + 15)),
+        (PRICED, CACHED_CHAT, 1000 * 2 + 100 * 10),
+        (PRICED, using(prompt_tokens=1000, cost=0.5), 500_000),
+        ("vllm:gpt-5-mini", CACHED_CHAT, 0),
+        ("ollama:m", ollama.chat("ok"), 0),
+        ("ollama:m:120b-cloud", ollama.chat("ok"), None),
+        ("openai:m", CACHED_CHAT, None),
+        ("openai:gpt-oss-20b", CACHED_CHAT, None),
+    ],
+)
+def test_a_reply_has_its_cost_where_that_is_known(model, answer, millionths):
+    with ModelServer(answer) as server:
+        usd = complete(model, server.url).usd
+    assert usd == (None if millionths is None else pytest.approx(millionths / 1e6))
+
+
+@pytest.mark.parametrize("count", [10**20, 10**400, -1, "many"], ids=lambda count: str(count)[:5])
+def test_an_absurd_count_does_not_fail_the_run(project, count):
+    cached = {"cached_tokens": 5}
+    answer = using(prompt_tokens=count, completion_tokens=count, prompt_tokens_details=cached)
+    with ModelServer(answer) as server:
+        record = project.run(STEPS, model="openai:gpt-5-mini", base_url=server.url)
+    assert record.output == "ok"
+    assert 0 <= record.usage.input_tokens < 2**31
+
+
+@pytest.mark.parametrize(("outer", "inner"), [(BUDGET, ""), ("", BUDGET)])
+def test_a_usd_budget_with_an_unknown_price_stops_before_the_run(project, outer, inner):
+    project.workflow(inner + STEPS, "inner.yml")
+    project.workflow(outer + "steps: [{id: use, uses: inner.yml}]")
+    with ModelServer("ok") as server:
+        with pytest.raises(UsageError, match=r"price of openai:m is unknown.*`price`"):
+            project.run(model=[project.replies(ask=["ok"]), "openai:m"], base_url=server.url)
+        assert not server.requests
+        assert project.run(model=PRICED, base_url=server.url).usage.usd == pytest.approx(92e-6)
+
+
+def test_scripted_replies_cost_nothing(project):
+    assert project.run(BUDGET + STEPS, model=project.replies(ask=["ok"])).usage.usd == 0
