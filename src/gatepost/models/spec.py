@@ -24,7 +24,7 @@ class ModelSpec:
     """Text, with sorted keys, so that equal settings hash alike."""
 
     def __str__(self) -> str:
-        return f"{self.backend}:{self.name}"
+        return f"{self.backend}:{self.name}" if self.name else self.backend
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -44,6 +44,8 @@ def parse_model(value: str | Mapping[str, Any], folder: Path) -> ModelSpec:
     if not isinstance(full_name, str):
         raise UsageError("a model is backend:name, or a map with that as its `name`")
     backend, name = _split(full_name)
+    if isinstance(program := settings.get("executable"), str) and "/" in program:
+        settings["executable"] = str(folder.absolute() / os.path.expanduser(program))  # noqa: PTH111
     return ModelSpec(backend, _locate(backend, name, folder), _settings_json(backend, settings))
 
 
@@ -62,7 +64,7 @@ def _split(full_name: str) -> tuple[str, str]:
         )
         fault = f'unknown backend "{backend}"' if colon else f'"{backend}" names no backend'
         raise UsageError(fault + hint)
-    if not name:
+    if not name and BACKENDS[backend].needs_name:
         raise UsageError(f'"{full_name}" needs a name, as in {BACKENDS[backend].example}')
     return backend, name
 

@@ -1,0 +1,110 @@
+"""Which of an agent's own conversations a request goes on with."""
+
+import asyncio
+import weakref
+from dataclasses import dataclass, field, replace
+
+from gatepost.models.base import Message, Request
+
+_MOST_CONVERSATIONS = 1000
+_MOST_CHARACTERS = 32_000_000
+
+
+@dataclass(frozen=True)
+class Usage:
+    input_tokens: int = 0
+    output_tokens: int = 0
+    usd: float = 0.0
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            self.input_tokens + other.input_tokens,
+            self.output_tokens + other.output_tokens,
+            self.usd + other.usd,
+        )
+
+    def since(self, earlier: "Usage") -> "Usage":
+        return Usage(
+            max(0, self.input_tokens - earlier.input_tokens),
+            max(0, self.output_tokens - earlier.output_tokens),
+            max(0.0, self.usd - earlier.usd),
+        )
+
+
+@dataclass(frozen=True)
+class Conversation:
+    opening: Request
+    id: str = ""
+    reply: str | None = None
+    """The latest; None if it was a part, which the caller has put into its draft."""
+    usage: Usage = field(default_factory=Usage)
+    """Of the whole conversation, as the programs count."""
+    asker: "weakref.ref[asyncio.Task[object]] | None" = None
+
+    @property
+    def size(self) -> int:
+        return sum(len(each.content) for each in self.opening.messages) + len(self.reply or "")
+
+    @property
+    def is_mine(self) -> bool:
+        """Runs that share a model have the same task paths, but not the same asyncio tasks."""
+        return self.asker is not None and self.asker() is asyncio.current_task()
+
+    def news(self, request: Request) -> str | None:
+        """What the agent has not yet been told, if the request goes on from here."""
+        first = self.opening
+        if (request.task, request.step) != (first.task, first.step):
+            return None
+        if request.workplace != first.workplace:
+            return None
+        match request.messages:
+            case (*task, Message("assistant", reply), Message("user", feedback)) if (
+                self.is_mine if self.reply is None else reply.strip() == self.reply.strip()
+            ) and self._is_about(tuple(task)):
+                return feedback
+        # A part's repair adds to the task's words. So does a fresh start, but that is warmer.
+        if self.is_mine and request.temperature == first.temperature:
+            return _addition(first.messages, request.messages)
+        return None
+
+    def _is_about(self, task: tuple[Message, ...]) -> bool:
+        opening = self.opening.messages
+        return task[: len(opening)] == opening or _addition(task, opening) is not None
+
+
+class Conversations:
+    """Nothing says when a task is over, so the oldest are forgotten, and are asked in full."""
+
+    def __init__(self) -> None:
+        self._kept: list[Conversation] = []
+        self._size = 0
+
+    def take(self, request: Request) -> tuple[Conversation, str] | None:
+        """With what is new. It is taken out, so that no two calls share a conversation."""
+        found = [
+            (each.is_mine, place, news)
+            for place, each in enumerate(self._kept)
+            if (news := each.news(request)) is not None
+        ]
+        if not found:
+            return None
+        _, place, news = max(found)
+        return self._pop(place), news
+
+    def keep(self, conversation: Conversation) -> None:
+        asker = asyncio.current_task()
+        self._kept.append(replace(conversation, asker=weakref.ref(asker) if asker else None))
+        self._size += conversation.size
+        while len(self._kept) > _MOST_CONVERSATIONS or self._size > _MOST_CHARACTERS:
+            self._pop(0)
+
+    def _pop(self, place: int) -> Conversation:
+        self._size -= self._kept[place].size
+        return self._kept.pop(place)
+
+
+def _addition(short: tuple[Message, ...], long: tuple[Message, ...]) -> str | None:
+    if not short or len(short) != len(long) or short[:-1] != long[:-1]:
+        return None
+    start, whole = f"{short[-1].content}\n\n", long[-1].content
+    return whole.removeprefix(start) if whole.startswith(start) else None

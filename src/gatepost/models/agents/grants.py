@@ -1,0 +1,22 @@
+"""The tools that a step may grant. The names are Claude Code's, whichever agent runs."""
+
+import re
+from collections.abc import Sequence
+
+from gatepost._errors import did_you_mean
+from gatepost.models.base import ModelSetupError
+
+READING = frozenset({"Read", "Glob", "Grep"})
+WRITING = frozenset({"Edit", "Write", "NotebookEdit"})
+_KNOWN = sorted(READING | WRITING | {"Bash", "WebSearch", "WebFetch"})
+# Claude Code splits its list at commas, so that one rule could otherwise hold a second grant.
+_NARROWED = re.compile(r"(Bash|WebFetch)\([^(),\n]+\)")
+
+
+def tool_names(model: str, grants: Sequence[str]) -> set[str]:
+    """`Bash(git diff:*)` names `Bash`. Raises `ModelSetupError` for an unknown grant."""
+    for grant in grants:
+        if grant not in _KNOWN and not _NARROWED.fullmatch(grant):
+            hint = did_you_mean(grant, _KNOWN) or f"; use one of {', '.join(_KNOWN)}"
+            raise ModelSetupError(f'{model} cannot be granted "{grant}"{hint}')
+    return {grant.partition("(")[0] for grant in grants}

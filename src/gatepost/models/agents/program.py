@@ -1,0 +1,69 @@
+"""A model that is a program: the prompt on stdin, the reply on stdout."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from gatepost._errors import ModelError, UsageError
+from gatepost._limits import REPLY_BYTES
+from gatepost._process import Finished, run_program
+from gatepost.models.backends import BASE_URL
+from gatepost.models.base import Message, Model, ModelSetupError, ModelTimeoutError, Request
+from gatepost.models.keys import VENDOR_VARIABLES, read_key, redact
+from gatepost.models.spec import ModelSpec
+
+_DEFAULT_TIMEOUT_SECONDS = 3600
+_SHOWN_CHARACTERS = 400
+
+
+class ProgramModel(Model):
+    tool_kind = "agent"
+
+    def __init__(self, spec: ModelSpec, base_url: str | None) -> None:
+        self.name = str(spec)
+        self._spec = spec
+        self._base_url: str | None = spec.settings.get("base_url") or base_url
+        if not self._base_url and (url := os.environ.get("GATEPOST_BASE_URL", "").strip()):
+            BASE_URL.check("GATEPOST_BASE_URL", url)
+            self._base_url = url
+        self._key_variable: str = spec.settings.get("api_key_env", "")
+        self._key = read_key(self._key_variable)
+        if self._key_variable and not self._key:
+            raise UsageError(f"{self.name} needs a key; set the variable that api_key_env names")
+
+    async def _run(
+        self, command: Sequence[str], prompt: str, request: Request, variables: Mapping[str, str]
+    ) -> Finished:
+        """`variables` outrank the step's, which outrank this process's."""
+        folder = request.workplace.folder or Path.cwd()
+        seconds = request.timeout or _DEFAULT_TIMEOUT_SECONDS
+        try:
+            done = await run_program(
+                command,
+                stdin=prompt.encode(errors="backslashreplace"),
+                cwd=folder,
+                env={**os.environ, **request.workplace.env, **variables},
+                timeout=seconds,
+            )
+        except (OSError, ValueError) as error:
+            raise ModelError(f"{self.name} cannot start in {folder}: {error}") from None
+        if done.stopped == REPLY_BYTES.refusal("its output"):
+            raise ModelError(f"{self.name}: {done.stopped}")
+        if done.stopped:
+            raise ModelTimeoutError(self.name, seconds)
+        if done.status in (126, 127):  # The shell's: not runnable, and not found.
+            raise ModelSetupError(f"{self.name} cannot be run: {self._shown(done.log)}")
+        return done
+
+    def _shown(self, complaint: str) -> str:
+        """The end of it, since warnings come first, in one line with no key."""
+        text = redact(complaint, [*VENDOR_VARIABLES, "CODEX_API_KEY", self._key_variable])
+        printable = "".join(c if c.isprintable() else " " for c in text[-_SHOWN_CHARACTERS:])
+        return " ".join(printable.split()) or "it gave no reason"
+
+
+def transcript(messages: Sequence[Message]) -> str:
+    """Turns as one text. A lone request is left as it is."""
+    if len(messages) == 1:
+        return messages[0].content
+    return "\n\n".join(f"[{each.role}]\n{each.content}" for each in messages)

@@ -1,0 +1,28 @@
+"""`command:<shell command>` is any program that reads a prompt and prints a reply."""
+
+from gatepost.models.agents.program import ProgramModel, transcript
+from gatepost.models.base import Model, ModelDownError, ModelSetupError, Reply, Request
+from gatepost.models.spec import ModelSpec
+
+
+class CommandModel(ProgramModel):
+    async def complete(self, request: Request) -> Reply:
+        if request.workplace.tools:
+            raise ModelSetupError(
+                f"{self.name} cannot be held to `tools`; grant them in the command itself"
+            )
+        variables = {"GATEPOST_BASE_URL": self._base_url} if self._base_url else {}
+        command = ["sh", "-c", self._spec.name]
+        done = await self._run(command, transcript(request.messages), request, variables)
+        if done.status:
+            raise ModelDownError(
+                f"{self.name} exited with status {done.status}: {self._shown(done.log)}"
+            )
+        try:
+            return Reply(text=done.stdout.decode("utf-8-sig").removesuffix("\n"))
+        except UnicodeDecodeError:
+            raise ModelDownError(f"{self.name} printed text that is not UTF-8") from None
+
+
+def create(spec: ModelSpec, base_url: str | None) -> Model:
+    return CommandModel(spec, base_url)

@@ -1,0 +1,120 @@
+"""Agents and commands, played by a stand-in program."""
+
+import asyncio
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+from support.backends import Turn, _program
+from support.project import is_alive
+
+from gatepost.models import (
+    Message,
+    ModelPool,
+    ModelSetupError,
+    ModelTimeoutError,
+    Request,
+    Workplace,
+    parse_model,
+)
+
+TASK = (Message("user", "/do @this"),)
+REPAIR = (*TASK, Message("assistant", "one"), Message("user", "Fix it."))
+ONE = Turn("reply", "one")
+both = pytest.mark.parametrize("program", ["claude", "codex"])
+
+
+@pytest.fixture
+def play(program, monkeypatch, tmp_path):
+    """Asks one model each request in turn, and gives the replies and the program's calls."""
+
+    def play(turns, *requests, **settings):
+        name = stack.enter_context(_program.playing(program, turns, monkeypatch, tmp_path)).model
+        model = ModelPool().get(parse_model({"name": name, **settings}, tmp_path))
+
+        async def ask():
+            return [await model.complete(request) for request in requests]
+
+        return asyncio.run(ask()), _program.calls(tmp_path)
+
+    with ExitStack() as stack:
+        yield play
+
+
+@both
+def test_a_repair_sends_only_what_is_new_and_is_counted_alone(play, program):
+    replies, (first, second) = play([ONE], Request(messages=TASK), Request(messages=REPAIR))
+    assert second["session"] == first["session"]
+    assert not first["prompt"].startswith("/")
+    assert second["prompt"].endswith("Fix it.")
+    assert "@this" not in second["prompt"] + str(first["flags"])
+    cost = 0.25 if program == "claude" else None
+    assert [(each.input_tokens, each.usd) for each in replies] == [(100, cost)] * 2
+
+
+@both
+@pytest.mark.parametrize(("loss", "tokens"), [("gone", 100), ("forgot", 200)])
+def test_a_lost_conversation_is_sent_in_full(play, loss, tokens):
+    turns = [ONE, Turn(loss, "what task?"), Turn("reply", "two")]
+    replies, calls = play(turns, Request(messages=TASK), Request(messages=REPAIR))
+    assert (replies[1].text, replies[1].input_tokens) == ("two", tokens)
+    assert "@this" in calls[2]["prompt"]
+
+
+@pytest.mark.parametrize("program", ["claude"])
+@pytest.mark.parametrize(
+    ("second", "resumes"),
+    [
+        (Request(messages=REPAIR, task="other"), False),
+        (Request(messages=(*TASK, Message("assistant", "else"), REPAIR[-1])), False),
+        (Request(messages=TASK), False),
+        (Request(messages=(Message("user", "/do @this\n\nStart over."),), temperature=0.4), False),
+        (Request(messages=(Message("user", "/do @this\n\nFix one part."),)), True),
+    ],
+)
+def test_only_a_continuation_resumes(play, second, resumes):
+    _, calls = play([ONE], Request(messages=TASK), second)
+    assert ("--resume" in calls[1]["flags"]) is resumes
+
+
+@pytest.mark.parametrize("program", ["claude"])
+def test_the_oldest_conversations_are_forgotten(play, monkeypatch):
+    monkeypatch.setattr("gatepost.models.agents.conversations._MOST_CONVERSATIONS", 1)
+    other = Request(messages=TASK, task="other")
+    _, calls = play([ONE], Request(messages=TASK), other, Request(messages=REPAIR))
+    assert "@this" in calls[2]["prompt"]
+
+
+@pytest.mark.parametrize(
+    ("program", "grant"),
+    [
+        ("claude", "default"),
+        ("claude", "Bash(ls),Write(x)"),
+        ("codex", "Bash(git diff:*)"),
+        ("codex", "WebFetch"),
+        ("command", "Read"),
+    ],
+)
+def test_a_grant_is_never_widened(play, grant):
+    with pytest.raises(ModelSetupError, match="grant"):
+        play([ONE], Request(messages=TASK, workplace=Workplace(tools=(grant,))))
+
+
+@pytest.mark.parametrize("program", ["claude", "codex", "command"])
+def test_it_runs_in_the_workplace(play, tmp_path):
+    workplace = Workplace(folder=tmp_path, env={"TOPIC": "$(café)"})
+    _, (call,) = play([ONE], Request(messages=TASK, workplace=workplace))
+    assert (Path(call["cwd"]), call["env"]["TOPIC"]) == (tmp_path.resolve(), "$(café)")
+
+
+@both
+def test_a_missing_program_says_how_to_install_it(play):
+    with pytest.raises(ModelSetupError, match=r"not installed.*npm install"):
+        play([ONE], Request(messages=TASK), executable="./nowhere")
+
+
+@pytest.mark.parametrize("program", ["codex"])
+def test_a_timeout_ends_the_launchers_child(play, tmp_path):
+    with pytest.raises(ModelTimeoutError):
+        play([Turn("hang")], Request(messages=TASK, timeout=2))
+    assert not is_alive(_program.calls(tmp_path)[0]["pid"])
