@@ -7,7 +7,7 @@ from typing import Annotated, Any, NoReturn
 import typer
 
 from gatepost._errors import GatepostError, InputError, JournalError, UsageError
-from gatepost.cli import evaluating, gate, history, project, running, serving
+from gatepost.cli import evaluating, gate, history, openapi, project, running, serving
 from gatepost.cli.output import Status, note, print_json, use_utf8
 
 _COMMANDS: dict[str, dict[str, Any]] = {
@@ -64,6 +64,7 @@ app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 for panel, commands in _COMMANDS.items():
     for name, command in commands.items():
         app.command(name, rich_help_panel=panel)(command)
+app.add_typer(openapi.app, name="openapi", rich_help_panel="Workflows")
 
 
 @app.callback(invoke_without_command=True)
@@ -103,7 +104,7 @@ def main() -> NoReturn:
 
 
 def _command() -> str:
-    names = {name for commands in _COMMANDS.values() for name in commands}
+    names = {name for commands in _COMMANDS.values() for name in commands} | {"openapi"}
     return next((word for word in sys.argv[1:2] if word in names), "")
 
 

@@ -52,6 +52,8 @@ def print_task(task: dict[str, Any]) -> None:
         print_result(f"\n{_headline(one)}")
         for message in one["messages"]:
             _section(message["role"], message["content"])
+            for call in message.get("tool_calls", ()):
+                _section(f"assistant calls {call['name']}", call["arguments"])
         _section("reasoning", one["reasoning"])
         _section("reply" if one["model"] else "output", one["reply"])
         _section("given to the gate", one["text"])

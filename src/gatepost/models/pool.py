@@ -27,6 +27,10 @@ class ModelPool:
             self._models[spec] = backend.create(spec, self._base_url)
         return self._models[spec]
 
+    def conceal(self, variable: str) -> None:
+        """Mask this variable's value too."""
+        self._key_variables.add(variable)
+
     def redact(self, text: str) -> str:
         """Mask the vendors' keys, and those of the models handed out so far."""
         return redact(text, self._key_variables, placeholders=False)

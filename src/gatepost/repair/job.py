@@ -1,18 +1,19 @@
 """What the repair loop is asked for, and what it reports."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, Protocol, get_args
 
 from gatepost._errors import GatepostError, UsageError
 from gatepost.contracts import Contract, Verdict, Violation
-from gatepost.models import Decoding, Message
+from gatepost.models import Decoding, Message, Workplace
 from gatepost.repair.examples import Example
 from gatepost.repair.quotes import Quote
+from gatepost.repair.tool_use import Tools
 
 Check = Callable[[Verdict], Awaitable[Sequence[Violation]]]
 """A rule beyond shape, run on a verdict that passed the contract."""
-Outcome = Literal["accepted", "rejected", "cut_off", "refused", "error", "reasoned"]
+Outcome = Literal["accepted", "rejected", "cut_off", "refused", "error", "reasoned", "called_tools"]
 DecodingMode = Literal["auto", "constrained", "free", "think"]
 _LISTED_VIOLATIONS = 25
 
@@ -27,6 +28,9 @@ class Job:
     quotes: Sequence[Quote] = ()
     """They steer decoding. Only a check holds a reply to them."""
     examples: Sequence[Example] = ()
+    tools: Tools | None = None
+    """For a model that calls described tools."""
+    workplace: Workplace = field(default_factory=Workplace)
     decoding: DecodingMode = "auto"
     max_retries: int = 3
     """Repairs after the first reply of each attempt."""

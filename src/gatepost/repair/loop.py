@@ -24,6 +24,7 @@ from gatepost.repair.job import Job, Recorder, RejectedError, Try
 from gatepost.repair.native_schema import InexpressibleError
 from gatepost.repair.parts import Part, bad_part
 from gatepost.repair.prompts import Messages
+from gatepost.repair.tool_use import LATE_CALL, ToolUse
 
 _WARMING = 0.4
 _HOTTEST = 1.0
@@ -42,32 +43,39 @@ class _Turn:
 async def obtain(job: Job, models: Sequence[Model], recorder: Recorder) -> Verdict:
     """The first accepted verdict. Raises the last model's `RejectedError` or `ModelError`.
 
-    Each model gets at most `attempts x (1 + max_retries)` calls.
+    Each model gets at most `attempts x (1 + max_retries)` calls. The rounds of tool calls come
+    on top, once for all models.
     """
     tries: list[Try] = []
+    tools = ToolUse(job.tools)
     *preferred, last = models
     for model in preferred:
         try:
-            return await _Loop(job, model, recorder, tries).ask()
+            return await _Loop(job, model, recorder, tries, tools).ask()
         except ModelSetupError:
             raise
         except (ModelError, RejectedError):
             continue
-    return await _Loop(job, last, recorder, tries).ask()
+    return await _Loop(job, last, recorder, tries, tools).ask()
 
 
 class _Loop:
-    def __init__(self, job: Job, model: Model, recorder: Recorder, tries: list[Try]) -> None:
+    def __init__(
+        self, job: Job, model: Model, recorder: Recorder, tries: list[Try], tools: ToolUse
+    ) -> None:
         self._job = job
         self._model = model
         self._recorder = recorder
         self._tries = tries
+        self._tools = tools
         self._attempt = 0
         self._thoughts = ""
         self._draft = ""
         """The latest whole document, in the model's own words."""
         self._fallback: str | None = None
         self._form = self._choose_form()
+        self._set_aside: Form | None = None
+        """The constrained form, while open tools rule it out."""
 
     async def ask(self) -> Verdict:
         while self._attempt < self._job.attempts:
@@ -105,6 +113,7 @@ class _Loop:
         # Sampled alike, a second attempt would only repeat the first.
         warmings = self._attempt - 1
         turn = _Turn()
+        await self._open_tools(warmings)
         if self._job.decoding == "think" and calls > 1:
             await self._think(warmings)
             calls -= 1
@@ -126,6 +135,17 @@ class _Loop:
             seen.add(faults)
         return None
 
+    async def _open_tools(self, warmings: int) -> None:
+        """If a reply that could have called tools may not be the answer, the rounds come first."""
+        self._tools.begin_attempt(self._model)
+        job = self._job
+        if self._tools.bars_constraint and job.contract and not self._set_aside:
+            self._set_aside, self._form = self._form, plain_form(job.contract)
+        if job.decoding == "think" or (job.decoding == "constrained" and self._set_aside):
+            while self._tools.is_open:
+                self._thoughts = ""
+                await self._call(_Turn(), warmings, may_answer=False)
+
     def _correction(self, violations: Sequence[Violation]) -> _Turn | None:
         if self._form and (part := bad_part(self._form, self._draft, violations)):
             return _Turn(partial(prompts.part_correction, part=part, violations=violations), part)
@@ -145,20 +165,43 @@ class _Loop:
             self._thoughts = (reply.text.strip() or reply.reasoning)[:_LONGEST_ECHO]
 
     async def _answer(self, turn: _Turn, warmings: int) -> Verdict:
+        while (verdict := await self._call(turn, warmings)) is None:
+            continue
+        return verdict
+
+    async def _call(self, turn: _Turn, warmings: int, *, may_answer: bool = True) -> Verdict | None:
+        """None if the call was a round of tool use."""
         request = self._request(turn, warmings)
         with self._recording(request):
             try:
                 reply = await self._complete(request)
             except ConstraintRefusedError as refusal:
                 reply = await self._fall_back(str(refusal), turn, warmings)
-            verdict = await self._judge(reply, turn.part)
-            judged = "accepted" if verdict.ok else "rejected"
-            self._note(
-                outcome=judged if reply.finish == "complete" else reply.finish,
-                violations=tuple(verdict.violations),
-                fixes=tuple(verdict.fixes),
-            )
+            if may_answer and not self._tools.wants(reply):
+                return await self._conclude(reply, turn)
+            self._note(outcome="called_tools" if self._tools.wants(reply) else "reasoned")
+        await self._tools.take_round(reply)
+        self._restore_form()
+        return None
+
+    async def _conclude(self, reply: Reply, turn: _Turn) -> Verdict:
+        verdict = await self._judge(reply, turn.part)
+        judged = "accepted" if verdict.ok else "rejected"
+        self._note(
+            outcome=judged if reply.finish == "complete" else reply.finish,
+            violations=tuple(verdict.violations),
+            fixes=tuple(verdict.fixes),
+        )
+        if reply.finish == "complete":
+            self._tools.close()
+            self._restore_form()
         return verdict
+
+    def _restore_form(self) -> None:
+        if self._set_aside and not self._tools.is_open:
+            if self._form and self._form.outline != self._set_aside.outline:
+                self._draft = ""  # It was written to another form.
+            self._form, self._set_aside = self._set_aside, None
 
     async def _fall_back(self, complaint: str, turn: _Turn, warmings: int) -> Reply:
         """The refused request reached no model, so this is still the same call."""
@@ -178,13 +221,13 @@ class _Loop:
 
     def _request(self, turn: _Turn, warmings: int) -> Request:
         job, form = self._job, self._form
-        task = prompts.opening(job, form)
+        task = self._tools.before_repairs(prompts.opening(job, form))
         if self._thoughts:
             task = prompts.after_reasoning(task, self._thoughts)
         constraint = Constraint()
         if form and not self._fallback:
             constraint = form.constrain(turn.part.shape) if turn.part else form.constraint
-        return Request(
+        request = Request(
             messages=turn.wording(task),
             grammar=constraint.grammar,
             json_schema=constraint.json_schema,
@@ -192,7 +235,9 @@ class _Loop:
             step=job.step,
             task=job.task,
             timeout=job.timeout,
+            workplace=job.workplace,
         )
+        return self._tools.offer(request)
 
     @contextmanager
     def _recording(self, request: Request) -> Iterator[None]:
@@ -240,6 +285,8 @@ class _Loop:
             return Verdict(violations=[Violation("", "no-document", "the reply is empty")])
         if reply.finish != "complete":
             return Verdict(violations=[_unfinished(reply)])
+        if reply.tool_calls:
+            return Verdict(violations=[LATE_CALL])
         draft, spliced = part.splice(reply.text) if part else (reply.text, [])
         if not isinstance(draft, str):
             return Verdict(violations=draft, fixes=spliced)

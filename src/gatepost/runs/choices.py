@@ -56,6 +56,9 @@ class Choices:
             budgeted = [each for each in around if each.budget.usd is not None]
             if budgeted and not model.knows_cost:
                 raise UsageError(_unknown_price(spec), file=budgeted[-1].path)
+        for around, step in workflow.every_step() if workflow else ():
+            if isinstance(step.action, Prompt):
+                prepare_tools(step, step.action, self.chain(step.action, reversed(around)), pool)
         return pool
 
     def models_of(self, workflow: Workflow) -> Iterator[ModelSpec]:

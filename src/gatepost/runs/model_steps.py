@@ -1,18 +1,21 @@
 """Performing a `prompt` step."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from gatepost._digest import digest
 from gatepost._errors import ModelError
 from gatepost.contracts import fingerprint_of
-from gatepost.models import ModelPool, ModelSetupError, ModelSpec
+from gatepost.models import ModelPool, ModelSetupError, ModelSpec, Workplace
 from gatepost.repair import Job, RejectedError, obtain
 from gatepost.runs.choices import Choices
 from gatepost.runs.failures import FatalError, TaskError
 from gatepost.runs.gate import Gate, Result
 from gatepost.runs.journal import Journal
 from gatepost.runs.rows import TaskRow
+from gatepost.runs.scripts import task_variables, variables, working_folder
 from gatepost.runs.sight import Sight
+from gatepost.runs.tool_calls import recorded_tools
 from gatepost.runs.tries import CallRecorder, TryLog
 from gatepost.runs.values import exact_value
 from gatepost.workflows import Prompt
@@ -32,19 +35,23 @@ class ModelSteps:
         if prompt.cache:
             # A loop that asks the same again wants another answer, and so does a fork.
             rounds = [path.round for path in (sight.path, *sight.path.ancestors()) if path.round]
-            row.cache_key = digest(self._cache_key(job, specs), [n for n in rounds if n > 1])
+            row.cache_key = digest(self._cache_key(job, specs, sight), [n for n in rounds if n > 1])
             is_fork = self._journal.find_run(row.run_id).forked_from
             if not is_fork and (result := await self._reuse(row.cache_key, gate, log)):
                 return result
         try:
             models = [self._pool.get(spec) for spec in specs]
-            return gate.result(await obtain(job, models, CallRecorder(log, sight.scope)))
+            if any(m.tool_kind == "agent" or m.name.startswith("command") for m in models):
+                job = replace(job, workplace=_workplace(prompt, sight, row.run_id))
+            async with recorded_tools(prompt, log) as tools:
+                recorder = CallRecorder(log, sight.scope)
+                return gate.result(await obtain(replace(job, tools=tools), models, recorder))
         except ModelSetupError as error:
             raise FatalError(str(error)) from None
         except (RejectedError, ModelError) as error:
             raise TaskError(str(error)) from None
 
-    def _cache_key(self, job: Job, specs: Sequence[ModelSpec]) -> str:
+    def _cache_key(self, job: Job, specs: Sequence[ModelSpec], sight: Sight) -> str:
         return digest(
             job.system,
             job.prompt,
@@ -53,6 +60,8 @@ class ModelSteps:
             job.contract and fingerprint_of(job.contract),
             [spec.to_data() for spec in specs],
             self._choices.base_url or self._choices.environment_base_url,
+            variables(sight),
+            sight.step.cwd and str(working_folder(sight)),
         )
 
     async def _reuse(self, key: str, gate: Gate, log: TryLog) -> Result | None:
@@ -68,6 +77,17 @@ class ModelSteps:
         verdict = await gate.check_row(earlier)
         log.end(row, "accepted" if verdict.ok else "rejected", verdict)
         return gate.result(verdict) if verdict.ok else None
+
+
+def _workplace(prompt: Prompt, sight: Sight, run_id: str) -> Workplace:
+    """Only for a backend that is a program, since it writes the step's inputs to disk."""
+    folder = working_folder(sight)
+    try:
+        if not folder.is_dir():
+            raise TaskError(f"the working folder {folder} does not exist; correct `cwd`")
+        return Workplace(folder=folder, env=task_variables(sight, run_id), tools=prompt.agent_tools)
+    except OSError as error:
+        raise TaskError(f"the model's program could not be started: {error}") from None
 
 
 def _job(prompt: Prompt, sight: Sight, gate: Gate) -> Job:

@@ -20,15 +20,7 @@ _HINTS = {
 async def run_script(command: str, sight: Sight, run_id: str, stdin: bytes) -> Finished:
     """Raises `TaskError` when the command cannot be started."""
     try:
-        env = {
-            **os.environ,
-            "PATH": _search_path(),
-            **variables(sight),
-            "GATEPOST_RUN_ID": run_id,
-            "GATEPOST_STEP_ID": sight.step.id,
-            "GATEPOST_TASK_KEY": sight.key,
-            "GATEPOST_INPUT_DIR": str(sight.shared.input_dir()),
-        }
+        env = {**os.environ, "PATH": _search_path(), **task_variables(sight, run_id)}
         return await run_program(
             ["sh", "-c", command],
             stdin=stdin,
@@ -38,6 +30,15 @@ async def run_script(command: str, sight: Sight, run_id: str, stdin: bytes) -> F
         )
     except (OSError, ValueError) as error:
         raise TaskError(f"the script could not be started: {error}") from None
+
+
+def task_variables(sight: Sight, run_id: str) -> dict[str, str]:
+    return variables(sight) | {
+        "GATEPOST_RUN_ID": run_id,
+        "GATEPOST_STEP_ID": sight.step.id,
+        "GATEPOST_TASK_KEY": sight.key,
+        "GATEPOST_INPUT_DIR": str(sight.shared.input_dir()),
+    }
 
 
 def variables(sight: Sight) -> dict[str, str]:

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
+from typing import Any
 
 from gatepost._json import dumps
 from gatepost.contracts import Verdict
@@ -106,4 +107,13 @@ class CallRecorder:
 
 
 def _as_json(messages: Sequence[Message]) -> str:
-    return dumps([{"role": m.role, "content": m.content} for m in messages])
+    return dumps([_as_data(message) for message in messages])
+
+
+def _as_data(message: Message) -> dict[str, Any]:
+    data: dict[str, Any] = {"role": message.role, "content": message.content}
+    if message.tool_calls:
+        data["tool_calls"] = [asdict(call) for call in message.tool_calls]
+    if message.answers:
+        data["tool_call_id"] = message.answers.id
+    return data

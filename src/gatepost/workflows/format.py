@@ -1,12 +1,25 @@
 """The keys of a workflow file and their types. The editor schema is made from these."""
 
+import re
 from decimal import Decimal
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Discriminator,
+    Field,
+    Tag,
+    WithJsonSchema,
+)
 
 from gatepost._json import dumps
+from gatepost._limits import MIB
 from gatepost.repair import DecodingMode
+from gatepost.tools import AuthType
+
+VARIABLE = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 
 
 def _takes(*types: str) -> WithJsonSchema:
@@ -60,6 +73,34 @@ class ExampleKeys(_Keys):
     output: Any = Field(description="The answer, as data or as a document.")
 
 
+class AuthKeys(_Keys):
+    type: AuthType = Field(description="How the credential is sent.")
+    env: Filled = Field(description="The environment variable that holds the credential.")
+    name: Filled | None = _key("The header, query parameter or cookie; for `basic`, the user.")
+
+
+class OperationKeys(_Keys):
+    name: Filled | None = _key("What the model calls the tool.")
+    description: Filled | None = _key("What the model is told of it.")
+
+
+class ToolKeys(_Keys):
+    openapi: Filled = Field(description="An OpenAPI 3.0 or 3.1 file.")
+    include: Annotated[Ids, Field(min_length=1)] = _key("Only these ids or routes.", [])
+    exclude: Ids = _key("Not these ids or routes. `*` stands for anything.", [])
+    operations: dict[str, OperationKeys] = _key("New names and descriptions, by id.", {})
+    base_url: Filled | None = _key("The service. By default, the spec's first server.")
+    auth: AuthKeys | None = _key("The credential, which comes from the environment.")
+    timeout: Seconds = _key("Seconds for each call.", 30)
+    max_response_bytes: Positive = _key("A larger response is not shown to the model.", MIB)
+
+
+ToolEntry = Annotated[
+    Annotated[str, Field(min_length=1), Tag("a name")] | Annotated[ToolKeys, Tag("a map")],
+    Discriminator(lambda entry: "a map" if isinstance(entry, dict) else "a name"),
+]
+
+
 class StepKeys(_Keys):
     id: Filled = Field(description="Names the step and its value.")
     description: str = _key("What the step is for.", "")
@@ -99,6 +140,8 @@ class StepKeys(_Keys):
     decoding: DecodingMode = _key("How the model is held to the contract while it writes.", "auto")
     max_retries: Count | None = _key("Repairs after the first reply.")
     cache: bool = _key("Reuse an accepted reply to the same request from any run.", False)
+    tools: list[ToolEntry] = _key("An agent's tools by name, OpenAPI specs, or tool files.", [])
+    max_tool_rounds: Positive = _key("How many replies may call OpenAPI tools.", 10)
 
 
 class OutputKeys(_Keys):

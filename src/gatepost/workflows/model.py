@@ -11,6 +11,7 @@ from typing import Any, Protocol
 from gatepost.contracts import Contract
 from gatepost.models import ModelSpec
 from gatepost.repair import DecodingMode, Example, QuotePath
+from gatepost.tools import Tool
 
 Names = Mapping[str, Any]
 """What a template or an expression may read."""
@@ -74,6 +75,10 @@ class Prompt:
     decoding: DecodingMode = "auto"
     max_retries: int
     cache: bool = False
+    agent_tools: tuple[str, ...] = ()
+    """An agent's own tools that the step grants."""
+    tools: tuple[Tool, ...] = ()
+    max_tool_rounds: int = 0
 
     def render(self, names: Names) -> str:
         """The user's turn. Raises `EvaluationError`."""

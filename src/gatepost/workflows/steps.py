@@ -1,7 +1,6 @@
 """Compiling one step of a workflow file."""
 
 import os
-import re
 import shlex
 from collections.abc import Callable
 from dataclasses import replace
@@ -11,7 +10,7 @@ from gatepost._digest import digest
 from gatepost._yaml import Keys
 from gatepost.contracts import Contract, fingerprint_of
 from gatepost.repair import Example, accept_example, parse_quote_path
-from gatepost.workflows.format import CheckKeys, ExampleKeys, StepKeys, WorkflowKeys
+from gatepost.workflows.format import VARIABLE, CheckKeys, ExampleKeys, StepKeys, WorkflowKeys
 from gatepost.workflows.functions import load_function
 from gatepost.workflows.model import (
     Action,
@@ -32,10 +31,13 @@ from gatepost.workflows.model import (
 )
 from gatepost.workflows.source import Source
 from gatepost.workflows.templates import JinjaTemplate, walked_names
+from gatepost.workflows.tools import compile_tools
 
 _KINDS = ("prompt", "script", "python", "value", "human", "uses")
 _NEEDS = {
     **dict.fromkeys(["model", "system", "examples", "decoding", "max_retries", "cache"], "prompt"),
+    "tools": "prompt",
+    "max_tool_rounds": "tools",
     "with": "uses",
     "max_iterations": "until",
 }
@@ -52,9 +54,9 @@ _DECIDE_THE_RESULT = (
         "until",
         "env",
         "cwd",
+        "tools",
     ),
 )
-_VARIABLE = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 
 
 class StepCompiler:
@@ -77,7 +79,7 @@ class StepCompiler:
         action = self._action(kind)
         contract = self._contract(action)
         if isinstance(action, Prompt):
-            action = self._steered(action, contract)
+            action = self._equipped(self._steered(action, contract))
         for_each = source.expression(self._at("for_each"), keys.for_each)
         walked = walked_names(for_each.node) if for_each else set()
         predecessors = tuple(dict.fromkeys(keys.predecessor))
@@ -183,6 +185,18 @@ class StepCompiler:
                 examples.append(self._example(index, example, prompt, contract))
         return replace(prompt, examples=tuple(examples), decoding=keys.decoding)
 
+    def _equipped(self, prompt: Prompt) -> Prompt:
+        source, keys = self._source, self._keys
+        if keys.cache and keys.tools:
+            message = "`cache` would skip the calls of `tools`, and what they do; remove one"
+            source.report(self._at("cache"), message)
+        names, tools = compile_tools(source, self._at("tools"), keys.tools)
+        if "max_tool_rounds" in self._written and list(names) == keys.tools:
+            message = "`max_tool_rounds` would do nothing without OpenAPI tools"
+            source.report(self._at("max_tool_rounds"), message)
+        rounds = keys.max_tool_rounds if tools else 0
+        return replace(prompt, agent_tools=names, tools=tools, max_tool_rounds=rounds)
+
     def _example(
         self, index: int, keys: ExampleKeys, prompt: Prompt, contract: Contract | None
     ) -> Example:
@@ -218,7 +232,7 @@ class StepCompiler:
         return command
 
     def _variable(self, name: str, text: str) -> JinjaTemplate:
-        if not _VARIABLE.fullmatch(name):
+        if not VARIABLE.fullmatch(name):
             message = f'"{name}" is no variable name; use letters, digits and _'
             raise self._source.fault(self._at("env", name), message)
         return self._source.template(self._at("env", name), text)

@@ -154,7 +154,9 @@ class _Walk:
             view.value(action.template)
             view.value(action.system)
             models = len(action.models) or self._models
-            calls = Calls.of(step.attempts * (1 + action.max_retries) * models)
+            calls = Calls.of(
+                step.attempts * (1 + action.max_retries) * models + action.max_tool_rounds
+            )
         elif isinstance(action, Uses):
             self._with(action, view.value(action.inputs))
             calls = self._checker.workflow(action.workflow, self._models).calls

@@ -1,0 +1,89 @@
+"""A model's rounds of tool calls, which come before its answer."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
+
+from gatepost.contracts import Violation
+from gatepost.models import Message, Model, Reply, Request, ToolCall, ToolDescription
+
+_Messages = tuple[Message, ...]
+
+_CALLS_IN_A_ROUND = 32
+_TOO_MANY = f"Not run: only {_CALLS_IN_A_ROUND} calls are run at a time."
+_CLOSED = "No more tools can be called. Answer from the results above."
+LATE_CALL = Violation("", "tools", "no more tools can be called; give the answer")
+
+
+@dataclass(frozen=True)
+class Tools:
+    descriptions: tuple[ToolDescription, ...]
+    call: Callable[[ToolCall], Awaitable[str]]
+    """Gives what the model is told, also of a call that was refused or that failed."""
+    rounds: int
+
+
+class ToolUse:
+    """One job's tool calls and results, which outlast repairs, attempts and models.
+
+    The first answer closes the tools, so that mending it can repeat no side effect.
+    """
+
+    def __init__(self, tools: Tools | None) -> None:
+        self._tools = tools
+        self._rounds_left = tools.rounds if tools else 0
+        self._turns: _Messages = ()
+        self._is_answered = False
+        self._model: Model | None = None
+
+    def begin_attempt(self, model: Model) -> None:
+        if model is not self._model:
+            self._turns = tuple(replace(turn, native=None) for turn in self._turns)
+        self._model = model
+        # With no call made, there is nothing that a fresh start could repeat.
+        self._is_answered &= bool(self._turns)
+
+    @property
+    def is_open(self) -> bool:
+        return self._is_understood and self._rounds_left > 0 and not self._is_answered
+
+    @property
+    def bars_constraint(self) -> bool:
+        return self.is_open and not (self._model and self._model.constrains_beside_tools)
+
+    @property
+    def _is_understood(self) -> bool:
+        return self._model is not None and self._model.tool_kind == "functions"
+
+    def before_repairs(self, task: _Messages) -> _Messages:
+        """The task, and once the tools are closed, what they gave."""
+        if self.is_open or not (self._turns and self._is_understood):
+            return task
+        return (*task, *self._turns, Message("user", _CLOSED))
+
+    def offer(self, request: Request) -> Request:
+        if self._tools is None or not self._is_understood:
+            return request
+        tools = self._tools.descriptions
+        if self.is_open:
+            return replace(request, tools=tools, messages=(*request.messages, *self._turns))
+        return replace(request, tools=tools, may_call_tools=False) if self._turns else request
+
+    def wants(self, reply: Reply) -> bool:
+        """Whether the reply asks for calls that may be made."""
+        return self.is_open and reply.finish == "complete" and bool(reply.tool_calls)
+
+    def close(self) -> None:
+        self._is_answered = True
+
+    async def take_round(self, reply: Reply) -> None:
+        """Make the reply's calls, in their order. A reply without any ends the rounds."""
+        assert self._tools
+        if self.wants(reply):
+            turns = [Message("assistant", reply.text, reply.tool_calls, native=reply.native)]
+            for index, call in enumerate(reply.tool_calls):
+                result = await self._tools.call(call) if index < _CALLS_IN_A_ROUND else _TOO_MANY
+                turns.append(Message("tool", result, answers=call))
+            self._turns += tuple(turns)
+        else:
+            self.close()
+        self._rounds_left -= 1
