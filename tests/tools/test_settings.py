@@ -47,6 +47,7 @@ def test_a_wrong_setting_is_an_error_before_the_run_starts(step, settings, compl
         ({"tools": ["Read"], "max_tool_rounds": 2}, "would do nothing"),
         ({"tools": ["shop.json"]}, "name a spec as {openapi: shop.json}"),
         ({"model": "local:./weights"}, "it calls no tools"),
+        ({"model": "command:cat", "tools": ["Read"]}, "it calls no tools"),
         ({"model": "claude"}, "no OpenAPI spec"),
     ],
 )

@@ -41,7 +41,7 @@ class ModelSteps:
                 return result
         try:
             models = [self._pool.get(spec) for spec in specs]
-            if any(m.tool_kind == "agent" or m.name.startswith("command") for m in models):
+            if any(model.tool_kind == "agent" for model in models):
                 job = replace(job, workplace=_workplace(prompt, sight, row.run_id))
             async with recorded_tools(prompt, log) as tools:
                 recorder = CallRecorder(log, sight.scope)

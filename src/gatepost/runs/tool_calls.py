@@ -21,13 +21,15 @@ def prepare_tools(step: Step, prompt: Prompt, specs: Sequence[ModelSpec], pool: 
         return
     for spec in specs:
         model = pool.get(spec)
+        # A command works where an agent does, but has no tools that could be granted.
+        kind = None if spec.backend == "command" else model.tool_kind
         usable = {"agent": prompt.agent_tools, "functions": prompt.tools, None: ()}
-        if not usable[model.tool_kind] and spec.backend != "scripted":
+        if not usable[kind] and spec.backend != "scripted":
             takes = {
                 "agent": "it takes its own tools by name, and no OpenAPI spec",
                 "functions": "it takes OpenAPI specs, and names are for `claude` and `codex`",
                 None: "it calls no tools",
-            }[model.tool_kind]
+            }[kind]
             message = f'{model.name} cannot use the tools of step "{step.id}": {takes}'
             remedy = "choose another model, or change `tools`"
             raise UsageError(f"{message}; {remedy}", file=step.place.file, line=step.place.line)
