@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import cast
 
-from gatepost import _reaper
 from gatepost._forks import close_kept, keep_from_forks
 from gatepost._limits import REPLY_BYTES
 
 LOG_BYTES = 256 * 1024
 _PIPE_GRACE_SECONDS = 1
+_REAPER = str(Path(__file__).with_name("_reaper.py"))
 
 # Only this process holds the lifeline's writing end, so `read` returns when it dies, however
 # it dies. Until then the watcher is a mere sleeping shell.
@@ -49,7 +49,7 @@ async def run_program(
     """Raises `OSError` or `ValueError` when the program cannot be started."""
     lifeline, held_end = os.pipe()
     keep_from_forks(held_end)
-    watcher = ["sh", "-c", _WATCHED, "sh", str(lifeline), sys.executable, _reaper.__file__]
+    watcher = ["sh", "-c", _WATCHED, "sh", str(lifeline), sys.executable, _REAPER]
     starting = asyncio.create_task(
         asyncio.get_running_loop().subprocess_exec(
             _Output,
@@ -82,7 +82,9 @@ async def run_program(
 
 
 async def _end(transport: asyncio.SubprocessTransport, output: "_Output") -> None:
-    _reaper.end_session(transport.get_pid())
+    from gatepost._reaper import end_session
+
+    end_session(transport.get_pid())
     try:
         # A daemon that got away may hold the pipes open for ever.
         await asyncio.wait([output.drained], timeout=_PIPE_GRACE_SECONDS)

@@ -2,12 +2,22 @@
 
 import asyncio
 import contextvars
+import os
 import threading
 from collections.abc import Callable, Coroutine, Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
+from queue import SimpleQueue
 from typing import Any, TypeVar
 
 T = TypeVar("T")
+_Report = Callable[[], object]
+_Inbox = SimpleQueue[Callable[[], _Report]]
+
+_MOST_IDLE = 32
+_idle: list[_Inbox] = []
+os.register_at_fork(after_in_child=_idle.clear)
 
 
 def run_blocking(coroutine: Coroutine[Any, Any, T]) -> T:
@@ -24,17 +34,41 @@ def run_blocking(coroutine: Coroutine[Any, Any, T]) -> T:
 
 async def in_daemon_thread(function: Callable[[], T]) -> T:
     """`asyncio.to_thread` for work that cannot be stopped: left behind, it holds up no exit."""
-    result: Future[T] = Future()
+    loop, context = asyncio.get_running_loop(), contextvars.copy_context()
+    result: asyncio.Future[T] = loop.create_future()
 
-    def work() -> None:
-        if result.set_running_or_notify_cancel():
-            try:
-                result.set_result(function())
-            except BaseException as error:
-                result.set_exception(error)
+    def settle(deliver: Callable[[Any], None], outcome: object) -> None:
+        if not result.cancelled():
+            deliver(outcome)
 
-    threading.Thread(target=contextvars.copy_context().run, args=(work,), daemon=True).start()
-    return await asyncio.wrap_future(result)
+    def work() -> _Report:
+        try:
+            return partial(
+                loop.call_soon_threadsafe, settle, result.set_result, context.run(function)
+            )
+        except BaseException as error:
+            return partial(loop.call_soon_threadsafe, settle, result.set_exception, error)
+
+    try:
+        inbox = _idle.pop()
+    except IndexError:
+        inbox = SimpleQueue()
+        threading.Thread(target=_serve, args=(inbox,), daemon=True).start()
+    inbox.put(work)
+    return await result
+
+
+def _serve(inbox: _Inbox) -> None:
+    """A thread stays for more work, since starting one costs more than a small task does."""
+    stays = True
+    while stays:
+        report = inbox.get()()
+        # Idle before it reports, so that the caller's next task finds it.
+        if stays := len(_idle) < _MOST_IDLE:
+            _idle.append(inbox)
+        with suppress(RuntimeError):  # The loop has closed, and nobody is waiting.
+            report()
+        del report
 
 
 async def together(work: Iterable[Coroutine[Any, Any, None]]) -> None:
