@@ -16,18 +16,19 @@ from gatepost.runs.values import Values
 
 def list_runs(journal: Journal, limit: int | None = None, offset: int = 0) -> list[dict[str, Any]]:
     """Newest first."""
-    return [
-        {
-            "run_id": run.id,
-            "workflow": run.workflow,
-            "status": status_of(journal, run),
-            "created": _moment(run.created),
-            "seconds": round(run.seconds, 3),
-            "forked_from": run.forked_from,
-            "usage": Usage(asdict(journal.spent(run.id))),
-        }
-        for run in journal.runs(limit, offset)
-    ]
+    return [run_summary(journal, run) for run in journal.runs(limit, offset)]
+
+
+def run_summary(journal: Journal, run: RunRow) -> dict[str, Any]:
+    return {
+        "run_id": run.id,
+        "workflow": run.workflow,
+        "status": status_of(journal, run),
+        "created": _moment(run.created),
+        "seconds": round(run.seconds, 3),
+        "forked_from": run.forked_from,
+        "usage": Usage(asdict(journal.spent(run.id))),
+    }
 
 
 def find_task(journal: Journal, run: RunRow, name: str) -> TaskPath:
@@ -56,10 +57,10 @@ def task_detail(journal: Journal, run: RunRow, path: TaskPath) -> dict[str, Any]
 
 
 def tries_of(journal: Journal, run: RunRow, path: str = "") -> Iterator[dict[str, Any]]:
-    return map(_try_detail, journal.tries_within(run.id, path))
+    return map(try_detail, journal.tries_within(run.id, path))
 
 
-def _try_detail(row: TryRow) -> dict[str, Any]:
+def try_detail(row: TryRow) -> dict[str, Any]:
     detail = asdict(row)
     for column in ("id", "run_id", "top_step"):
         del detail[column]

@@ -1,4 +1,4 @@
-"""Reading and writing the journal's rows. All SQL on them is here."""
+"""Reading and writing the journal's rows. All SQL on them is here and in `tallies`."""
 
 import os
 import time

@@ -1,0 +1,65 @@
+// Talking to the server, with its token if it wants one.
+
+import { h } from "./dom.js";
+import { dialog, field } from "./forms.js";
+
+const TOKEN = "gatepost-token";
+let asking = null;
+
+export const runUrl = (id) => `/api/runs/${encodeURIComponent(id)}`;
+export const viewUrl = (id) => `/api/viewer/runs/${encodeURIComponent(id)}`;
+
+export async function get(url, query = {}) {
+  const given = Object.entries(query).filter(([, value]) => value !== null);
+  return (await request(`${url}?${new URLSearchParams(given)}`)).json();
+}
+
+export async function post(url, body = {}) {
+  const headers = { "Content-Type": "application/json" };
+  return (await request(url, { method: "POST", headers, body: JSON.stringify(body) })).json();
+}
+
+/** Returns when the run has an event after that one, stops, or `signal` aborts. */
+export async function nextEvent(id, after, signal) {
+  try {
+    const { body } = await request(`${runUrl(id)}/events?after=${after}`, { signal });
+    const reader = body.getReader();
+    await reader.read();
+    await reader.cancel();
+  } catch (error) {
+    if (!signal.aborted) throw error;
+  }
+}
+
+async function request(url, options = {}) {
+  const token = sessionStorage.getItem(TOKEN);
+  const response = await send(url, options, token);
+  if (response.ok) return response;
+  if (response.status !== 401) throw new Error((await response.json()).error);
+  if (token === sessionStorage.getItem(TOKEN)) await (asking ??= askForToken());
+  return request(url, options);
+}
+
+async function send(url, options, token) {
+  // A header holds bytes, and the server expects UTF-8.
+  const bytes = String.fromCharCode(...new TextEncoder().encode(token ?? ""));
+  const headers = { ...options.headers, ...(token && { Authorization: `Bearer ${bytes}` }) };
+  try {
+    return await fetch(url, { ...options, headers });
+  } catch {
+    throw new Error("The server does not answer.");
+  }
+}
+
+async function askForToken() {
+  async function keep({ token }) {
+    const response = await send("/api/runs?limit=1", {}, token);
+    if (response.status === 401) throw new Error("That is not the server's token.");
+    sessionStorage.setItem(TOKEN, token);
+  }
+  const input = h("input", { name: "token", type: "password", required: true });
+  const content = [h("p.muted", "It is kept until this tab closes."), field("Token", input)];
+  // Nothing can be shown without it.
+  while (!(await dialog("This server needs its token", content, "Unlock", keep)));
+  asking = null;
+}

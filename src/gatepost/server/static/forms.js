@@ -1,0 +1,47 @@
+// Forms that act on the server, and show what it refuses.
+
+import { h } from "./dom.js";
+import { button, notice } from "./widgets.js";
+
+/** `act` gets the form's values, with the pressed button's as `choice`. */
+export function form(act, ...content) {
+  const refusal = h("div", { role: "alert" });
+  let isBusy = false;
+  async function onsubmit(event) {
+    event.preventDefault();
+    if (isBusy) return;
+    isBusy = true;
+    refusal.replaceChildren();
+    try {
+      await act(Object.fromEntries(new FormData(event.target, event.submitter)));
+    } catch (error) {
+      refusal.append(notice("bad", error.message));
+    } finally {
+      isBusy = false;
+    }
+  }
+  return h("form", { onsubmit }, content, refusal);
+}
+
+export const submit = (label, kind = "primary") =>
+  h(`button.${kind}`, { name: "choice", value: label }, label);
+
+export const field = (label, control) => h("label", h("span", label), control);
+
+/** Resolves once it has closed: true if `act` succeeded. */
+export function dialog(title, content, label, act) {
+  const finish = async (values) => {
+    await act(values);
+    box.close("done");
+  };
+  const buttons = h("div.row", submit(label), button("Close", () => box.close()));
+  const box = h("dialog", { "aria-label": title }, h("h2", title), form(finish, content, buttons));
+  document.body.append(box);
+  box.showModal();
+  return new Promise((resolve) => {
+    box.onclose = () => {
+      box.remove();
+      resolve(box.returnValue === "done");
+    };
+  });
+}

@@ -1,0 +1,56 @@
+// A run's steps as a graph of links.
+
+import { h } from "./dom.js";
+import { badge, count, number, toneOf } from "./format.js";
+import { NODE, layOut, middleOf } from "./layout.js";
+import { taskLink } from "./places.js";
+
+const ENDED = ["accepted", "skipped", "tolerated", "failed"];
+const px = (value) => `${value}px`;
+
+export function graph(run, chosen) {
+  const { width, height, edges, nodes } = layOut(run.steps);
+  const lines = edges.map((route) => h("path", { d: curve(route) }));
+  return h(
+    "div.graph",
+    { style: { width: px(width), height: px(height) } },
+    h("svg", { width, height, "aria-hidden": "true" }, lines),
+    nodes.map((cell) => node(cell, run.run_id, chosen)),
+  );
+}
+
+function curve([first, ...rest]) {
+  let [x, y] = [middleOf(first), first.y + NODE.height];
+  let d = `M${x} ${y}`;
+  for (const cell of rest) {
+    const [to, bend] = [middleOf(cell), (y + cell.y) / 2];
+    d += `C${x} ${bend} ${to} ${bend} ${to} ${cell.y}`;
+    [x, y] = [to, cell.y + NODE.height];
+    if (!cell.step) d += `V${y}`;
+  }
+  return d;
+}
+
+function node({ step, x, y }, runId, chosen) {
+  const after = step.after.length > 0 && `After ${step.after.join(", ")}`;
+  const ended = ENDED.reduce((sum, status) => sum + (step.counts[status] ?? 0), 0);
+  const size = step.items === null ? step.kind : `${number(ended)}/${number(step.items)}`;
+  return h(
+    "a.node",
+    {
+      href: taskLink(runId, step.id),
+      title: [step.id, step.description, after].filter(Boolean).join("\n"),
+      "aria-current": step.id === chosen && "true",
+      "data-status": step.status,
+      style: { left: px(x), top: px(y), width: px(NODE.width), height: px(NODE.height) },
+    },
+    h("span", h("b", step.id), h("small.muted", size)),
+    h("span", badge(step.status), step.repairs > 0 && h("small", count(step.repairs, "repair"))),
+    step.items > 0 && h("div.meter", ENDED.map((status) => share(step, status))),
+  );
+}
+
+function share({ counts, items }, status) {
+  const width = `${(100 * (counts[status] ?? 0)) / items}%`;
+  return h(`span.${toneOf(status)}`, { style: { width } });
+}

@@ -1,0 +1,70 @@
+// Pieces that several pages use. What is long is drawn only when it is asked for.
+
+import { h } from "./dom.js";
+import { count, number } from "./format.js";
+
+const MOST_CHARACTERS = 100_000;
+
+export const button = (label, onclick, kind = "plain") =>
+  h(`button.${kind}`, { type: "button", onclick }, label);
+
+export function fold(summary, draw, isOpen = false) {
+  const details = h("details", h("summary", summary));
+  const fill = () => details.children.length === 1 && details.append(h("div", [draw()]));
+  details.addEventListener("toggle", fill);
+  details.open = isOpen;
+  if (isOpen) fill();
+  return details;
+}
+
+/** A button that gives way to what it stands for, and hands the focus on to that. */
+export function more(label, draw, tag = "div") {
+  const holder = h(`${tag}.more`, { tabindex: -1 });
+  const reveal = () => {
+    holder.replaceChildren(h(tag, [draw()]));
+    holder.focus({ preventScroll: true });
+  };
+  holder.append(button(label, reveal, "link"));
+  return holder;
+}
+
+export function batched(items, draw, size = 50, start = 0) {
+  const end = start + size;
+  const drawn = items.slice(start, end).map((item, index) => draw(item, start + index));
+  if (end >= items.length) return drawn;
+  return [drawn, more(`${number(items.length - end)} more`, () => batched(items, draw, size, end))];
+}
+
+/** Text with its middle put away, if that is long. */
+export function clipped(text, head = 3000, tail = 300) {
+  if (text.length <= head + tail + 200) return text;
+  const middle = text.slice(head, text.length - tail);
+  const label = `… ${count(middle.length, "character")} …`;
+  const hidden = more(label, () => clipped(middle, MOST_CHARACTERS, 0), "span");
+  return [text.slice(0, head), hidden, text.slice(text.length - tail)];
+}
+
+export const block = (text) => h("pre", clipped(text));
+
+export const notice = (tone, ...content) => h(`div.notice.${tone}`, content);
+
+/** A heading that ends in `#` is of a column of numbers. */
+export function table(headings, rows) {
+  const tags = headings.map((heading) => (heading.endsWith("#") ? ".number" : ""));
+  const head = headings.map((text, i) => h(`th${tags[i]}`, { scope: "col" }, text.replace("#", "")));
+  const body = rows.map((cells) => h("tr", cells.map((cell, i) => h(`td${tags[i]}`, [cell]))));
+  return h("div.card.scrolls", h("table", h("thead", h("tr", head)), h("tbody", body)));
+}
+
+export function pager(page, hasNext, linkTo, label) {
+  if (page === 1 && !hasNext) return null;
+  const link = (text, to, exists) =>
+    h("a.button", { href: exists && linkTo(to), "aria-disabled": !exists && "true" }, text);
+  return h(
+    "nav.pager",
+    { "aria-label": "Pages of the list" },
+    link("Previous", page - 1, page > 1),
+    h("span.muted", label),
+    link("Next", page + 1, hasNext),
+  );
+}
