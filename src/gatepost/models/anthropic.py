@@ -35,7 +35,8 @@ class AnthropicModel(ServedModel):
         """With no temperature, which this version of the API refuses."""
         body: Body = {
             "model": self._spec.name,
-            "max_tokens": self._settings.get("max_tokens", _DEFAULT_MAX_TOKENS),
+            "max_tokens": request.max_tokens
+            or self._settings.get("max_tokens", _DEFAULT_MAX_TOKENS),
             "messages": _turns(each for each in request.messages if each.role != "system"),
         }
         if system := [each.content for each in request.messages if each.role == "system"]:

@@ -66,7 +66,10 @@ class Request:
     """False describes the tools, since the messages use them, but asks for the answer."""
     workplace: Workplace = field(default_factory=Workplace)
     temperature: float | None = None
-    """Overrides the model's own setting."""
+    """Overrides the model's own setting, as does `max_tokens`."""
+    max_tokens: int | None = None
+    chat_fields: Mapping[str, Any] = field(default_factory=dict)
+    """Further fields of OpenAI's request, for a model that `speaks_chat`."""
     step: str = ""
     """The id of the step that asks."""
     task: str = ""
@@ -108,6 +111,8 @@ class Model(ABC):
     """Whether it calls described tools, has tools of its own, or neither."""
     constrains_beside_tools: bool = False
     """If not, a request on which the model may call tools is sent without its constraint."""
+    speaks_chat: bool = False
+    """Whether it takes `Request.chat_fields`, and a message's own fields as `native`."""
     knows_cost: bool = False
     """Every reply has `usd`, so that a budget in dollars can be enforced."""
     temperature: float = 0.0

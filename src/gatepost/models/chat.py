@@ -15,6 +15,8 @@ _FINISHES: dict[str, Finish] = {
 
 
 class ChatModel(ServedModel):
+    speaks_chat = True
+
     def _endpoint(self, base_url: str) -> str:
         return f"{base_url}/chat/completions"
 
@@ -24,8 +26,8 @@ class ChatModel(ServedModel):
             "messages": [_message(each) for each in request.messages],
             "temperature": self._temperature(request),
         }
-        if "max_tokens" in self._settings:
-            body["max_tokens"] = self._settings["max_tokens"]
+        if max_tokens := request.max_tokens or self._settings.get("max_tokens"):
+            body["max_tokens"] = max_tokens
         if request.tools:
             body["tools"] = function_tools(request)
             if not request.may_call_tools:
@@ -34,7 +36,7 @@ class ChatModel(ServedModel):
             # Without the inner wrapper llama.cpp ignores the schema, and says nothing.
             wrapped = {"name": "reply", "schema": request.json_schema, "strict": True}
             body["response_format"] = {"type": "json_schema", "json_schema": wrapped}
-        return body
+        return {**body, **request.chat_fields}
 
     def _broke_off(self, data: Any) -> bool:
         match data:

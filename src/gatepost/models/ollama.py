@@ -57,10 +57,11 @@ class OllamaModel(ServedModel):
         # There is no `tool_choice`: a model that must answer is shown no tools.
         if request.offers_tools:
             body["tools"] = function_tools(request)
-        self._make_room(_prompt_bytes(body) // _USUAL_BYTES_A_TOKEN + self._max_tokens)
+        max_tokens = request.max_tokens or self._max_tokens
+        self._make_room(_prompt_bytes(body) // _USUAL_BYTES_A_TOKEN + max_tokens)
         body["options"] = {
             "temperature": self._temperature(request),
-            "num_predict": self._max_tokens,
+            "num_predict": max_tokens,
             "num_ctx": self._stated_context or self._context,
         }
         if request.json_schema is not None:

@@ -89,7 +89,7 @@ async def aask(
         timeout=timeout,
     )
     async with aclosing(ModelPool(base_url)) as pool:
-        return await obtain(job, [pool.get(spec) for spec in _chain(model)], _Unrecorded())
+        return await obtain(job, [pool.get(spec) for spec in model_chain(model)], Unrecorded())
 
 
 def _example(example: object, contract: Contract) -> Example:
@@ -99,7 +99,7 @@ def _example(example: object, contract: Contract) -> Example:
     raise UsageError("each of examples must be a map of `input`, which is text, and `output`")
 
 
-def _chain(model: ModelChoice | None) -> list[ModelSpec]:
+def model_chain(model: ModelChoice | None) -> list[ModelSpec]:
     if model is None:
         return [default_model()]
     choices = [model] if isinstance(model, str | Mapping) else model
@@ -108,7 +108,7 @@ def _chain(model: ModelChoice | None) -> list[ModelSpec]:
     return [parse_model(choice, Path.cwd()) for choice in choices]
 
 
-class _Unrecorded:
+class Unrecorded:
     def started(self, model: str, attempt: int, messages: tuple[Message, ...]) -> None:
         pass
 

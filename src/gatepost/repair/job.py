@@ -1,8 +1,8 @@
 """What the repair loop is asked for, and what it reports."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, Protocol, get_args
+from typing import Any, Literal, Protocol, get_args
 
 from gatepost._errors import GatepostError, UsageError
 from gatepost.contracts import Contract, Verdict, Violation
@@ -24,6 +24,8 @@ class Job:
     contract: Contract | None
     """None takes any complete reply, and its text is the value."""
     system: str | None = None
+    earlier: Sequence[Message] = ()
+    """The conversation so far, which the model is shown as it is."""
     checks: Sequence[Check] = ()
     quotes: Sequence[Quote] = ()
     """They steer decoding. Only a check holds a reply to them."""
@@ -37,6 +39,10 @@ class Job:
     attempts: int = 1
     timeout: float | None = None
     """Seconds for each call."""
+    temperature: float | None = None
+    """This and the next two are as in `Request`."""
+    max_tokens: int | None = None
+    chat_fields: Mapping[str, Any] = field(default_factory=dict)
     step: str = "ask"
     task: str = "ask"
 

@@ -231,7 +231,9 @@ class _Loop:
             messages=turn.wording(task),
             grammar=constraint.grammar,
             json_schema=constraint.json_schema,
-            temperature=_temperature(self._model, warmings),
+            temperature=_temperature(job, self._model, warmings),
+            max_tokens=job.max_tokens,
+            chat_fields=job.chat_fields,
             step=job.step,
             task=job.task,
             timeout=job.timeout,
@@ -304,9 +306,9 @@ class _Loop:
         return Verdict(violations=violations, fixes=verdict.fixes) if violations else verdict
 
 
-def _temperature(model: Model, warmings: int) -> float | None:
-    if not warmings:
-        return None
+def _temperature(job: Job, model: Model, warmings: int) -> float | None:
+    if job.temperature is not None or not warmings:
+        return job.temperature
     return max(model.temperature, min(_HOTTEST, round(model.temperature + warmings * _WARMING, 2)))
 
 

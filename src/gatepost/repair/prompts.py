@@ -10,6 +10,7 @@ from gatepost.repair.parts import Part
 
 Messages = tuple[Message, ...]
 
+ANSWER_NOW = "Now reply with the answer, and nothing else."
 _AGAIN = "Reply again with the whole corrected answer, and nothing else."
 _THINK = "First think it through in plain words, step by step."
 
@@ -24,7 +25,8 @@ def opening(job: Job, form: Form | None) -> Messages:
     if form:
         # The form comes first: a small model that reads it last copies its placeholders.
         turns[0] = Message("user", f"{_describe(form)}\n\n{turns[0].content}")
-    return (Message("system", job.system), *turns) if job.system else tuple(turns)
+    system = [Message("system", job.system)] if job.system else []
+    return (*system, *job.earlier, *turns)
 
 
 def reasoning(task: Messages) -> Messages:
@@ -32,7 +34,7 @@ def reasoning(task: Messages) -> Messages:
 
 
 def after_reasoning(task: Messages, thoughts: str) -> Messages:
-    answer = Message("user", "Now reply with the answer, and nothing else.")
+    answer = Message("user", ANSWER_NOW)
     return (*reasoning(task), Message("assistant", thoughts), answer)
 
 

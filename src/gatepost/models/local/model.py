@@ -38,7 +38,7 @@ class LocalModel(Model):
         question = {
             "messages": [{"role": m.role, "content": m.content} for m in request.messages],
             "temperature": temperature,
-            "max_tokens": self._max_tokens,
+            "max_tokens": request.max_tokens or self._max_tokens,
             "constraint": _constraint(request),
         }
         call = Call(question, request.timeout)
