@@ -7,7 +7,7 @@ from typing import Annotated, Any, NoReturn
 import typer
 
 from gatepost._errors import GatepostError, InputError, JournalError, UsageError
-from gatepost.cli import evaluating, gate, history, openapi, project, running, serving
+from gatepost.cli import evaluating, gate, history, hook, openapi, project, running, serving
 from gatepost.cli.output import Status, note, print_json, use_utf8
 
 _COMMANDS: dict[str, dict[str, Any]] = {
@@ -31,6 +31,8 @@ _COMMANDS: dict[str, dict[str, Any]] = {
     },
     "Under other tools": {
         "serve": serving.serve,
+        "mcp": serving.mcp,
+        "hook": hook.hook,
     },
     "The gate alone": {
         "validate": gate.validate,
@@ -100,6 +102,9 @@ def main() -> NoReturn:
         if not isinstance(error, BrokenPipeError):
             note(f"error: {error.filename or 'cannot write the result'}: {error.strerror}")
         status = Status.BAD_CALL
+    if status == Status.BAD_CALL and _command() == "hook":
+        # To Claude Code, 2 means "block", and no repair would mend a bad call.
+        status = Status.FAILED
     sys.exit(status)
 
 

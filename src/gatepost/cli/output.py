@@ -28,12 +28,13 @@ def use_utf8() -> None:
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
 
 
-def reserve_stdout() -> None:
+def reserve_stdout() -> TextIO:
     """From here on, whatever a user's function prints goes to stderr and spoils no result."""
     global _results
     if _results is None:
         _results = os.fdopen(os.dup(1), "w", encoding="utf-8", errors="backslashreplace")
         os.dup2(2, 1)
+    return _results
 
 
 def harmless(text: str) -> str:

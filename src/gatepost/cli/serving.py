@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 from gatepost._errors import UsageError
 from gatepost.cli import options
-from gatepost.cli.output import note
+from gatepost.cli.output import note, reserve_stdout
 
 Folder = Annotated[Path, Argument(metavar="DIR", help="The folder of workflows and schemas.")]
 
@@ -26,6 +26,9 @@ def serve(
     model: options.Models = None,
     base_url: options.BaseUrl = None,
     concurrency: options.Concurrency = None,
+    max_retries: Annotated[
+        int, Option(metavar="N", min=0, help="The proxy's repairs after the first reply.")
+    ] = 3,
     db: options.Db = None,
 ) -> None:
     """Serve the HTTP API, the run viewer and the validating proxy."""
@@ -40,9 +43,29 @@ def serve(
         # Taken out of the environment, which every script would inherit.
         token=token or os.environ.pop("GATEPOST_TOKEN", None),
         options=Options(model=model, base_url=base_url, concurrency=concurrency),
+        max_retries=max_retries,
         db=db,
         on_listening=lambda address: note(f"serving {folder} at {address}"),
     )
+
+
+def mcp(
+    folder: Folder = Path(),
+    read_only: Annotated[
+        bool, Option("--read-only", help="Offer only the tools that run nothing.")
+    ] = False,
+    model: options.Models = None,
+    base_url: options.BaseUrl = None,
+    concurrency: options.Concurrency = None,
+    db: options.Db = None,
+) -> None:
+    """Offer the workflows, the gate and the journal as MCP tools, over stdio."""
+    require_extra("mcp", "mcp")
+    from gatepost.mcp import serve
+    from gatepost.runs import Options
+
+    chosen = Options(model=model, base_url=base_url, concurrency=concurrency)
+    serve(folder, reserve_stdout(), read_only=read_only, options=chosen, db=db)
 
 
 def require_extra(extra: str, *modules: str) -> None:

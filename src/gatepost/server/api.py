@@ -10,7 +10,7 @@ from pydantic import Field
 
 from gatepost._errors import InputError, UsageError
 from gatepost._json import dumps
-from gatepost.contracts import Verdict, load_detached, verdict_data
+from gatepost.contracts import Verdict, verdict_data
 from gatepost.runs import (
     Journal,
     Question,
@@ -165,12 +165,7 @@ async def answer(site: Served, run_id: str, step: str, body: Answer) -> Response
 @router.post("/validate", response_model=shapes.VerdictShape)
 async def validate(site: Served, body: Validation) -> Response:
     """The gate alone. A rejected text is a 200 whose `ok` is false."""
-    if isinstance(body.schema_, str):
-        contract = site.catalog.contract(body.schema_, body.root)
-    elif body.root is None:
-        contract = load_detached(body.schema_)
-    else:
-        raise UsageError("`root` applies only to an XSD; leave it out")
+    contract = site.catalog.contract(body.schema_, body.root)
     return Json(verdict_data(contract.check(body.text, strict=body.strict)))
 
 

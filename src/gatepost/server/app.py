@@ -13,11 +13,14 @@ from fastapi import FastAPI
 
 from gatepost._errors import UsageError
 from gatepost._limits import REPLY_BYTES
+from gatepost.models import ModelPool
+from gatepost.repair import model_chain
 from gatepost.runs import Options, Supervisor, open_journal
-from gatepost.server import api
+from gatepost.server import api, proxy
 from gatepost.server.errors import handle_errors
 from gatepost.server.guard import Guard, is_loopback
-from gatepost.server.site import Site
+from gatepost.server.site import Site, Upstream
+from gatepost.server.viewer import add_viewer
 from gatepost.workflows import Catalog
 
 _PAGES = ("/", "/docs", "/openapi.json")
@@ -32,6 +35,7 @@ def serve(
     port: int,
     token: str | None,
     options: Options,
+    max_retries: int,
     db: str | None,
     on_listening: Callable[[str], None],
 ) -> None:
@@ -39,9 +43,10 @@ def serve(
     if not (token or is_loopback(host)):
         raise UsageError(f"{host} is not a loopback address, so the server needs --token")
     catalog = Catalog(folder)
+    upstream = Upstream(model_chain(options.model), ModelPool(options.base_url), max_retries)
     _allow_more_open_files()
     with open_journal(db, create=True) as journal, _listen(host, port) as listener:
-        site = Site(catalog, journal, Supervisor(journal), replace(options, served=True))
+        site = Site(catalog, journal, Supervisor(journal), upstream, replace(options, served=True))
         app = _app(site)
         app.add_middleware(Guard, token=token, any_host=not is_loopback(host), pages=_PAGES)
         on_listening(f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}")
@@ -58,7 +63,7 @@ def serve(
 def _app(site: Site) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        async with aclosing(site.supervisor):
+        async with aclosing(site.upstream.pool), aclosing(site.supervisor):
             await site.supervisor.recover(site.options, site.catalog.holds)
             yield
 
@@ -74,6 +79,8 @@ def _app(site: Site) -> FastAPI:
     )
     app.state.site = site
     app.include_router(api.router)
+    app.include_router(proxy.router)
+    add_viewer(app)
     handle_errors(app)
     return app
 

@@ -31,9 +31,18 @@ def failure(
     faults = [vars(violation) for violation in violations]
     if not path.startswith("/v1/"):
         return Json({"error": message, "violations": faults}, status, headers)
+    # The proxy keeps 422 for a reply that could not be repaired.
+    return openai_failure(400 if status == 422 else status, message, headers, violations=faults)
+
+
+def openai_failure(
+    status: int, message: str, headers: Mapping[str, str] | None = None, **fields: object
+) -> Response:
     kind = "invalid_request_error" if status < 500 else "server_error"
-    error = {"message": message, "type": kind, "param": None, "code": None, "violations": faults}
-    return Json({"error": error}, status, headers)
+    error = {"message": message, "type": kind, "param": None, "code": None}
+    fields.setdefault("violations", [])
+    # Gatepost has backed off and repaired already; the client's retries would multiply both.
+    return Json({"error": error | fields}, status, {"X-Should-Retry": "false", **(headers or {})})
 
 
 def handle_errors(app: FastAPI) -> None:
@@ -42,6 +51,10 @@ def handle_errors(app: FastAPI) -> None:
         status = next((s for kind, s in _STATUSES.items() if isinstance(error, kind)), 502)
         violations = error.violations if isinstance(error, InputError) else []
         return failure(request.scope["path"], status, str(error), violations)
+
+    @app.exception_handler(Exception)
+    async def unforeseen(request: Request, error: Exception) -> Response:
+        return failure(request.scope["path"], 500, "the server failed; its log has the cause")
 
     @app.exception_handler(HTTPException)
     async def of_http(request: Request, error: HTTPException) -> Response:

@@ -13,6 +13,18 @@ class Failure(BaseModel):
     violations: list[Violation]
 
 
+class OpenAIError(BaseModel):
+    message: str
+    type: str
+    param: str | None
+    code: str | None
+    violations: list[Violation]
+
+
+class OpenAIFailure(BaseModel):
+    error: OpenAIError
+
+
 class ContractShape(BaseModel):
     language: Literal["json", "xml"]
     source: Any = Field(description="The JSON Schema, or the text of the XSD.")

@@ -6,8 +6,18 @@ from typing import Annotated
 
 from fastapi import Depends, HTTPException, Request
 
+from gatepost.models import ModelPool, ModelSpec
 from gatepost.runs import Journal, Options, RunRow, Supervisor
 from gatepost.workflows import Catalog
+
+
+@dataclass(frozen=True)
+class Upstream:
+    """What the proxy stands in front of."""
+
+    chain: list[ModelSpec]
+    pool: ModelPool
+    max_retries: int
 
 
 @dataclass(frozen=True)
@@ -15,6 +25,7 @@ class Site:
     catalog: Catalog
     journal: Journal
     supervisor: Supervisor
+    upstream: Upstream
     options: Options
     """For new runs: the server's `--model` and the like."""
 

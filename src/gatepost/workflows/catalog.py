@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from gatepost._errors import NotFoundError, UsageError, did_you_mean
 from gatepost._files import read_text
 from gatepost._limits import WORKFLOW_BYTES
 from gatepost._yaml import read_yaml
-from gatepost.contracts import Contract
+from gatepost.contracts import Contract, load_detached
 from gatepost.workflows.load import load_workflow
 from gatepost.workflows.model import Workflow
 
@@ -61,12 +62,16 @@ class Catalog:
             raise UsageError(f'{files} are both called "{name}"; rename one')
         return load_workflow(found[0].path)
 
-    def contract(self, name: str, root: str | None = None) -> Contract:
-        """A schema file, by its path from the folder."""
-        path = self.folder / name
+    def contract(self, schema: str | dict[str, Any] | bool, root: str | None = None) -> Contract:
+        """A schema file, by its path from the folder; or a JSON Schema that refers to none."""
+        if not isinstance(schema, str):
+            if root is not None:
+                raise UsageError("`root` applies only to an XSD; leave it out")
+            return load_detached(schema)
+        path = self.folder / schema
         # Path.is_file raises on a name that is too long.
         if not (self.holds(path) and os.path.isfile(path)):  # noqa: PTH113
-            raise NotFoundError(f'no schema "{name}" in the served folder')
+            raise NotFoundError(f'no schema "{schema}" in the served folder')
         return Contract.load(path, root)
 
     def _files(self) -> Iterator[Path]:

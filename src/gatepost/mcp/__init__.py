@@ -1,0 +1,5 @@
+"""Workflows, the gate and the journal as MCP tools. It only translates."""
+
+from gatepost.mcp.server import serve
+
+__all__ = ["serve"]

@@ -1,0 +1,50 @@
+"""The contract that a request to the proxy asks for, compiled once."""
+
+import time
+from functools import lru_cache
+from urllib.parse import unquote
+
+from gatepost._errors import UsageError
+from gatepost._json import dumps, loads_exact
+from gatepost.contracts import Contract, load_detached
+from gatepost.server.completions import ResponseFormat
+from gatepost.workflows import Catalog
+
+_KEPT = 64
+_FRESH_SECONDS = 1
+
+
+def requested_contract(
+    catalog: Catalog, header: str | None, wanted: ResponseFormat | None
+) -> Contract | None:
+    kind, named = (wanted.type, wanted.json_schema) if wanted else ("text", None)
+    if (kind == "json_schema") != (named is not None):
+        raise UsageError('`response_format` needs both "type": "json_schema" and `json_schema`')
+    if header is not None:
+        contract = _from_file(catalog, unquote(header))
+        if named or (kind == "json_object" and contract.language == "xml"):
+            raise UsageError("`response_format` and Gatepost-Contract are two contracts; send one")
+        return contract
+    if named:
+        described = {"description": named.description} if named.description else {}
+        return _from_text(dumps(described | named.schema_))
+    return _from_text('{"type": "object"}') if kind == "json_object" else None
+
+
+@lru_cache(_KEPT)
+def _from_text(schema: str) -> Contract:
+    return load_detached(loads_exact(schema))
+
+
+def _from_file(catalog: Catalog, name: str) -> Contract:
+    """An edit shows at once, and an edit to a file that this one includes within a second."""
+    try:
+        edited = (catalog.folder / name).stat().st_mtime_ns
+    except (OSError, ValueError):
+        return catalog.contract(name)
+    return _file_as_of(catalog, name, edited, time.monotonic() // _FRESH_SECONDS)
+
+
+@lru_cache(_KEPT)
+def _file_as_of(catalog: Catalog, name: str, *version: float) -> Contract:
+    return catalog.contract(name)
