@@ -121,6 +121,8 @@ async def created(
     run = new_run(workflow, options.choices(workflow, Choices()), run_id)
     with claimed(journal, run.id), RunContext(journal, run, workflow) as context:
         add_run(journal, run, workflow, inputs)
+        for warning in workflow.warnings:
+            options.observer.warn(f"{warning.place}: {warning.message}")
         yield context
 
 

@@ -1,5 +1,6 @@
 """A workflow file becomes one frozen `Workflow`."""
 
+from collections.abc import Callable
 from decimal import Decimal
 from pathlib import Path
 
@@ -10,6 +11,9 @@ from gatepost.workflows.keys import read_keys
 from gatepost.workflows.model import Budget, Step, Workflow
 from gatepost.workflows.source import Source
 from gatepost.workflows.steps import StepCompiler
+
+_OTHER_FORMATS: list[Callable[[Path], Workflow | None]] = []
+"""Each gives None for a path that is not in its format, and recognises its own `Workflow.path`."""
 
 
 def load_workflow(path: Path) -> Workflow:
@@ -24,7 +28,10 @@ def load_workflow(path: Path) -> Workflow:
 
 
 def load_unchecked(path: Path) -> Workflow:
-    """`path` is the file, or a folder that holds workflow.yml. Raises `UsageError`."""
+    """`path` is a file or a folder, in any format. Raises `UsageError`."""
+    for load_if_recognised in _OTHER_FORMATS:
+        if workflow := load_if_recognised(path):
+            return workflow
     return _Loader().load(path / "workflow.yml" if path.is_dir() else path)
 
 

@@ -26,6 +26,14 @@ class Place:
         return f"{self.file}:{self.line}"
 
 
+@dataclass(frozen=True)
+class LoadWarning:
+    """Something in a file that is passed over, or that may not do what its author expects."""
+
+    place: Place
+    message: str
+
+
 class Expression(Protocol):
     """Raises `EvaluationError`."""
 
@@ -199,6 +207,8 @@ class Workflow:
     models: tuple[ModelSpec, ...] = ()
     budget: Budget = Budget()
     concurrency: int | None = None
+    warnings: tuple[LoadWarning, ...] = ()
+    """`check` lists these, and a new run prints them once."""
 
     def every_step(self) -> Iterator[tuple[tuple[Workflow, ...], Step]]:
         """Steps of used workflows too, each with the workflows around it, outermost first."""
