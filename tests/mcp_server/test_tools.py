@@ -1,0 +1,176 @@
+"""`gatepost mcp` as a real process, under the SDK's client, which checks each output's schema."""
+
+import json
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+import pytest
+from anyio.from_thread import start_blocking_portal
+from jsonschema import Draft202012Validator
+from mcp import Client, StdioServerParameters
+from support.project import COMMAND, Project, wait_until
+from support.schemas import COUNT, INVOICE_XSD
+
+from gatepost import Contract, SchemaError
+from gatepost._json import dumps
+from gatepost.mcp.schemas import _schema_of
+
+READINGS = {"validate", "list_runs", "get_run", "get_node_detail", "list_artifacts"}
+TREE = "{type: array, items: {anyOf: [{type: integer}, {$ref: '#'}]}}"
+WORKFLOWS = {
+    "bill": f"""
+        input: {COUNT}
+        steps: [{{id: write, prompt: Bill it., schema: invoice.xsd}}]""",
+    "tree": f"""
+        input: {TREE}
+        steps: [{{id: same, value: "{{{{ inputs }}}}", schema: {TREE}}}]""",
+    "maybe": f"steps: [{{id: a, when: 1 == 2, value: {{n: 1}}, schema: {COUNT}}}]",
+    "many": f"steps: [{{id: a, for_each: range(2), value: {{n: 1}}, schema: {COUNT}}}]",
+    "fails": "steps: [{id: a, script: echo no luck >&2; exit 3}]",
+    "asks": "steps: [{id: ok, human: Publish it?}]",
+    "stalls": "steps: [{id: a, script: touch began; sleep 100}]",
+    "validate": "steps: [{id: a, python: 'noisy:talk'}]",
+    "broken": "steps: [",
+}
+NOISY = """
+    import os
+
+    print("on import")
+
+    def talk(given):
+        print("in a function", end="", flush=True)
+        os.system("echo from a child")
+        return "quiet"
+"""
+W3C = Path(__file__).parents[3] / "shared/cases/w3c-xsd.jsonl"
+
+
+class Session:
+    def __init__(self, portal, client, strays):
+        self.portal, self.client, self.strays = portal, client, strays
+        self.tools = {tool.name: tool for tool in portal.call(client.list_tools).tools}
+
+    def call(self, tool, **arguments):
+        return self.portal.call(partial(self.client.call_tool, tool, arguments))
+
+    def data(self, tool, **arguments):
+        result = self.call(tool, **arguments)
+        assert not result.is_error, result.content
+        assert json.loads(result.content[0].text) == result.structured_content
+        return result.structured_content
+
+    def error(self, tool, **arguments):
+        result = self.call(tool, **arguments)
+        assert result.is_error
+        return result.content[0].text
+
+
+@contextmanager
+def connected(project, *options):
+    for name, text in WORKFLOWS.items():
+        project.write(f"{name}.yml", f"        workflow: {name}\n        {text.strip()}")
+    project.write("invoice.xsd", INVOICE_XSD)
+    project.write("noisy.py", NOISY)
+    model = project.replies(write=["<invoice/>", "<invoice><total>19.90</total></invoice>"])
+    arguments = [*COMMAND[1:], "mcp", "--model", model, *options]
+    process = StdioServerParameters(command=COMMAND[0], args=arguments, cwd=project.folder)
+    strays = []
+
+    async def note(message):
+        strays.append(message)
+
+    with (
+        start_blocking_portal() as portal,
+        portal.wrap_async_context_manager(Client(process, message_handler=note)) as client,
+    ):
+        yield Session(portal, client, strays)
+
+
+@pytest.fixture(scope="module")
+def session(tmp_path_factory):
+    project = Project(tmp_path_factory.mktemp("served"))
+    with connected(project) as session:
+        session.folder = project.folder
+        yield session
+
+
+def test_each_workflow_that_loads_is_a_tool_with_its_contracts(session):
+    assert session.tools.keys() == READINGS | {"validate_2"} | WORKFLOWS.keys() - {"broken"}
+    bill = session.tools["bill"]
+    assert bill.input_schema["required"] == ["n"]
+    assert bill.output_schema["properties"]["state"]["enum"] == ["open", "paid"]
+    assert "broken YAML" in session.error("broken")
+
+
+def test_a_run_gives_its_output_and_can_be_looked_into(session):
+    assert session.data("bill", n=1) == {"total": 19.9, "line": []}
+    run_id = session.data("list_runs")["runs"][0]["run_id"]
+    assert session.data("get_run", run_id=run_id)["usage"]["calls"] == 2
+    tries = session.data("get_node_detail", run_id=run_id, step="write")["tries"]
+    assert [each["outcome"] for each in tries] == ["rejected", "accepted"]
+    [artifact] = session.data("list_artifacts", run_id=run_id)["artifacts"]
+    assert (artifact["path"], artifact["xml"]) == ("write", tries[1]["reply"])
+
+
+def test_a_root_that_is_no_object_is_wrapped(session):
+    assert session.data("tree", value=[1, [2, []]]) == {"value": [1, [2, []]]}
+    assert "`value`" in session.error("tree", other=[])
+    assert session.data("maybe") == {"value": None}
+    assert session.data("many") == {"value": [{"n": 1}, {"n": 1}]}
+    artifacts = session.data("list_artifacts", run_id="last", step="a")["artifacts"]
+    assert [each["path"] for each in artifacts] == ["a[0]", "a[1]"]
+
+
+def test_bad_input_a_failure_and_a_wait_are_told(session):
+    assert '"two"' in session.error("bill", n="two")
+    assert "no luck" in session.error("fails")
+    assert "ok: Publish it?" in session.error("asks")
+    assert "run_id" in session.error("get_run", id="last")
+
+
+def test_a_cancelled_call_leaves_an_interrupted_run(session):
+    call = session.portal.start_task_soon(session.client.call_tool, "stalls")
+    wait_until((session.folder / "began").exists)
+    call.cancel()
+    wait_until(lambda: session.data("get_run", run_id="last")["status"] != "running")
+    assert session.data("get_run", run_id="last")["status"] == "interrupted"
+
+
+def test_what_a_workflow_prints_stays_off_the_wire(session):
+    assert session.data("validate_2") == {"value": "quiet"}
+    assert session.strays == []
+
+
+def test_validate_takes_a_schema_or_a_file_in_the_folder(session):
+    assert session.data("validate", schema={"type": "array"}, text="So:\n[1]")["value"] == [1]
+    assert not session.data("validate", schema="invoice.xsd", text="<invoice/>")["ok"]
+    assert "no schema" in session.error("validate", schema="../x.json", text="1")
+
+
+def test_read_only_runs_nothing_and_makes_no_journal(project):
+    with connected(project, "--read-only") as session:
+        assert session.tools.keys() == READINGS
+        assert "read-only" in session.error("bill", n=1)
+        assert session.data("list_runs") == {"runs": []}
+    assert not (project.folder / ".gatepost").exists()
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not W3C.exists(), reason="the W3C cases are not beside the checkout")
+def test_the_schema_of_an_xsds_data_allows_every_accepted_document(tmp_path):
+    allowed, path = {}, tmp_path / "case.xsd"
+    for case in map(json.loads, W3C.read_bytes().splitlines()):
+        path.write_text(case["schema"], encoding="utf-8")
+        try:
+            contract = Contract.load(path, xsd_version=case["xsd"])
+        except SchemaError:
+            continue
+        validator = Draft202012Validator(json.loads(dumps(_schema_of(contract))))
+        for index, test in enumerate(case["tests"]):
+            if verdict := contract.check(test["document"]):
+                faults = validator.iter_errors(json.loads(dumps(verdict.value)))
+                allowed[case["name"], index] = [fault.message[:100] for fault in faults]
+    print(len(allowed), "documents")
+    assert allowed
+    assert {name: faults for name, faults in allowed.items() if faults} == {}

@@ -1,0 +1,188 @@
+"""The official OpenAI client, with its default retries, against a stand-in for the model."""
+
+import os
+from collections import deque
+
+import openai
+import pytest
+from pydantic import BaseModel
+from support.model_server import ModelServer, completion, failure, tool_calls
+from support.project import Project
+from support.schemas import INVOICE, INVOICE_XSD
+from support.server import Server
+
+ASK = {"model": "any", "messages": [{"role": "user", "content": "How many?"}]}
+TOOLS = [{"type": "function", "function": {"name": "add", "parameters": {"type": "object"}}}]
+JSON_OBJECT = {"type": "json_object"}
+IMAGE = {"type": "image_url", "image_url": {"url": "data:image/png;base64,"}}
+
+
+class Count(BaseModel):
+    n: int
+
+
+def formatted(schema):
+    return {"type": "json_schema", "json_schema": {"name": "it", "schema": schema}}
+
+
+def named(file):
+    return {"extra_headers": {"Gatepost-Contract": file}}
+
+
+COUNTED = {**ASK, "response_format": formatted(Count.model_json_schema())}
+
+
+class Proxy:
+    def __init__(self, project, server, model, replies):
+        self.project, self._replies, self.sent = project, replies, model.requests
+        self.client = openai.OpenAI(base_url=f"{server.url}/v1", api_key="the-clients-own")
+        self.chat = self.client.chat.completions
+
+    def play(self, *replies):
+        self.sent.clear()
+        self._replies.clear()
+        self._replies.extend(replies)
+
+
+@pytest.fixture(scope="module")
+def proxy(tmp_path_factory):
+    project, replies = Project(tmp_path_factory.mktemp("outer") / "served"), deque()
+    project.write("café.xsd", INVOICE_XSD)
+    project.write("../outside.json", "{}")
+    with (
+        ModelServer(lambda _: replies.popleft()) as model,
+        Server(project.folder, "-m", "openai:m", "--base-url", model.url) as server,
+    ):
+        yield Proxy(project, server, model, replies)
+
+
+def test_a_reply_is_repaired_and_usage_counts_the_repair(proxy):
+    proxy.play('{"n": "three"}', 'Here: {"n": 3,}')
+    reply = proxy.chat.parse(**ASK, response_format=Count)
+    assert reply.choices[0].message.parsed == Count(n=3)
+    assert (reply.usage.prompt_tokens, reply.usage.total_tokens) == (22, 36)
+    assert "three" in proxy.sent[1].prompt
+    assert not any("the-clients-own" in str(request.headers) for request in proxy.sent)
+    assert [model.id for model in proxy.client.models.list()] == [reply.model] == ["openai:m"]
+
+
+def test_every_call_has_the_whole_conversation_and_the_requests_sampling(proxy):
+    parts = [{"type": "text", "text": "two"}, {"type": "text", "text": "three"}]
+    turns = [("system", "one"), ("user", parts), ("assistant", "four"), ("developer", "five")]
+    messages = [{"role": role, "content": content} for role, content in turns] + ASK["messages"]
+    sampling = {"temperature": 0.3, "max_tokens": 50, "top_p": 0.5, "seed": 7}
+    proxy.play("no", "no", '{"n": 1}')
+    proxy.chat.create(**COUNTED | {"messages": messages}, **sampling)
+    assert len(proxy.sent) == 3
+    for request in proxy.sent:
+        said = [(each["role"], each["content"]) for each in request.body["messages"]]
+        assert said[:4] == [turns[0], ("user", "two\nthree"), turns[2], ("system", "five")]
+        assert "How many?" in said[4][1]
+        assert sampling.items() <= request.body.items()
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_exhausted_repairs_are_an_error_that_the_client_does_not_retry(proxy, stream):
+    proxy.play(*['{"n": "x"}'] * 12)
+    with pytest.raises(openai.UnprocessableEntityError) as caught:
+        proxy.chat.create(**COUNTED, stream=stream)
+    assert caught.value.code == "contract_violation"
+    assert caught.value.body["violations"][0]["path"] == "n"
+    assert (len(proxy.sent), caught.value.body["usage"]["total_tokens"]) == (4, 72)
+
+
+def test_a_stream_holds_only_the_valid_document(proxy):
+    proxy.play("[1]", '{"n": 3}')
+    options = {"response_format": Count, "stream_options": {"include_usage": True}}
+    with proxy.chat.stream(**ASK, **options) as stream:
+        reply = stream.get_final_completion()
+    assert (reply.choices[0].message.content, reply.usage.total_tokens) == ('{"n": 3}', 36)
+
+
+def test_json_object_is_a_contract(proxy):
+    proxy.play("[1]", '```json\n{"a": 1}\n```')
+    reply = proxy.chat.create(**ASK, response_format=JSON_OBJECT)
+    assert reply.choices[0].message.content == '{"a": 1}'
+
+
+def test_a_header_names_an_xsd(proxy):
+    proxy.play(f"Sure! {INVOICE}")
+    assert proxy.chat.create(**ASK, **named("caf%C3%A9.xsd")).choices[0].message.content == INVOICE
+
+
+def test_an_edited_schema_holds_from_the_next_request(proxy):
+    for moment, word in enumerate(["old", "new"]):
+        path = proxy.project.write("word.json", f'{{"const": "{word}"}}')
+        os.utime(path, (moment, moment))
+        proxy.play('"old"', '"new"')
+        reply = proxy.chat.create(**ASK, **named("word.json"))
+        assert reply.choices[0].message.content == f'"{word}"'
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_with_no_contract_tools_and_their_calls_pass_through(proxy, stream):
+    def ask(**request):
+        if not stream:
+            return proxy.chat.create(model="any", tools=TOOLS, **request).choices[0]
+        with proxy.chat.stream(model="any", tools=TOOLS, **request) as chunks:
+            return chunks.get_final_completion().choices[0]
+
+    proxy.play(tool_calls(("add", {"a": 1})), "It is {2")
+    first = ask(messages=ASK["messages"], tool_choice="required")
+    [call] = first.message.tool_calls
+    assert (first.finish_reason, call.function.arguments) == ("tool_calls", '{"a": 1}')
+    result = {"role": "tool", "content": "2", "tool_call_id": call.id}
+    assert ask(messages=[*ASK["messages"], first.message, result]).message.content == "It is {2"
+    before, after = (request.body for request in proxy.sent)
+    assert (before["messages"], before["tool_choice"]) == (ASK["messages"], "required")
+    assert before["tools"][0]["function"]["name"] == "add"
+    assert (after["messages"][1]["tool_calls"][0]["id"], after["messages"][2]) == (call.id, result)
+
+
+def test_with_no_contract_a_cut_off_reply_says_so(proxy):
+    proxy.play(completion("Once upon", finish="length"))
+    assert proxy.chat.create(**ASK, max_completion_tokens=2).choices[0].finish_reason == "length"
+    assert proxy.sent[0].body["max_tokens"] == 2
+
+
+def test_a_models_fault_is_told_once_in_openais_format(proxy):
+    proxy.play(failure(401, "bad key"))
+    with pytest.raises(openai.InternalServerError, match="bad key") as caught:
+        proxy.chat.create(**COUNTED)
+    assert (caught.value.code, len(proxy.sent)) == ("model_error", 1)
+
+
+@pytest.mark.parametrize(
+    ("request_", "status", "words"),
+    [
+        ({"n": 2}, 400, "`n`"),
+        ({"logprobs": True}, 400, "`logprobs`"),
+        ({"extra_body": {"temprature": 1}}, 400, 'did you mean "temperature"'),
+        ({"messages": [{"role": "user", "content": [IMAGE]}]}, 400, "image_url"),
+        ({"messages": []}, 400, "messages"),
+        ({"messages": [{"role": "tool", "content": "", "tool_call_id": "x"}]}, 400, "no earlier"),
+        ({"tools": TOOLS, "response_format": JSON_OBJECT}, 400, "`tools`"),
+        ({"response_format": {"type": "json_schema"}}, 400, "json_schema"),
+        ({"response_format": formatted({"$ref": "../outside.json"})}, 400, "outside the schema"),
+        ({"response_format": formatted({}), **named("caf%C3%A9.xsd")}, 400, "two contracts"),
+        (named("../outside.json"), 404, "no schema"),
+        (named(""), 404, "no schema"),
+    ],
+)
+def test_what_cannot_be_honoured_is_refused_before_any_call(proxy, request_, status, words):
+    proxy.play()
+    with pytest.raises(openai.APIStatusError) as caught:
+        proxy.chat.create(**ASK | request_)
+    assert (caught.value.status_code, caught.value.type) == (status, "invalid_request_error")
+    assert words in caught.value.body["message"]
+    assert not proxy.sent
+
+
+def test_a_field_that_the_backend_lacks_is_refused(project):
+    with Server(project.folder, "-m", project.replies(ask=["hello"])) as server:
+        chat = openai.OpenAI(base_url=f"{server.url}/v1", api_key="none").chat.completions
+        for field in ({"stop": "x"}, {"tools": TOOLS}):
+            with pytest.raises(openai.BadRequestError) as caught:
+                chat.create(**ASK, **field)
+            assert [caught.value.param] == list(field)
+        assert chat.create(**ASK, top_p=1, n=1).choices[0].message.content == "hello"
