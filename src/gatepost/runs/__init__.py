@@ -2,7 +2,7 @@
 
 from gatepost.runs.answers import Question
 from gatepost.runs.api import aresume, arun, resume, run
-from gatepost.runs.browsing import RunBrowser
+from gatepost.runs.browsing import PartFilter, RunBrowser
 from gatepost.runs.choices import Choices
 from gatepost.runs.context import RunContext
 from gatepost.runs.diff import diff_runs, differences
@@ -27,7 +27,6 @@ from gatepost.runs.record import RunRecord, read_record
 from gatepost.runs.replay import replay_run
 from gatepost.runs.rows import FINISHED, RunRow, RunStatus, TaskRow, TryRow
 from gatepost.runs.supervisor import Supervisor
-from gatepost.runs.tallies import PartFilter
 from gatepost.runs.trouble import troubled_fields
 from gatepost.runs.upkeep import cancel_run, prune_runs
 from gatepost.runs.values import Values, exact_value

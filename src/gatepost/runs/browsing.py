@@ -1,19 +1,25 @@
 """A run, a piece at a time, so that looking at a large one stays quick."""
 
+import re
 import time
+from collections import Counter
 from dataclasses import asdict
-from typing import Any
+from typing import Any, Literal
 
 from gatepost._json import dumps, loads
 from gatepost.runs.inspection import find_task, run_summary, try_detail
-from gatepost.runs.journal import Journal, Spent
+from gatepost.runs.journal import Journal
 from gatepost.runs.paths import TaskPath
 from gatepost.runs.record import status_of
-from gatepost.runs.rows import RunRow, TaskRow
-from gatepost.runs.tallies import Part, PartFilter, Tallies
+from gatepost.runs.rows import RunRow, TaskRow, TaskStatus
+from gatepost.runs.tallies import Tallies
 from gatepost.runs.values import Values
 
+PartFilter = TaskStatus | Literal["repaired"]
+"""A status, or the parts that had a model's reply sent back."""
+
 _NAMED_TASKS = 5
+_NEXT_LEVEL = re.compile(r"\[\d+\]|@\d+|(?:^|/)[^\[@/]+")
 
 
 class RunBrowser:
@@ -25,9 +31,10 @@ class RunBrowser:
         self._run = journal.find_run(run.id)
         self._values = Values(journal, run.id)
         self._status = status_of(journal, self._run)
-        waiting = [] if self._status == "cancelled" else self._tallies.stopped_at("waiting")
-        self._waiting = waiting
-        self._held_up = {str(up) for path in waiting for up in TaskPath.parse(path).ancestors()}
+        self._waiting = [] if self._status == "cancelled" else self._tallies.stopped_at("waiting")
+        self._held_up = {
+            str(up) for path in self._waiting for up in TaskPath.parse(path).ancestors()
+        }
 
     def overview(self) -> dict[str, Any]:
         """The run and its steps, with no value."""
@@ -73,35 +80,35 @@ class RunBrowser:
 
     def parts(self, name: str, only: PartFilter | None, limit: int, offset: int) -> dict[str, Any]:
         """A page of the items, rounds or steps directly inside a task, those in flight first."""
-        flying = [
-            Part(path, "task", "running")
-            for path in self._tallies.in_flight()
-            if str(TaskPath.parse(path).parent) == name
-        ]
-        counts = self._tallies.statuses(name)
-        if flying:
-            counts["running"] = counts.get("running", 0) + len(flying)
-        total, repaired = sum(counts.values()), self._tallies.repaired(name)
-        if repaired:
-            counts["repaired"] = repaired
-        first = flying if only in (None, "running") else []
-        page = first[offset : offset + limit]
-        page += self._tallies.parts(name, only, limit - len(page), max(offset - len(first), 0))
+        flying = [p for p in self._tallies.in_flight() if str(TaskPath.parse(p).parent) == name]
+        counts = Counter(self._tallies.statuses(name)) + Counter(running=len(flying))
+        repairs = self._repairs_inside(name)
+        first = list(repairs) if only == "repaired" else flying if only in (None, "running") else []
+        page = [self._tallies.part(path) for path in first[offset : offset + limit]]
+        if only != "repaired":
+            page += self._tallies.parts(name, only, limit - len(page), max(offset - len(first), 0))
         return {
-            "total": total,
-            "counts": counts,
-            "parts": [p._asdict() | {"status": self._shown(p.path, p.status)} for p in page],
+            "total": counts.total(),
+            "counts": counts + Counter(repaired=len(repairs)),
+            "parts": [
+                part._asdict()
+                | {"status": self._shown(part.path, part.status), "repairs": repairs[part.path]}
+                for part in page
+            ],
         }
 
+    def _repairs_inside(self, name: str) -> Counter[str]:
+        """For each direct part of a task, its own repairs and those of all that it holds."""
+        repairs: Counter[str] = Counter()
+        for path, count in self._tallies.repairs().items():
+            if path.startswith(name) and (level := _NEXT_LEVEL.match(path, len(name))):
+                repairs[path[: level.end()]] += count
+        return repairs
+
     def _steps(self) -> list[dict[str, Any]]:
-        spent, repairs = self._journal.spent_by_step(self._run.id), self._tallies.repairs_by_step()
+        repairs = self._repairs_inside("")
         return [
-            step
-            | self._progress(self._values.row(step["id"]))
-            | {
-                "calls": spent.get(step["id"], Spent()).calls,
-                "repairs": repairs.get(step["id"], 0),
-            }
+            step | self._progress(self._values.row(step["id"])) | {"repairs": repairs[step["id"]]}
             for step in loads(self._run.steps)
         ]
 

@@ -1,32 +1,12 @@
 """Counts and pages of the journal's rows, read without their documents."""
 
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from gatepost.runs.journal import Journal
 from gatepost.runs.rows import Role, TaskStatus
 
-PartFilter = TaskStatus | Literal["repaired"]
-"""A status, or the parts that had a model's reply sent back."""
-
-_SENT_BACK = "tries.model IS NOT NULL AND tries.violations <> '[]'"
-_REPAIRS = (
-    "(SELECT count(*) FROM tries WHERE tries.run_id = tasks.run_id"
-    f" AND tries.path {{}} AND {_SENT_BACK})"
-)
-# Ranges, so that the index serves: a task's own tries, then its steps' and its rounds'.
-_REPAIRS_INSIDE = " + ".join(
-    _REPAIRS.format(test)
-    for test in (
-        "= tasks.path",
-        "> tasks.path || '/' AND tries.path < tasks.path || '0'",
-        "> tasks.path || '@' AND tries.path < tasks.path || 'A'",
-        "> tasks.path || '[' AND tries.path < tasks.path || '\\'",
-    )
-)
-_PART = (
-    "path, role, status, items, finished - started, substr(coalesce(error, value), 1, 200),"
-    f" {_REPAIRS_INSIDE}"
-)
+_SENT_BACK = "model IS NOT NULL AND violations <> '[]'"
+_PART = "path, role, status, items, finished - started, substr(coalesce(error, value), 1, 200)"
 
 
 class Part(NamedTuple):
@@ -37,7 +17,6 @@ class Part(NamedTuple):
     seconds: float | None = None
     preview: str | None = None
     """The start of its error or its value."""
-    repairs: int = 0
 
 
 class Tallies:
@@ -53,28 +32,20 @@ class Tallies:
         sql = "SELECT status, count(*) FROM tasks WHERE run_id = ? AND parent = ? GROUP BY status"
         return dict(self._query(sql, [self._run_id, parent]))
 
-    def repaired(self, parent: str) -> int:
+    def parts(self, parent: str, only: TaskStatus | None, limit: int, offset: int) -> list[Part]:
+        test, statuses = ("status = ?", [only]) if only else ("true", [])
         sql = (
-            f"SELECT count(*) FROM tasks WHERE run_id = ? AND parent = ? AND {_REPAIRS_INSIDE} > 0"
-        )
-        return int(self._query(sql, [self._run_id, parent])[0][0])
-
-    def parts(self, parent: str, only: PartFilter | None, limit: int, offset: int) -> list[Part]:
-        test, parameters = "true", []
-        if only == "repaired":
-            test = f"{_REPAIRS_INSIDE} > 0"
-        elif only:
-            test, parameters = "status = ?", [only]
-        page = (
             f"SELECT path FROM tasks WHERE run_id = ? AND parent = ? AND {test}"
             " ORDER BY item, round, started LIMIT ? OFFSET ?"
         )
-        rows = self._query(
-            f"SELECT {_PART} FROM tasks WHERE run_id = ? AND path IN ({page})"
-            " ORDER BY item, round, started",
-            [self._run_id, self._run_id, parent, *parameters, limit, offset],
-        )
-        return [Part(*row) for row in rows]
+        rows = self._query(sql, [self._run_id, parent, *statuses, limit, offset])
+        return [self.part(path) for (path,) in rows]
+
+    def part(self, path: str) -> Part:
+        """One that has no row yet is in flight."""
+        sql = f"SELECT {_PART} FROM tasks WHERE run_id = ? AND path = ?"
+        rows = self._query(sql, [self._run_id, path])
+        return Part(*rows[0]) if rows else Part(path, "task", "running")
 
     def stopped_at(self, status: TaskStatus) -> list[str]:
         """The paths with that status, less those that only hold other tasks."""
@@ -93,8 +64,12 @@ class Tallies:
         )
         return [path for (path,) in self._query(sql, [self._run_id])]
 
-    def repairs_by_step(self) -> dict[str, int]:
-        sql = f"SELECT top_step, count(*) FROM tries WHERE run_id = ? AND {_SENT_BACK} GROUP BY 1"
+    def repairs(self) -> dict[str, int]:
+        """By path, in the order of their first, how many replies the gate sent back."""
+        sql = (
+            f"SELECT path, count(*) FROM tries WHERE run_id = ? AND {_SENT_BACK}"
+            " GROUP BY path ORDER BY min(id)"
+        )
         return dict(self._query(sql, [self._run_id]))
 
     def verdicts(self) -> list[tuple[str, str]]:

@@ -6,14 +6,17 @@ import { NODE, layOut, middleOf } from "./layout.js";
 import { taskLink } from "./places.js";
 
 const ENDED = ["accepted", "skipped", "tolerated", "failed"];
+const ROOMY_WIDTH = 440;
+const SMALLEST_ZOOM = 0.75;
 const px = (value) => `${value}px`;
 
 export function graph(run, chosen) {
   const { width, height, edges, nodes } = layOut(run.steps);
   const lines = edges.map((route) => h("path", { d: curve(route) }));
+  const zoom = Math.max(SMALLEST_ZOOM, Math.min(1, ROOMY_WIDTH / width));
   return h(
     "div.graph",
-    { style: { width: px(width), height: px(height) } },
+    { style: { width: px(width), height: px(height), zoom } },
     h("svg", { width, height, "aria-hidden": "true" }, lines),
     nodes.map((cell) => node(cell, run.run_id, chosen)),
   );

@@ -1,6 +1,6 @@
 // Places steps in layers, top to bottom.
 
-export const NODE = { width: 188, height: 62 };
+export const NODE = { width: 180, height: 62 };
 const LANE = 6;
 const GAP = { x: 14, y: 28 };
 
@@ -32,22 +32,27 @@ export function layOut(steps) {
   }
 
   for (const step of steps) place(step.id);
-  const width = Math.max(...layers.map(widthOf));
-  for (const layer of layers) spread(layer, width);
+  for (const layer of layers) spread(layer);
+  const cells = layers.flat();
+  const left = Math.min(...cells.map((cell) => cell.x));
+  for (const cell of cells) cell.x -= left;
+  const width = Math.max(...cells.map((cell) => cell.x + cell.width));
   const height = layers.length * (NODE.height + GAP.y) - GAP.y;
-  return { width, height, edges, nodes: layers.flat().filter((cell) => cell.step) };
+  return { width, height, edges, nodes: cells.filter((cell) => cell.step) };
 }
 
 export const middleOf = (cell) => cell.x + cell.width / 2;
 
-const widthOf = (layer) => layer.reduce((sum, cell) => sum + cell.width + GAP.x, -GAP.x);
+const centreOf = (cells) => cells.reduce((sum, cell) => sum + middleOf(cell) / cells.length, 0);
 
-function spread(layer, width) {
-  const pull = ({ above }) => above.reduce((sum, cell) => sum + middleOf(cell) / above.length, 0);
-  layer.sort((a, b) => pull(a) - pull(b));
-  let x = (width - widthOf(layer)) / 2;
+/** Orders a layer by what is above it, and centres its steps, so that a chain stays straight. */
+function spread(layer) {
+  layer.sort((a, b) => centreOf(a.above) - centreOf(b.above));
+  let x = 0;
   for (const cell of layer) {
     cell.x = x;
     x += cell.width + GAP.x;
   }
+  const centre = centreOf(layer.filter((cell) => cell.step));
+  for (const cell of layer) cell.x -= centre;
 }

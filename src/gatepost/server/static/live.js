@@ -26,9 +26,12 @@ export function keepFresh(refresh) {
   async function round() {
     const { signal } = (nap = new AbortController());
     try {
+      const start = performance.now();
       const changed = await refresh();
+      // The server that answers also drives the run, so a slow answer earns it a longer rest.
+      const rest = Math.min(POLL_MS, REST_MS + 4 * (performance.now() - start));
       trouble.textContent = "";
-      await pause(changed ? REST_MS : POLL_MS, signal);
+      await pause(changed ? rest : POLL_MS, signal);
       await changed?.(AbortSignal.any([signal, AbortSignal.timeout(POLL_MS)]));
     } catch (error) {
       if (!isStopped) trouble.textContent = error.message;

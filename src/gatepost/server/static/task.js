@@ -14,7 +14,7 @@ export function taskPanel(parent, path, wake) {
   const [head, error, question, given, parts, tries, result] = Array.from({ length: 7 }, () =>
     h("div"),
   );
-  const body = [head, error, question, given, parts, tries, result];
+  const body = [head, error, given, question, parts, tries, result];
 
   async function refresh(run, place) {
     const task = await get(`${viewUrl(run.run_id)}/task`, { path });
@@ -62,7 +62,7 @@ function givenView({ item, given, role, path }, isAsking) {
   const label = role === "workflow" ? "Inputs" : "Question";
   const isShown = given !== null && given !== "{}" && !isAsking;
   return [
-    item !== null && fold("Item", () => documentView(item)),
+    item !== null && fold("Item", () => documentView(item), isAsking),
     isShown && fold(label, () => documentView(given), path === "" || role === "task"),
   ];
 }

@@ -7,6 +7,7 @@ import { marked } from "./marked.js";
 import { block, clipped, fold, notice } from "./widgets.js";
 
 const JUDGED = ["accepted", "rejected", "cut_off"];
+const FOLDERS = /:\/.*\//;
 
 const judgedText = (one) => one.text ?? one.reply;
 const isJudged = (one) => JUDGED.includes(one.outcome) && judgedText(one) !== null;
@@ -27,7 +28,7 @@ function heading(one, index, isLive) {
     h("h3", `Try ${index + 1}`),
     badge(isLive ? "running" : one.outcome),
     facts(
-      one.model,
+      one.model && h("span", { title: one.model }, one.model.replace(FOLDERS, ":")),
       one.decoding !== "free" && one.decoding,
       one.attempt > 1 && `attempt ${one.attempt}`,
       one.inherited && "kept from the forked run",
