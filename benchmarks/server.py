@@ -16,7 +16,7 @@ import psutil
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
-from support.model_server import ModelServer
+from support.model_server import ModelServer, _Handler
 from support.project import Project
 from support.server import Server
 
@@ -83,6 +83,8 @@ def latency(model, proxy):
 
 
 def main():
+    # Keep connections open, as real model servers do.
+    _Handler.protocol_version, _Handler.disable_nagle_algorithm = "HTTP/1.1", True
     with TemporaryDirectory() as folder, ModelServer('{"n": 1}') as model:
         project = Project(Path(folder))
         project.workflow(WORKFLOW)
