@@ -15,11 +15,13 @@ CONFIG = """
 [dictionaries]
 workflows.values = ["test", "broken"]
 runs.values = ["last", "waits"]
+schemas.values = ["count.yml", "invoice.xsd"]
 steps.values = ["say", "ok", "each[0]"]
 
 [parameters]
 "path.name" = { dictionary = "workflows", probability = 0.8 }
 "path.run_id" = { dictionary = "runs", probability = 0.8 }
+"header.gatepost-contract" = { dictionary = "schemas", probability = 0.9 }
 "path.step" = { dictionary = "steps", probability = 0.8 }
 """
 
@@ -42,6 +44,7 @@ def schemathesis():
 @pytest.mark.timeout(600)
 def test_schemathesis_finds_no_server_error(project, schemathesis):
     project.write("invoice.xsd", INVOICE_XSD)
+    project.write("count.yml", COUNT)
     project.write("broken.yml", "workflow: broken\nsteps: [")
     project.write("schemathesis.toml", CONFIG)
     project.workflow(f"""
