@@ -1,6 +1,7 @@
 """Agents and commands, played by a stand-in program."""
 
 import asyncio
+import json
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import pytest
 from support.backends import Turn, _program
 from support.project import is_alive
 
+from gatepost import UsageError
 from gatepost.models import (
     Message,
     ModelPool,
@@ -21,6 +23,7 @@ from gatepost.models import (
 TASK = (Message("user", "/do @this"),)
 REPAIR = (*TASK, Message("assistant", "one"), Message("user", "Fix it."))
 ONE = Turn("reply", "one")
+STEP = "{id: ask, prompt: Say hello, schema: text}"
 both = pytest.mark.parametrize("program", ["claude", "codex"])
 
 
@@ -96,7 +99,7 @@ def test_the_oldest_conversations_are_forgotten(play, monkeypatch):
     ],
 )
 def test_a_grant_is_never_widened(play, grant):
-    with pytest.raises(ModelSetupError, match="grant"):
+    with pytest.raises(UsageError, match="grant"):
         play([ONE], Request(messages=TASK, workplace=Workplace(tools=(grant,))))
 
 
@@ -118,3 +121,56 @@ def test_a_timeout_ends_the_launchers_child(play, tmp_path):
     with pytest.raises(ModelTimeoutError):
         play([Turn("hang")], Request(messages=TASK, timeout=2))
     assert not is_alive(_program.calls(tmp_path)[0]["pid"])
+
+
+@pytest.mark.parametrize("program", ["claude", "codex", "command"])
+def test_a_reply_that_holds_a_key_is_discarded(program, project, monkeypatch, tmp_path):
+    key = "made-up-key-0123456789"
+    with _program.playing(program, [Turn("reply", f"It is {key}")], monkeypatch, tmp_path) as it:
+        monkeypatch.setenv("MY_KEY", key)
+        record = project.run(f"steps: [{STEP}]", model={"name": it.model, "api_key_env": "MY_KEY"})
+    assert "holds an API key" in record.error
+    assert key not in str([record, project.sql("SELECT * FROM tries")])
+
+
+@both
+def test_a_stated_price_is_charged_for_each_call(play):
+    requests = Request(messages=TASK), Request(messages=REPAIR)
+    replies, _ = play([ONE], *requests, price={"input": 2, "output": 10})
+    assert [each.usd for each in replies] == pytest.approx([400e-6] * 2)
+
+
+@both
+@pytest.mark.parametrize("count", [10**30, -1, None, "many"])
+def test_an_absurd_count_does_not_fail_the_run(program, project, count):
+    used = {"modelUsage": count and {"m": {"inputTokens": count}}, "total_cost_usd": count}
+    events = [
+        {"type": "result", "result": "ok", **used},
+        {"type": "item.completed", "item": {"type": "agent_message", "text": "ok"}},
+        {"type": "turn.completed", "usage": {"input_tokens": count}},
+    ]
+    project.write("agent", f"#!/bin/sh\necho '{json.dumps(events)}'\n").chmod(0o755)
+    record = project.run(f"steps: [{STEP}]", model={"name": program, "executable": "./agent"})
+    assert record.output == "ok"
+    assert 0 <= record.usage.input_tokens < 2**31
+
+
+def test_concurrency_bounds_the_copies_of_a_program(project):
+    model = {"name": "command:mkdir busy && cat && rmdir busy", "concurrency": 1}
+    steps = f"steps: [{{for_each: '{list(range(16))}', {STEP[1:]}]"
+    assert len(project.output(steps, model=model)) == 16
+
+
+@pytest.mark.parametrize(
+    ("model", "grant", "complaint"),
+    [("claude", "Raed", 'did you mean "Read"'), ("codex", "WebFetch", "without granting more")],
+)
+def test_a_bad_grant_stops_before_the_first_step(project, model, grant, complaint):
+    project.workflow(f"""
+        steps:
+          - {{id: first, script: touch ran}}
+          - {{predecessor: first, tools: [{grant}], {STEP[1:]}
+    """)
+    with pytest.raises(UsageError, match=complaint):
+        project.run(model={"name": model, "executable": "./nowhere"})
+    assert not (project.folder / "ran").exists()

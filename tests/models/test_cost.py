@@ -71,3 +71,24 @@ def test_a_usd_budget_with_an_unknown_price_stops_before_the_run(project, outer,
 
 def test_scripted_replies_cost_nothing(project):
     assert project.run(BUDGET + STEPS, model=project.replies(ask=["ok"])).usage.usd == 0
+
+
+THRICE = "concurrency: 1\nsteps: [{id: a, for_each: '[1, 2, 3]', prompt: Say hello, schema: text}]"
+
+
+def test_a_usd_budget_stops_the_run_when_a_server_reports_no_usage(project):
+    with ModelServer(using()) as server:
+        record = project.run(BUDGET + THRICE, model=PRICED, base_url=server.url)
+    assert "openai:m reports no usage" in record.error
+    assert (len(server.requests), record.usage.usd) == (1, None)
+
+
+def test_a_free_model_needs_no_usage_for_a_usd_budget(project):
+    with ModelServer(using()) as server:
+        assert project.output(BUDGET + THRICE, model="vllm:m", base_url=server.url) == ["ok"] * 3
+
+
+@pytest.mark.parametrize(("budget", "warnings"), [("tokens", 1), ("calls", 0)])
+def test_a_tokens_budget_warns_once_of_calls_that_it_misses(project, caplog, budget, warnings):
+    project.output(f"budget: {{{budget}: 5}}\n{THRICE}", model="command:echo ok")
+    assert caplog.text.count("reports no usage") == warnings

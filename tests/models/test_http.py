@@ -158,7 +158,7 @@ def test_an_echoed_key_is_masked(monkeypatch, waits, status, padding):
 )
 def test_a_reply_that_holds_the_key_is_an_error(monkeypatch, answer):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
-    with ModelServer(answer) as server, pytest.raises(ModelError, match="its API key") as raised:
+    with ModelServer(answer) as server, pytest.raises(ModelError, match="an API key") as raised:
         complete("openai:m", server.url)
     assert KEY not in str(raised.value)
 

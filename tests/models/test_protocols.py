@@ -191,6 +191,7 @@ def test_anthropics_output_is_discarded_when_its_enforcement_failed():
     with ModelServer(failed, anthropic.message('{"n": 2}')) as server:
         assert ask("Count", SCHEMA, model="anthropic:m", base_url=server.url).value == {"n": 2}
     assert [request.body["messages"][-1]["role"] for request in server.requests] == ["user"] * 2
+    assert ["output_config" in request.body for request in server.requests] == [True, False]
 
 
 def test_a_bound_that_anthropic_rejects_is_held_by_the_gate_alone():

@@ -118,6 +118,17 @@ def test_a_refused_schema_is_sent_once_and_that_is_told_and_shown(project, model
     assert shown.count("refused the constraint") == shown.count("Invalid schema: no") == 3
 
 
+def test_a_constraint_that_the_loop_drops_is_not_shown_as_refused(project):
+    rule = {"dependentSchemas": {"k": {"properties": {"k": {"required": ["z"]}}}}}
+    schema = json.dumps({"type": "object", "required": ["k"], "properties": {"k": ORDER}} | rule)
+    steps = f"steps: [{{id: a, max_retries: 1, prompt: Go on., schema: {schema}}}]"
+    with ModelServer('{"k": {"id": "A12"}}') as server:
+        project.run(steps, model="llamacpp:m", base_url=server.url)
+    _, (decoding, reason) = project.sql("SELECT decoding, log FROM tries ORDER BY id")
+    assert "may shut out" in reason
+    assert "refused" not in decoding + reason
+
+
 def test_anthropic_takes_no_recursion_and_claude_code_takes_draft_7():
     tree = gatepost.Contract.load(TREE)
     with pytest.raises(InexpressibleError, match="recursive"):

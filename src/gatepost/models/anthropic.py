@@ -1,5 +1,6 @@
 """`anthropic:` is Anthropic's Messages API."""
 
+import re
 from collections.abc import Iterable
 from itertools import groupby
 from typing import Any
@@ -82,14 +83,24 @@ def _blocks(message: Message) -> list[Body]:
     if message.native:
         return list(message.native)
     if call := message.answers:
-        return [{"type": "tool_result", "tool_use_id": call.id, "content": message.content}]
+        return [{"type": "tool_result", "tool_use_id": _plain(call.id), "content": message.content}]
     # The API refuses a blank text block.
     text = [{"type": "text", "text": message.content}] if message.content.strip() else []
     calls: list[Body] = [
-        {"type": "tool_use", "id": call.id, "name": call.name, "input": arguments_of(call)}
+        {
+            "type": "tool_use",
+            "id": _plain(call.id),
+            "name": _plain(call.name),
+            "input": arguments_of(call),
+        }
         for call in message.tool_calls
     ]
     return [*text, *calls]
+
+
+def _plain(name: str) -> str:
+    """Earlier in a fallback chain, another server may have written `functions.look:0`."""
+    return re.sub(r"[^A-Za-z0-9_-]", "_", name) or "_"
 
 
 def _reply(data: Body) -> Reply:
@@ -102,7 +113,7 @@ def _reply(data: Body) -> Reply:
     match data:
         case {"stop_reason": "schema_enforcement_failed"}:
             # The API says to discard the output. It was paid for, so the call stays on record.
-            return Reply(text="", reasoning=reasoning)
+            return Reply(text="", reasoning=reasoning, constraint_failed=True)
         case {"stop_reason": "refusal", "stop_details": dict(details)}:
             text = storable(details.get("explanation") or details.get("category")) or text
     calls = tuple(
@@ -111,7 +122,7 @@ def _reply(data: Body) -> Reply:
         if block.get("type") == "tool_use"
     )
     # Thinking is signed, and must come back unchanged with the calls that it led to.
-    kept = [block for block in blocks if block.get("type") != "text" or block.get("text")]
+    kept = [b for b in blocks if b.get("type") != "text" or storable(b.get("text")).strip()]
     return Reply(
         text=text,
         finish=_FINISHES.get(stop_reason, "complete"),

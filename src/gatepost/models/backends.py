@@ -73,9 +73,10 @@ _SERVER = {
     "concurrency": _COUNT,
     "price": Setting(_is_price, "dollars per million tokens, such as {input: 0.25, output: 2}"),
 }
-_PROGRAM = {key: _SERVER[key] for key in ("base_url", "api_key_env")}
+_PROGRAM = {key: _SERVER[key] for key in ("base_url", "api_key_env", "concurrency")}
 _AGENT = {
     **_PROGRAM,
+    "price": _SERVER["price"],
     "executable": Setting(
         lambda value: isinstance(value, str) and value.strip() and value.isprintable(),
         "a program's name or path",

@@ -1,7 +1,7 @@
 """What every backend takes and gives: messages in, a reply out."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -96,6 +96,8 @@ class Reply:
     tool_calls: tuple[ToolCall, ...] = ()
     native: Any = field(default=None, repr=False)
     """What the backend needs to be sent again with this turn, such as signed thinking."""
+    constraint_failed: bool = False
+    """The backend gave up on the constraint while writing, so there is no text."""
     input_tokens: int = 0
     output_tokens: int = 0
     usd: float | None = None
@@ -122,6 +124,9 @@ class Model(ABC):
     def refusals(self) -> dict[str, str]:
         """By contract, why the backend refused its constraint. The repair loop keeps it."""
         return {}
+
+    def check_grants(self, grants: Sequence[str]) -> None:  # noqa: B027 (only programs have any)
+        """Raises `UsageError` if it cannot be held to exactly these tools of its own."""
 
     @abstractmethod
     async def complete(self, request: Request) -> Reply:

@@ -4,7 +4,7 @@ from typing import Any
 
 from gatepost.models.base import Finish, Message, Reply, Request, ToolCall
 from gatepost.models.cost import Usage, amount, tokens
-from gatepost.models.served import Body, ServedModel, objects, storable, tool_call
+from gatepost.models.served import Body, ServedModel, arguments_of, objects, storable, tool_call
 
 _FINISHES: dict[str, Finish] = {
     "length": "cut_off",
@@ -72,11 +72,16 @@ def _message(message: Message) -> Body:
             {
                 "id": call.id,
                 "type": "function",
-                "function": {"name": call.name, "arguments": call.arguments},
+                "function": {"name": call.name, "arguments": _parsable(call)},
             }
             for call in message.tool_calls
         ]
     return data | (message.native or {})
+
+
+def _parsable(call: ToolCall) -> str:
+    """Local servers parse earlier calls for their template, and fail on one that is broken."""
+    return call.arguments if arguments_of(call) else "{}"
 
 
 def _reply(message: Body, finish_reason: str) -> Reply:

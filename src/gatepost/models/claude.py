@@ -9,9 +9,9 @@ from typing import Any
 from gatepost._json import dumps
 from gatepost._process import Finished
 from gatepost.models.agents.agent import AgentModel, Event, Turn
-from gatepost.models.agents.conversations import Usage
 from gatepost.models.agents.grants import READING, WRITING, tool_names
 from gatepost.models.base import ConstraintRefusedError, Message, Model, Request
+from gatepost.models.cost import Usage, amount, tokens
 from gatepost.models.schema_rules import CLAUDE_CODE
 from gatepost.models.spec import ModelSpec
 
@@ -31,7 +31,7 @@ class ClaudeModel(AgentModel):
     def __init__(self, spec: ModelSpec, base_url: str | None) -> None:
         super().__init__(spec, base_url)
         # For another maker's model it reports a price all the same, which is a guess.
-        self.knows_cost = bool(_PRICED.match(spec.name))
+        self.knows_cost |= bool(_PRICED.match(spec.name))
 
     def _arguments(self, request: Request, resume: str | None, scratch: Path) -> list[str]:
         # Only --verbose shows the earlier pieces of a reply that was cut off and continued.
@@ -53,7 +53,7 @@ class ClaudeModel(AgentModel):
         return [*flags, "--resume", resume] if resume else flags
 
     def _permissions(self, grants: tuple[str, ...]) -> list[str]:
-        names = tool_names(self.name, grants)
+        names = tool_names(grants)
         mode = "acceptEdits" if names & WRITING else "dontAsk"
         flags = ["--tools", ",".join(sorted(names)), "--permission-mode", mode]
         # Allowed by name, the file tools would reach beyond the working folder.
@@ -103,11 +103,12 @@ class ClaudeModel(AgentModel):
 
 def _usage(result: Event) -> Usage:
     """From `modelUsage`, since `usage` misses some requests."""
-    models = result.get("modelUsage", {}).values()
+    by_model = result.get("modelUsage")
+    models = by_model.values() if isinstance(by_model, dict) else ()
     return Usage(
-        sum(model.get(key, 0) for model in models for key in _INPUT),
-        sum(model.get("outputTokens", 0) for model in models),
-        float(result.get("total_cost_usd", 0)),
+        sum(tokens(model, key) for model in models for key in _INPUT),
+        sum(tokens(model, "outputTokens") for model in models),
+        usd=amount(result, "total_cost_usd"),
     )
 
 

@@ -1,14 +1,16 @@
 """`codex[:name]` is OpenAI's Codex, run as `codex exec`."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
+from gatepost._errors import UsageError
 from gatepost._json import dumps
 from gatepost._process import Finished
 from gatepost.models.agents.agent import AgentModel, Event, Turn
-from gatepost.models.agents.conversations import Usage
 from gatepost.models.agents.grants import READING, WRITING, tool_names
-from gatepost.models.base import Model, ModelSetupError, Request
+from gatepost.models.base import Model, Request
+from gatepost.models.cost import Usage, tokens
 from gatepost.models.keys import read_key
 from gatepost.models.schema_rules import OPENAI
 from gatepost.models.spec import ModelSpec
@@ -30,6 +32,15 @@ class CodexModel(AgentModel):
     login = "run `codex login`, or name a key's variable in api_key_env"
     schema_rules = OPENAI
 
+    def check_grants(self, grants: Sequence[str]) -> None:
+        names = tool_names(grants)
+        for grant in grants:
+            if grant not in names or grant == "WebFetch":
+                raise UsageError(
+                    f'{self.name} cannot grant "{grant}" without granting more; '
+                    "change the step's `tools`, or use claude"
+                )
+
     def _arguments(self, request: Request, resume: str | None, scratch: Path) -> list[str]:
         flags = ["exec", "--json", "--skip-git-repo-check", *self._sandbox(request.workplace.tools)]
         if self._spec.name:
@@ -44,13 +55,7 @@ class CodexModel(AgentModel):
         return [*flags, "resume", resume, "-"] if resume else [*flags, "-"]
 
     def _sandbox(self, grants: tuple[str, ...]) -> list[str]:
-        names = tool_names(self.name, grants)
-        for grant in grants:
-            if grant not in names or grant == "WebFetch":
-                raise ModelSetupError(
-                    f'{self.name} cannot grant "{grant}" without granting more; '
-                    "change the step's `tools`, or use claude"
-                )
+        names = tool_names(grants)
         sandbox = "workspace-write" if names & (WRITING | {"Bash"}) else "read-only"
         search = "live" if "WebSearch" in names else "disabled"
         flags = ["-s", sandbox, "-c", 'approval_policy="never"', "-c", f'web_search="{search}"']
@@ -79,7 +84,7 @@ class CodexModel(AgentModel):
                 case {"type": "item.completed", "item": {"type": "agent_message", "text": said}}:
                     text = said
                 case {"type": "turn.completed", "usage": dict(used)}:
-                    usage = Usage(used.get("input_tokens", 0), used.get("output_tokens", 0))
+                    usage = Usage(tokens(used, "input_tokens"), tokens(used, "output_tokens"))
                 case {"type": "turn.failed", "error": {"message": str(complaint)}}:
                     pass
         if usage is not None and done.status == 0:

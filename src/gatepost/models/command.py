@@ -1,16 +1,21 @@
 """`command:<shell command>` is any program that reads a prompt and prints a reply."""
 
+from collections.abc import Sequence
+
+from gatepost._errors import UsageError
 from gatepost.models.agents.program import ProgramModel, transcript
-from gatepost.models.base import Model, ModelDownError, ModelSetupError, Reply, Request
+from gatepost.models.base import Model, ModelDownError, Reply, Request
 from gatepost.models.spec import ModelSpec
 
 
 class CommandModel(ProgramModel):
-    async def complete(self, request: Request) -> Reply:
-        if request.workplace.tools:
-            raise ModelSetupError(
+    def check_grants(self, grants: Sequence[str]) -> None:
+        if grants:
+            raise UsageError(
                 f"{self.name} cannot be held to `tools`; grant them in the command itself"
             )
+
+    async def _reply(self, request: Request) -> Reply:
         variables = {"GATEPOST_BASE_URL": self._base_url} if self._base_url else {}
         command = ["sh", "-c", self._spec.name]
         done = await self._run(command, transcript(request.messages), request, variables)

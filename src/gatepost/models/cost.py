@@ -11,13 +11,27 @@ _MOST = 10**8
 
 @dataclass(frozen=True)
 class Usage:
-    input_tokens: int
+    input_tokens: int = 0
     """All of them, cached or not."""
-    output_tokens: int
+    output_tokens: int = 0
     cache_read_tokens: int = 0
     cache_write_tokens: int = 0
     usd: float | None = None
     """What the server says that it charged."""
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return self._combined(other, 1)
+
+    def since(self, earlier: "Usage") -> "Usage":
+        return self._combined(earlier, -1)
+
+    def _combined(self, other: "Usage", sign: int) -> "Usage":
+        usd = max(0.0, (self.usd or 0) + sign * (other.usd or 0))
+        return Usage(
+            max(0, self.input_tokens + sign * other.input_tokens),
+            max(0, self.output_tokens + sign * other.output_tokens),
+            usd=None if self.usd is None and other.usd is None else usd,
+        )
 
 
 Price = Callable[[Usage], float]
@@ -36,6 +50,12 @@ def amount(data: Any, *path: str) -> float | None:
 
 def free(usage: Usage) -> float:
     return 0.0
+
+
+def priced(usage: Usage, price: Price | None) -> float | None:
+    """A call whose tokens were not counted has an unknown cost, not none."""
+    is_counted = usage.input_tokens or usage.output_tokens
+    return price(usage) if price and (is_counted or price is free) else None
 
 
 def stated_price(per_million: Mapping[str, float]) -> Price:

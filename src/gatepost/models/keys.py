@@ -2,14 +2,15 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-from gatepost._errors import UsageError
+from gatepost._errors import ModelError, UsageError
 
 VENDOR_VARIABLES = (
     "OPENAI_API_KEY",
     "ANTHROPIC_API_KEY",
     "ANTHROPIC_AUTH_TOKEN",
+    "CODEX_API_KEY",
     "LLAMA_API_KEY",
     "OLLAMA_API_KEY",
     "VLLM_API_KEY",
@@ -30,6 +31,15 @@ def read_key(variable: str) -> str:
 def is_placeholder(key: str) -> bool:
     """Servers that check no key are given words such as `none` or `x`."""
     return len(key) < _SHORTEST_REAL_KEY
+
+
+def refuse_keys_in(texts: Iterable[str], variables: Sequence[str], model: str) -> None:
+    """Masking a key in a reply would alter a value, and keeping it would store a secret."""
+    if any(redact(text, variables, placeholders=False) != text for text in texts):
+        raise ModelError(
+            f"the reply of {model} holds an API key, and was discarded; "
+            "keep keys out of the prompt and out of the model's reach"
+        )
 
 
 def redact(text: str, variables: Iterable[str], *, placeholders: bool = True) -> str:

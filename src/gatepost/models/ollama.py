@@ -5,7 +5,7 @@ from typing import Any
 
 from gatepost._errors import ModelError
 from gatepost._json import dumps
-from gatepost.models.base import Message, Model, Reply, Request
+from gatepost.models.base import Message, Model, ModelSetupError, Reply, Request
 from gatepost.models.chat import function_calls, function_tools
 from gatepost.models.cost import Price, Usage, tokens
 from gatepost.models.schema_rules import OLLAMA
@@ -82,6 +82,8 @@ class OllamaModel(ServedModel):
         return True
 
     def _failure(self, response: Response) -> ModelError:
+        if "does not support tools" in response.complaint:
+            return ModelSetupError(f"{self.name} calls no tools; choose a model that does")
         if self._stated_context and self._is_too_long(response):
             return ModelError(
                 f"the prompt does not fit in the context of {self.name} ({response.complaint}); "

@@ -23,8 +23,8 @@ from gatepost.models.base import (
     Request,
     ToolCall,
 )
-from gatepost.models.cost import Price, Usage, free, stated_price
-from gatepost.models.keys import VENDOR_VARIABLES, is_placeholder, read_key, redact
+from gatepost.models.cost import Price, Usage, free, priced, stated_price
+from gatepost.models.keys import VENDOR_VARIABLES, read_key, redact, refuse_keys_in
 from gatepost.models.spec import ModelSpec
 from gatepost.models.transport import Clock, Response, Transport, json_or_none
 
@@ -62,12 +62,13 @@ class ServedModel(Model):
         self._base_url = self._settings.get("base_url") or base_url or self._url_from_environment()
         self._host = urlsplit(self._base_url).hostname or ""
         self._key_variable, self._key = self._find_key()
+        self._secrets = (*VENDOR_VARIABLES, self._key_variable)
         self._transport = Transport(
             self.name,
             self._endpoint(self._base_url.rstrip("/")),
             {**self.headers, **({"Authorization": f"Bearer {self._key}"} if self._key else {})},
             self._settings.get("concurrency", _DEFAULT_CONCURRENCY),
-            lambda text: redact(text, (*VENDOR_VARIABLES, self._key_variable)),
+            lambda text: redact(text, self._secrets),
         )
 
     @property
@@ -87,12 +88,13 @@ class ServedModel(Model):
         if response.status != 200 or not (read := self._read(response.data)):
             raise self._failure(response)
         reply, usage = read
-        self._refuse_key_in(reply)
+        calls = [text for call in reply.tool_calls for text in vars(call).values()]
+        refuse_keys_in([reply.text, reply.reasoning, *calls], self._secrets, self.name)
         return replace(
             reply if request.grammar else _without_inline_reasoning(reply),
             input_tokens=usage.input_tokens,
             output_tokens=usage.output_tokens,
-            usd=self._price(usage) if usage.usd is None and self._price else usage.usd,
+            usd=priced(usage, self._price) if usage.usd is None else usage.usd,
         )
 
     async def aclose(self) -> None:
@@ -208,16 +210,6 @@ class ServedModel(Model):
     @property
     def _is_at_default_host(self) -> bool:
         return self._host == urlsplit(self.default_url).hostname
-
-    def _refuse_key_in(self, reply: Reply) -> None:
-        """Masking the key would alter a value, and keeping it would store a secret."""
-        texts = [reply.text, reply.reasoning]
-        texts += [text for call in reply.tool_calls for text in vars(call).values()]
-        if not is_placeholder(self._key) and any(self._key in text for text in texts):
-            raise ModelError(
-                f"the reply of {self.name} holds its API key, and was discarded; "
-                "keep the key out of the prompt, and check the server"
-            )
 
 
 def storable(text: Any) -> str:

@@ -28,6 +28,7 @@ from gatepost.repair.tool_use import LATE_CALL, ToolUse
 
 _WARMING = 0.4
 _HOTTEST = 1.0
+_UNENFORCED = Violation("", "no-document", "the backend could not hold the reply to its schema")
 _LONGEST_ECHO = 32_000
 """Characters of a reply that are worth sending back; more would crowd out the task."""
 
@@ -192,6 +193,8 @@ class _Loop:
             violations=tuple(verdict.violations),
             fixes=tuple(verdict.fixes),
         )
+        if reply.constraint_failed and self._job.decoding != "constrained":
+            self._fallback = _UNENFORCED.message
         if reply.finish == "complete":
             self._tools.close()
             self._restore_form()
@@ -209,6 +212,7 @@ class _Loop:
         refused = f"{model.name} refused the constraint for {job.step}: {complaint}"
         if job.decoding == "constrained" or job.contract is None:
             raise ModelError(f"{refused}; simplify the contract, or set `decoding` to auto")
+        complaint = f"the backend refused the constraint: {complaint}"
         self._form, self._fallback = plain_form(job.contract), complaint
         request = self._request(turn, warmings)
         self._note(messages=request.messages, decoding="free", fallback=complaint)
@@ -287,6 +291,8 @@ class _Loop:
             return Verdict(violations=[Violation("", "no-document", "the reply is empty")])
         if reply.finish != "complete":
             return Verdict(violations=[_unfinished(reply)])
+        if reply.constraint_failed:
+            return Verdict(violations=[_UNENFORCED])
         if reply.tool_calls:
             return Verdict(violations=[LATE_CALL])
         draft, spliced = part.splice(reply.text) if part else (reply.text, [])

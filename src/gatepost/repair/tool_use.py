@@ -11,6 +11,7 @@ _Messages = tuple[Message, ...]
 _CALLS_IN_A_ROUND = 32
 _TOO_MANY = f"Not run: only {_CALLS_IN_A_ROUND} calls are run at a time."
 _CLOSED = "No more tools can be called. Answer from the results above."
+_ALREADY_CALLED = "These tools have been called for this task, with these results:"
 LATE_CALL = Violation("", "tools", "no more tools can be called; give the answer")
 
 
@@ -56,9 +57,17 @@ class ToolUse:
 
     def before_repairs(self, task: _Messages) -> _Messages:
         """The task, and once the tools are closed, what they gave."""
-        if self.is_open or not (self._turns and self._is_understood):
+        if self.is_open or not self._turns:
             return task
-        return (*task, *self._turns, Message("user", _CLOSED))
+        if self._is_understood:
+            return (*task, *self._turns, Message("user", _CLOSED))
+        # An agent that takes over must know what was done, or it would do it again.
+        done = [
+            f"{call.name} {call.arguments}\n{turn.content}"
+            for turn in self._turns
+            if (call := turn.answers)
+        ]
+        return (*task, Message("user", "\n\n".join([_ALREADY_CALLED, *done])))
 
     def offer(self, request: Request) -> Request:
         if self._tools is None or not self._is_understood:

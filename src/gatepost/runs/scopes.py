@@ -6,7 +6,7 @@ import asyncio
 import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any
 
@@ -25,6 +25,9 @@ class Scope:
     began: float
     """When the clock started, less any time that earlier owners used."""
     timeout: float | None
+    unpriced: str | None = None
+    """A model that has answered at an unknown cost."""
+    warned: set[str] = field(default_factory=set)
 
     def outwards(self) -> Iterator[Scope]:
         yield self
@@ -35,6 +38,11 @@ class Scope:
         """Count a model call against every budget around it, or raise `FatalError`."""
         for scope in self.outwards():
             budget, spent = scope.workflow.budget, scope.spent
+            if budget.usd is not None and scope.unpriced:
+                raise FatalError(
+                    f"the `usd` budget cannot be enforced, since {scope.unpriced} reports no "
+                    f"usage; use a budget of `calls` in {scope.workflow.path.name}, and resume"
+                )
             for unit, limit, used in (
                 ("calls", budget.calls, spent.calls),
                 ("tokens", budget.tokens, spent.input_tokens + spent.output_tokens),
@@ -50,6 +58,21 @@ class Scope:
             spent.input_tokens += call.input_tokens
             spent.output_tokens += call.output_tokens
             spent.usd = (spent.usd or 0) + (call.usd or 0)
+
+    def note_uncounted(self, model: str, usd: float | None) -> str | None:
+        """A model answered and reported no tokens. Gives a warning, the first time."""
+        scopes = list(self.outwards())
+        unit = "tokens" if any(s.workflow.budget.tokens is not None for s in scopes) else None
+        for scope in scopes:
+            if usd is None and scope.workflow.budget.usd is not None:
+                scope.unpriced, unit = model, "usd"
+        if not unit or model in scopes[-1].warned:
+            return None
+        scopes[-1].warned.add(model)
+        return (
+            f"{model} reports no usage, so the `{unit}` budget does not count its calls; "
+            "use a budget of `calls`"
+        )
 
     @asynccontextmanager
     async def in_time(self) -> AsyncIterator[None]:

@@ -33,6 +33,10 @@ def prepare_tools(step: Step, prompt: Prompt, specs: Sequence[ModelSpec], pool: 
             message = f'{model.name} cannot use the tools of step "{step.id}": {takes}'
             remedy = "choose another model, or change `tools`"
             raise UsageError(f"{message}; {remedy}", file=step.place.file, line=step.place.line)
+        try:
+            model.check_grants(prompt.agent_tools)
+        except UsageError as error:
+            raise UsageError(error.message, file=step.place.file, line=step.place.line) from None
     for auth in {tool.service.auth for tool in prompt.tools if tool.service.auth}:
         pool.conceal(auth.variable)
         if any(pool.get(spec).tool_kind != "agent" for spec in specs):

@@ -93,7 +93,7 @@ class CallRecorder:
         for column in ("decoding", "reply", "error", "input_tokens", "output_tokens", "usd"):
             setattr(row, column, getattr(try_, column))
         if try_.fallback:
-            row.decoding = "free, as the backend refused the constraint"
+            row.decoding = "free, with the constraint dropped"
             row.log = try_.fallback
             row.messages = _as_json(try_.messages)
         row.text = None if try_.text == try_.reply else try_.text
@@ -101,9 +101,17 @@ class CallRecorder:
         row.seconds = try_.seconds
         self._scope.end_call(row)
         self._log.end(row, try_.outcome, try_)
+        if _lacks_usage(try_) and (warning := self._scope.note_uncounted(try_.model, try_.usd)):
+            self.warn(warning)
 
     def warn(self, message: str) -> None:
         self._log.warn(message)
+
+
+def _lacks_usage(try_: Try) -> bool:
+    is_whole = try_.outcome not in ("error", "cut_off", "refused")
+    is_counted = try_.input_tokens or try_.output_tokens or try_.model.startswith("scripted:")
+    return is_whole and not is_counted
 
 
 def _as_json(messages: Sequence[Message]) -> str:

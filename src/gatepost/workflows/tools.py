@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from gatepost._errors import UsageError
 from gatepost._yaml import Keys
+from gatepost.models.agents.grants import tool_names
 from gatepost.tools import (
     Auth,
     Service,
@@ -39,6 +40,7 @@ def compile_tools(
                 file = Source(source.path.parent / entry)
                 tools += _tools(file, (), read_tool_file(file))
             else:
+                tool_names([entry])
                 names.append(entry)
     for name, count in Counter(tool.description.name for tool in tools).items():
         if count > 1:

@@ -11,7 +11,7 @@ from typing import Any
 from gatepost._errors import ModelError
 from gatepost._json import loads_exact
 from gatepost._process import Finished
-from gatepost.models.agents.conversations import Conversation, Conversations, Usage
+from gatepost.models.agents.conversations import Conversation, Conversations
 from gatepost.models.agents.program import ProgramModel, transcript
 from gatepost.models.base import (
     ConstraintRefusedError,
@@ -22,6 +22,7 @@ from gatepost.models.base import (
     Reply,
     Request,
 )
+from gatepost.models.cost import Usage, priced, stated_price
 from gatepost.models.spec import ModelSpec
 
 _FIRST_LINE = "Reply to the last request below."
@@ -48,8 +49,11 @@ class AgentModel(ProgramModel):
     def __init__(self, spec: ModelSpec, base_url: str | None) -> None:
         super().__init__(spec, base_url)
         self._conversations = Conversations()
+        stated = spec.settings.get("price")
+        self._price = stated_price(stated) if stated else None
+        self.knows_cost = self._price is not None
 
-    async def complete(self, request: Request) -> Reply:
+    async def _reply(self, request: Request) -> Reply:
         known, turn, spent = Conversation(request), None, Usage()
         is_part = False
         if taken := self._conversations.take(request):
@@ -69,12 +73,13 @@ class AgentModel(ProgramModel):
             self._conversations.keep(
                 Conversation(known.opening, turn.conversation, reply, turn.usage)
             )
+        reported = spent.usd if self.knows_cost else None
         return Reply(
             text=turn.text,
             finish=turn.finish,
             input_tokens=spent.input_tokens,
             output_tokens=spent.output_tokens,
-            usd=spent.usd if self.knows_cost else None,
+            usd=priced(spent, self._price) if self._price else reported,
         )
 
     @abstractmethod
@@ -104,7 +109,7 @@ class AgentModel(ProgramModel):
         return None if resume and not events else self._read(events, done, request)
 
     def _executable(self, request: Request) -> str:
-        program = self._spec.settings.get("executable", self._spec.backend)
+        program: str = self._spec.settings.get("executable", self._spec.backend)
         if found := shutil.which(program, path=request.workplace.env.get("PATH")):
             return os.path.abspath(found)  # noqa: PTH100 (a link's own name can matter)
         raise ModelSetupError(

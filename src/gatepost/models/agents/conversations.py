@@ -5,30 +5,10 @@ import weakref
 from dataclasses import dataclass, field, replace
 
 from gatepost.models.base import Message, Request
+from gatepost.models.cost import Usage
 
 _MOST_CONVERSATIONS = 1000
 _MOST_CHARACTERS = 32_000_000
-
-
-@dataclass(frozen=True)
-class Usage:
-    input_tokens: int = 0
-    output_tokens: int = 0
-    usd: float = 0.0
-
-    def __add__(self, other: "Usage") -> "Usage":
-        return Usage(
-            self.input_tokens + other.input_tokens,
-            self.output_tokens + other.output_tokens,
-            self.usd + other.usd,
-        )
-
-    def since(self, earlier: "Usage") -> "Usage":
-        return Usage(
-            max(0, self.input_tokens - earlier.input_tokens),
-            max(0, self.output_tokens - earlier.output_tokens),
-            max(0.0, self.usd - earlier.usd),
-        )
 
 
 @dataclass(frozen=True)

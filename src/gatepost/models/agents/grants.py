@@ -3,8 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from gatepost._errors import did_you_mean
-from gatepost.models.base import ModelSetupError
+from gatepost._errors import UsageError, did_you_mean
 
 READING = frozenset({"Read", "Glob", "Grep"})
 WRITING = frozenset({"Edit", "Write", "NotebookEdit"})
@@ -13,10 +12,10 @@ _KNOWN = sorted(READING | WRITING | {"Bash", "WebSearch", "WebFetch"})
 _NARROWED = re.compile(r"(Bash|WebFetch)\([^(),\n]+\)")
 
 
-def tool_names(model: str, grants: Sequence[str]) -> set[str]:
-    """`Bash(git diff:*)` names `Bash`. Raises `ModelSetupError` for an unknown grant."""
+def tool_names(grants: Sequence[str]) -> set[str]:
+    """`Bash(git diff:*)` names `Bash`. Raises `UsageError` for an unknown grant."""
     for grant in grants:
         if grant not in _KNOWN and not _NARROWED.fullmatch(grant):
             hint = did_you_mean(grant, _KNOWN) or f"; use one of {', '.join(_KNOWN)}"
-            raise ModelSetupError(f'{model} cannot be granted "{grant}"{hint}')
+            raise UsageError(f'no agent can be granted "{grant}"{hint}')
     return {grant.partition("(")[0] for grant in grants}

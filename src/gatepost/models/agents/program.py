@@ -1,15 +1,18 @@
 """A model that is a program: the prompt on stdin, the reply on stdout."""
 
+import asyncio
 import os
+from abc import abstractmethod
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 
 from gatepost._errors import ModelError, UsageError
 from gatepost._limits import REPLY_BYTES
 from gatepost._process import Finished, run_program
 from gatepost.models.backends import BASE_URL
-from gatepost.models.base import Message, Model, ModelSetupError, ModelTimeoutError, Request
-from gatepost.models.keys import VENDOR_VARIABLES, read_key, redact
+from gatepost.models.base import Message, Model, ModelSetupError, ModelTimeoutError, Reply, Request
+from gatepost.models.keys import VENDOR_VARIABLES, read_key, redact, refuse_keys_in
 from gatepost.models.spec import ModelSpec
 
 _DEFAULT_TIMEOUT_SECONDS = 3600
@@ -30,6 +33,19 @@ class ProgramModel(Model):
         self._key = read_key(self._key_variable)
         if self._key_variable and not self._key:
             raise UsageError(f"{self.name} needs a key; set the variable that api_key_env names")
+        self._secrets = (*VENDOR_VARIABLES, self._key_variable)
+        limit = spec.settings.get("concurrency")
+        self._turn = asyncio.Semaphore(limit) if limit else nullcontext()
+
+    async def complete(self, request: Request) -> Reply:
+        self.check_grants(request.workplace.tools)
+        async with self._turn:
+            reply = await self._reply(request)
+        refuse_keys_in([reply.text], self._secrets, self.name)
+        return reply
+
+    @abstractmethod
+    async def _reply(self, request: Request) -> Reply: ...
 
     async def _run(
         self, command: Sequence[str], prompt: str, request: Request, variables: Mapping[str, str]
@@ -57,7 +73,7 @@ class ProgramModel(Model):
 
     def _shown(self, complaint: str) -> str:
         """The end of it, since warnings come first, in one line with no key."""
-        text = redact(complaint, [*VENDOR_VARIABLES, "CODEX_API_KEY", self._key_variable])
+        text = redact(complaint, self._secrets)
         printable = "".join(c if c.isprintable() else " " for c in text[-_SHOWN_CHARACTERS:])
         return " ".join(printable.split()) or "it gave no reason"
 
