@@ -28,7 +28,10 @@ _EXIT = {"succeeded": Status.DONE, "failed": Status.FAILED, "waiting": Status.WA
 
 
 def run_options(
-    model: list[str] | None = None, base_url: str | None = None, concurrency: int | None = None
+    model: list[str] | None = None,
+    base_url: str | None = None,
+    concurrency: int | None = None,
+    allow_host: bool = False,
 ) -> Options:
     if sys.stderr.isatty():
         from gatepost.cli.live import LiveProgress
@@ -36,15 +39,25 @@ def run_options(
         progress: Progress = LiveProgress()
     else:
         progress = Progress()
-    return Options(model=model, base_url=base_url, concurrency=concurrency, observer=progress)
+    return Options(
+        model=model,
+        base_url=base_url,
+        concurrency=concurrency,
+        allow_host=allow_host,
+        observer=progress,
+    )
 
 
 def drive_and_report(
-    owner: AbstractAsyncContextManager[RunContext], options: Options, db: str | None, json: bool
+    owner: AbstractAsyncContextManager[RunContext],
+    options: Options,
+    db: str | None,
+    json: bool,
+    one_step: bool = False,
 ) -> Status:
     began = time.monotonic()
-    journal, record, status = asyncio.run(_drive(owner, options))
-    at_a_terminal = not json and os.isatty(0) and sys.stderr.isatty()
+    journal, record, status = asyncio.run(_drive(owner, options, one_step))
+    at_a_terminal = not (json or one_step) and os.isatty(0) and sys.stderr.isatty()
     while (
         record.status == "waiting"
         and record.waiting
@@ -76,17 +89,18 @@ def drive_and_report(
 
 
 async def _drive(
-    owner: AbstractAsyncContextManager[RunContext], options: Options
+    owner: AbstractAsyncContextManager[RunContext], options: Options, one_step: bool = False
 ) -> tuple[Journal, RunRecord, Status]:
     task = asyncio.current_task()
     assert task
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, task.cancel)
-    trouble = None
+    trouble, exits = None, _EXIT
     try:
         async with owner as context:
             try:
-                await drive(context, options.observer)
+                await drive(context, options.observer, one_step=one_step)
+                exits = _EXIT | {"interrupted": Status.DONE}  # By `--step`, and not by a signal.
             except asyncio.CancelledError:
                 pass  # The record says that the run was interrupted.
             except JournalError as error:
@@ -98,4 +112,4 @@ async def _drive(
     if trouble:
         record.update(status="interrupted", error=trouble)
         return context.journal, record, Status.BAD_CALL
-    return context.journal, record, _EXIT.get(record.status, Status.INTERRUPTED)
+    return context.journal, record, exits.get(record.status, Status.INTERRUPTED)

@@ -29,6 +29,14 @@ Pairs = Annotated[
 InputFile = Annotated[
     Path | None, Option("--input", metavar="FILE", help="The inputs, as JSON or YAML.")
 ]
+OneStep = Annotated[bool, Option("--step", help="Run the next step only, and stop.")]
+Profile = Annotated[
+    str | None, Option(metavar="NAME|FILE", help="A set of inputs, which the others override.")
+]
+NoProfile = Annotated[bool, Option("--no-profile", help="Leave out the default profile.")]
+AllowHost = Annotated[
+    bool, Option("--allow-host", help="Run on this machine what asks for a container.")
+]
 RunId = Annotated[str | None, Option(metavar="ID", help="A name for the new run.")]
 Root = Annotated[
     str | None, Option(metavar="NAME", help="The root element, where the XSD has several.")

@@ -13,33 +13,41 @@ def run(
     file: options.File = options.WORKFLOW_FILE,
     pairs: options.Pairs = None,
     input_file: options.InputFile = None,
+    profile: options.Profile = None,
+    no_profile: options.NoProfile = False,
     model: options.Models = None,
     base_url: options.BaseUrl = None,
     concurrency: options.Concurrency = None,
+    allow_host: options.AllowHost = False,
     run_id: options.RunId = None,
+    step: options.OneStep = False,
     db: options.Db = None,
     json: options.Json = False,
 ) -> Status:
     """Run a workflow, and print its output."""
     from gatepost.cli.driving import drive_and_report, run_options
     from gatepost.runs import created, open_journal
-    from gatepost.workflows import gather_inputs, load_workflow
+    from gatepost.workflows import gather_inputs, load_workflow, with_profile
 
     reserve_stdout()
     workflow = load_workflow(file)
     inputs = gather_inputs(workflow.input, input_file, pairs or [], {})
-    chosen = run_options(model, base_url, concurrency)
+    if profile or not no_profile:
+        inputs = with_profile(workflow, profile, inputs)
+    chosen = run_options(model, base_url, concurrency, allow_host)
     with open_journal(db, create=True) as journal:
         return drive_and_report(
-            created(journal, workflow, inputs, chosen, run_id), chosen, db, json
+            created(journal, workflow, inputs, chosen, run_id), chosen, db, json, step
         )
 
 
 def resume(
     run: options.Run,
+    allow_host: options.AllowHost = False,
     model: options.Models = None,
     base_url: options.BaseUrl = None,
     concurrency: options.Concurrency = None,
+    step: options.OneStep = False,
     db: options.Db = None,
     json: options.Json = False,
 ) -> Status:
@@ -48,10 +56,10 @@ def resume(
     from gatepost.runs import open_journal, taken_over
 
     reserve_stdout()
-    chosen = run_options(model, base_url, concurrency)
+    chosen = run_options(model, base_url, concurrency, allow_host)
     with open_journal(db) as journal:
         owner = taken_over(journal, journal.find_run(run).id, chosen)
-        return drive_and_report(owner, chosen, db, json)
+        return drive_and_report(owner, chosen, db, json, step)
 
 
 def answer(

@@ -29,6 +29,7 @@ def serve(
     max_retries: Annotated[
         int, Option(metavar="N", min=0, help="The proxy's repairs after the first reply.")
     ] = 3,
+    allow_host: options.AllowHost = False,
     db: options.Db = None,
 ) -> None:
     """Serve the HTTP API, the run viewer and the validating proxy."""
@@ -42,7 +43,9 @@ def serve(
         port=port,
         # Taken out of the environment, which every script would inherit.
         token=token or os.environ.pop("GATEPOST_TOKEN", None),
-        options=Options(model=model, base_url=base_url, concurrency=concurrency),
+        options=Options(
+            model=model, base_url=base_url, concurrency=concurrency, allow_host=allow_host
+        ),
         max_retries=max_retries,
         db=db,
         on_listening=lambda address: note(f"serving {folder} at {address}"),

@@ -20,6 +20,7 @@ def run(
     model: ModelChoice = None,
     base_url: str | None = None,
     concurrency: int | None = None,
+    allow_host: bool = False,
     run_id: str | None = None,
     db: Location = None,
 ) -> RunRecord:
@@ -36,6 +37,7 @@ def run(
             model=model,
             base_url=base_url,
             concurrency=concurrency,
+            allow_host=allow_host,
             run_id=run_id,
             db=db,
         )
@@ -49,12 +51,15 @@ async def arun(
     model: ModelChoice = None,
     base_url: str | None = None,
     concurrency: int | None = None,
+    allow_host: bool = False,
     run_id: str | None = None,
     db: Location = None,
 ) -> RunRecord:
     """`run`, for asynchronous code. Cancelling it leaves a run that can be resumed."""
     workflow = load_workflow(Path(path))
-    options = Options(model=model, base_url=base_url, concurrency=concurrency)
+    options = Options(
+        model=model, base_url=base_url, concurrency=concurrency, allow_host=allow_host
+    )
     with open_journal(db, create=True) as journal:
         async with created(journal, workflow, inputs, options, run_id) as context:
             await drive(context, options.observer)
@@ -67,6 +72,7 @@ def resume(
     model: ModelChoice = None,
     base_url: str | None = None,
     concurrency: int | None = None,
+    allow_host: bool = False,
     db: Location = None,
 ) -> RunRecord:
     """Go on with a run, under its files as they are now. No finished task runs again.
@@ -74,7 +80,14 @@ def resume(
     `run_id` may be a unique prefix, or `last`.
     """
     return run_blocking(
-        aresume(run_id, model=model, base_url=base_url, concurrency=concurrency, db=db)
+        aresume(
+            run_id,
+            model=model,
+            base_url=base_url,
+            concurrency=concurrency,
+            allow_host=allow_host,
+            db=db,
+        )
     )
 
 
@@ -84,10 +97,13 @@ async def aresume(
     model: ModelChoice = None,
     base_url: str | None = None,
     concurrency: int | None = None,
+    allow_host: bool = False,
     db: Location = None,
 ) -> RunRecord:
     """`resume`, for asynchronous code."""
-    options = Options(model=model, base_url=base_url, concurrency=concurrency)
+    options = Options(
+        model=model, base_url=base_url, concurrency=concurrency, allow_host=allow_host
+    )
     with open_journal(db) as journal:
         async with taken_over(journal, journal.find_run(run_id).id, options) as context:
             await drive(context, options.observer)

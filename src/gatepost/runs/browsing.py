@@ -108,8 +108,9 @@ class RunBrowser:
     def _steps(self) -> list[dict[str, Any]]:
         repairs = self._repairs_inside("")
         return [
-            step | self._progress(self._values.row(step["id"])) | {"repairs": repairs[step["id"]]}
+            step | self._progress(self._values.row(path)) | {"repairs": repairs[path]}
             for step in loads(self._run.steps)
+            for path in [str(TaskPath(step=step["id"]))]
         ]
 
     def _progress(self, row: TaskRow | None) -> dict[str, Any]:

@@ -24,6 +24,7 @@ class Choices:
     concurrency: int | None = None
     environment_model: Any = None
     environment_base_url: str | None = None
+    allow_host: bool = False
     served: bool = False
     """A server was the last owner, so one goes on with the run when it starts."""
 
@@ -71,12 +72,15 @@ class Choices:
 
     def chain(self, prompt: Prompt, around: Iterable[Workflow]) -> tuple[ModelSpec, ...]:
         """The models for a step, given the workflows around it, innermost first."""
+        around = list(around)
         chosen = tuple(parse_model(model, Path.cwd()) for model in self.models)
         for chain in (prompt.models, chosen, *(workflow.models for workflow in around)):
             if chain:
                 return chain
-        remembered = self.environment_model
-        return (parse_model(remembered, Path.cwd()) if remembered else default_model(),)
+        if self.environment_model:
+            return (parse_model(self.environment_model, Path.cwd()),)
+        defaults = (workflow.default_model for workflow in around)
+        return (next(filter(None, defaults), None) or default_model(),)
 
 
 def _unknown_price(spec: ModelSpec) -> str:

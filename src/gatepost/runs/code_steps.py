@@ -11,10 +11,12 @@ from gatepost.contracts import Verdict
 from gatepost.runs.failures import TaskError, listing
 from gatepost.runs.gate import Gate, Result
 from gatepost.runs.rows import TryRow
-from gatepost.runs.scripts import describe_failure, run_script
+from gatepost.runs.scripts import describe_failure, run_aside, run_script
 from gatepost.runs.sight import Sight
 from gatepost.runs.tries import TryLog
-from gatepost.workflows import Python, Script, Value, describe_exception
+from gatepost.workflows import EvaluationError, Python, Script, Value, describe_exception
+
+_NO_FILE = Verdict(None, "null")
 
 
 async def run_code(
@@ -33,7 +35,7 @@ async def run_code(
             continue
         log.end(row, "accepted" if verdict.ok else "rejected", verdict)
         if verdict.ok:
-            return gate.result(verdict)
+            return Result("json", "null") if verdict is _NO_FILE else gate.result(verdict)
         failure = TaskError(listing("its output was rejected", verdict.violations))
     raise failure
 
@@ -41,6 +43,10 @@ async def run_code(
 async def _attempt(
     action: Script | Python | Value, sight: Sight, gate: Gate, row: TryRow
 ) -> Verdict:
+    if isinstance(action, Script) and action.leaves_file:
+        return await _file_left_by(action, sight, gate, row)
+    if isinstance(action, Script) and action.report:
+        return await gate.check_data(await _reported(action, sight, row))
     if isinstance(action, Script):
         return await gate.check_text(await _stdout(action, sight, row), strict=True)
     if isinstance(action, Python):
@@ -51,6 +57,18 @@ async def _attempt(
     if not verdict.ok:
         row.reply = _shown(data)
     return verdict
+
+
+async def _file_left_by(script: Script, sight: Sight, gate: Gate, row: TryRow) -> Verdict:
+    folder, step = sight.shared.run_folder, sight.step
+    assert folder
+    await run_aside(script.command, sight, row)
+    row.reply = folder.read(step.id)
+    if row.reply is not None:
+        return await gate.check_text(row.reply, strict=True)
+    if step.contract:
+        raise TaskError(f"the step has a schema, but its script wrote no {folder.file(step.id)}")
+    return _NO_FILE
 
 
 async def _stdout(script: Script, sight: Sight, row: TryRow) -> str:
@@ -64,6 +82,19 @@ async def _stdout(script: Script, sight: Sight, row: TryRow) -> str:
     except UnicodeDecodeError as error:
         raise TaskError(f"the script's output is not UTF-8 text, at byte {error.start}") from None
     return text.removesuffix("\r\n" if text.endswith("\r\n") else "\n")
+
+
+async def _reported(script: Script, sight: Sight, row: TryRow) -> Any:
+    assert script.report
+    finished = await run_script(script.command, sight, row.run_id, b"")
+    row.log = finished.log or None
+    row.reply = finished.stdout.decode(errors="replace")
+    if finished.stopped:
+        raise TaskError(describe_failure(finished))
+    try:
+        return script.report(finished.status, row.reply)
+    except EvaluationError as error:
+        raise TaskError(str(error)) from None
 
 
 async def _call(python: Python, sight: Sight, row: TryRow) -> Any:

@@ -1,5 +1,6 @@
 """Performing one task and committing its row. Every driver uses this."""
 
+import asyncio
 import time
 from collections.abc import Callable
 
@@ -11,6 +12,7 @@ from gatepost.runs.code_steps import run_code
 from gatepost.runs.context import RunContext
 from gatepost.runs.failures import FatalError, TaskError, listing
 from gatepost.runs.gate import Gate, Result, check_data
+from gatepost.runs.hooks import Hooks
 from gatepost.runs.journal import TaskState
 from gatepost.runs.model_steps import ModelSteps
 from gatepost.runs.observer import Observer
@@ -50,9 +52,11 @@ class Executor:
         self._models = ModelSteps(context.journal, choices, pool)
         self._redact: Callable[[str], str] = pool.redact
         self._observer = observer
+        self._hooks = Hooks(context, observer, pool.redact)
 
     async def perform(self, task: Task) -> Outcome:
         """The row is on disk when this returns. Raises only if the journal fails."""
+        await self._hooks.catch_up()
         path = task.path
         row = self._row(task)
         if row.status in FINISHED:
@@ -70,6 +74,7 @@ class Executor:
             failure = self._fail(task, row, error)
         if not self._commit(row, log):
             return self._settled(self._journal.task(self._run_id, row.path) or row)
+        await self._hooks.after(row)
         if row.status != "running":
             self._context.forget(path)
         return failure or recorded_outcome(row) or Outcome(State.WAITING)
@@ -103,6 +108,8 @@ class Executor:
             if log.accepted:
                 self._journal.put_try(log.accepted)
             written = self._journal.put_task(row)
+            if written:
+                self._hooks.owe(row, log)
         if log.accepted:
             self._observer.tried(log.accepted)
         if written:
@@ -135,8 +142,18 @@ class Executor:
             if isinstance(action, Uses):
                 row.given = composites.inputs_for(action, sight)
             else:
-                await self._run(sight, row, log)
+                await self._run_with_restarts(sight, row, log)
         row.role = role
+
+    async def _run_with_restarts(self, sight: Sight, row: TaskRow, log: TryLog) -> None:
+        for _ in range(sight.step.restarts):
+            try:
+                return await self._run(sight, row, log)
+            except FatalError:
+                raise
+            except (TaskError, EvaluationError):
+                await asyncio.sleep(sight.step.pause)
+        return await self._run(sight, row, log)
 
     async def _run(self, sight: Sight, row: TaskRow, log: TryLog) -> None:
         action, gate = sight.step.action, Gate(sight, self._run_id)
@@ -149,6 +166,7 @@ class Executor:
             # So that others can see the step at work. Items and rounds are spared the write.
             self._commit(row, log)
         async with sight.scope.in_time():
+            await self._hooks.before(sight, log)
             if isinstance(action, Prompt):
                 result = await self._models.run(action, sight, gate, log, row)
             else:

@@ -70,8 +70,17 @@ def result_of(contract: Contract | None, verdict: Verdict, *, text: bool = False
     return Result("json", verdict.text)
 
 
+def enveloped(step: Step, result: Result, input_tokens: int, output_tokens: int) -> Result:
+    if step.envelope is None:
+        return result
+    text = result.data if result.format == "text" else result.value
+    return Result("json", dumps(step.envelope.wrap(text, result.data, input_tokens, output_tokens)))
+
+
 def gives_text(step: Step) -> bool:
     action = step.action
+    if isinstance(action, Script) and action.report:
+        return False
     return isinstance(action, Prompt | Script) or (
         isinstance(action, Human) and not action.approval
     )
@@ -117,6 +126,8 @@ class Gate:
         assert row.value is not None
         data = exact_value(row.value, row.document)
         step = self._sight.step
+        if step.envelope:
+            return await self.check_text(step.envelope.text_in(data), strict=False)
         if gives_text(step) and row.format == "text":
             return await self.check_text(data, strict=isinstance(step.action, Script))
         if gives_text(step) and self._contract is None:

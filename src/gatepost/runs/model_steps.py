@@ -10,7 +10,7 @@ from gatepost.models import ModelPool, ModelSetupError, ModelSpec, Workplace
 from gatepost.repair import Job, RejectedError, obtain
 from gatepost.runs.choices import Choices
 from gatepost.runs.failures import FatalError, TaskError
-from gatepost.runs.gate import Gate, Result
+from gatepost.runs.gate import Gate, Result, enveloped
 from gatepost.runs.journal import Journal
 from gatepost.runs.rows import TaskRow
 from gatepost.runs.scripts import task_variables, variables, working_folder
@@ -28,6 +28,18 @@ class ModelSteps:
         self._pool = pool
 
     async def run(
+        self, prompt: Prompt, sight: Sight, gate: Gate, log: TryLog, row: TaskRow
+    ) -> Result:
+        result = await self._obtain(prompt, sight, gate, log, row)
+        if sight.step.envelope is None:
+            return result
+        # The accepted try's tokens are not on disk yet.
+        spent, last = self._journal.spent(row.run_id, row.path), log.accepted
+        assert last
+        tokens = spent.input_tokens + last.input_tokens, spent.output_tokens + last.output_tokens
+        return enveloped(sight.step, result, *tokens)
+
+    async def _obtain(
         self, prompt: Prompt, sight: Sight, gate: Gate, log: TryLog, row: TaskRow
     ) -> Result:
         job = _job(prompt, sight, gate)
@@ -93,7 +105,7 @@ def _workplace(prompt: Prompt, sight: Sight, run_id: str) -> Workplace:
 def _job(prompt: Prompt, sight: Sight, gate: Gate) -> Job:
     names, step = sight.names, sight.step
     return Job(
-        prompt=prompt.render(names),
+        prompt="\n\n".join([prompt.render(names), *sight.shared.attachments(prompt)]),
         system=prompt.system.render(names).rstrip("\n") if prompt.system else None,
         contract=step.contract,
         checks=[gate.violations],

@@ -36,15 +36,31 @@ class Options:
     model: ModelChoice = None
     base_url: str | None = None
     concurrency: int | None = None
+    allow_host: bool = False
+    """Run on this machine what a file means to run in a container."""
     served: bool = False
     observer: Observer = field(default_factory=Observer)
 
     def choices(self, workflow: Workflow, remembered: Choices) -> Choices:
         """Raises `UsageError` now for a model that could not be set up later."""
         choices = remembered.updated(self.model, self.base_url, self.concurrency)
-        choices = replace(choices, served=self.served)
+        allow_host = self.allow_host or remembered.allow_host
+        choices = replace(choices, served=self.served, allow_host=allow_host)
+        if not allow_host:
+            _refuse_isolation(workflow)
         choices.pool(workflow)
         return choices
+
+
+def _refuse_isolation(workflow: Workflow) -> None:
+    for around, _ in workflow.every_step():
+        if place := around[-1].isolation:
+            raise UsageError(
+                "`container` promises an isolation that Gatepost does not give; "
+                "to run this on the host all the same, pass --allow-host",
+                file=place.file,
+                line=place.line,
+            )
 
 
 def workflow_of(run: RunRow) -> Workflow:

@@ -5,10 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from gatepost.workflows import Step, Uses, Workflow
 
 _SEGMENT = re.compile(r"(?P<step>[^\[@]*)(?:\[(?P<item>\d+)\])?(?:@(?P<round>\d+))?")
+_ESCAPES = {ord(mark): f"%{ord(mark):02X}" for mark in "%/[@"}
+"""Some formats let any text be a step's id."""
 
 
 class TaskPath(NamedTuple):
@@ -24,10 +27,11 @@ class TaskPath(NamedTuple):
         if not (match := _SEGMENT.fullmatch(last)):
             return cls(scope, last)
         item, round_ = (None if n is None else int(n) for n in match.group("item", "round"))
-        return cls(scope, match["step"], item, round_)
+        return cls(scope, unquote(match["step"]), item, round_)
 
     def __str__(self) -> str:
-        text = f"{self.scope}/{self.step}" if self.scope else self.step
+        step = self.step.translate(_ESCAPES)
+        text = f"{self.scope}/{step}" if self.scope else step
         if self.item is not None:
             text += f"[{self.item}]"
         return text if self.round is None else f"{text}@{self.round}"

@@ -159,7 +159,8 @@ class Planner:
                 if outcome.state == State.HALTED:
                     return
 
-        await together(take_items() for _ in range(min(count, self._concurrency)))
+        width = min(count, self._concurrency, step.width or count)
+        await together(take_items() for _ in range(width))
         return worst
 
     async def _rounds(

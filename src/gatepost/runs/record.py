@@ -76,7 +76,7 @@ def read_record(
     waiting_steps = {TaskPath.parse(row.path).step_ids[0] for row in waiting}
     steps = {}
     for step_id in (step["id"] for step in loads(run.steps)):
-        row = values.row(step_id)
+        row = values.row(TaskPath(step=step_id))
         steps[step_id] = StepRecord(
             status=_step_status(row, status, step_id in waiting_steps),
             value=values.value(row),

@@ -11,8 +11,8 @@ from gatepost.runs.composites import inputs_for, list_items
 from gatepost.runs.context import RunContext
 from gatepost.runs.executor import require_input
 from gatepost.runs.failures import TaskError, listing
-from gatepost.runs.gate import Gate, check_data
-from gatepost.runs.journal import Journal, TaskState
+from gatepost.runs.gate import Gate, check_data, enveloped
+from gatepost.runs.journal import Journal, Spent, TaskState
 from gatepost.runs.observer import Observer
 from gatepost.runs.paths import ROOT, TaskPath, find_step
 from gatepost.runs.planner import role_of
@@ -180,7 +180,8 @@ async def _gate_again(context: RunContext, path: TaskPath, fork: str) -> TaskRow
         message = f"cannot keep the finished task {path}: {error}\n{remedy}"
         raise UsageError(message, file=step.place.file, line=step.place.line) from None
     if step.contract or not isinstance(step.action, Uses):
-        result = gate.result(verdict)
+        spent = context.journal.spent(context.run.id, row.path) if step.envelope else Spent()
+        result = enveloped(step, gate.result(verdict), spent.input_tokens, spent.output_tokens)
         row.format, row.value, row.document = result.format, result.value, result.document
     row.gate_digest = step.gate_digest
     return row

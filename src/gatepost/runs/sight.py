@@ -7,12 +7,15 @@ from pathlib import Path
 from typing import Any
 
 from gatepost._json import dumps, loads
+from gatepost.runs.failures import TaskError
+from gatepost.runs.history import RecordedHistory
 from gatepost.runs.paths import TaskPath
 from gatepost.runs.read_only import read_only
 from gatepost.runs.rows import TaskRow
+from gatepost.runs.run_folder import RunFolder, document_of
 from gatepost.runs.scopes import Scope
 from gatepost.runs.values import Values
-from gatepost.workflows import Step, name_of
+from gatepost.workflows import HISTORY, Prompt, Step, name_of
 
 _COPIED_PER_CALL = 16 * 1024
 """Above this many characters, a step's function calls share one read-only copy of what they all
@@ -22,6 +25,8 @@ see. A copy for each item would make a fan-out's time grow with the square of it
 def names_in(values: Values, scope_path: str, scope: Scope, seen: Iterable[str]) -> dict[str, Any]:
     """`inputs`, `errors`, and those of the steps that were accepted."""
     names: dict[str, Any] = {"inputs": scope.inputs, "errors": {}}
+    if scope.workflow.reads_history:
+        return names | {HISTORY: RecordedHistory(values, scope_path, scope)}
     for step_id in seen:
         row = values.row(TaskPath(scope_path, step_id))
         names["errors"][name_of(step_id)] = values.errors(row)
@@ -46,7 +51,9 @@ class StepSight:
         step: Step,
         path: TaskPath,
         new_folder: Callable[[], Path],
+        run_folder: RunFolder | None,
     ) -> None:
+        self.run_folder = run_folder
         self.scope = scope
         self.step = step
         self._values = values
@@ -77,6 +84,19 @@ class StepSight:
     @cached_property
     def shared_argument(self) -> dict[str, Any]:
         return read_only(loads(self.payload_json))  # type: ignore[no-any-return]
+
+    def attachments(self, prompt: Prompt) -> list[str]:
+        """Raises `TaskError`."""
+        sections = []
+        for each in prompt.attachments:
+            document = document_of(self._values.row(TaskPath(self._path.scope, each.step)))
+            if document is None:
+                raise TaskError(
+                    f'its predecessor "{each.step}" left no {each.step}.xml for the prompt; '
+                    "have its script write one and fork the run from there, or remove `predecessor`"
+                )
+            sections.append(f"## {each.heading}\n\n{document.strip()}")
+        return sections
 
     def input_dir(self) -> Path:
         if self._folder is None:

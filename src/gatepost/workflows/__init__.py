@@ -5,13 +5,15 @@ from gatepost.workflows.check import Finding, check_workflow
 from gatepost.workflows.definition import contract_data, definition_of, list_workflows
 from gatepost.workflows.editor import editor_schema
 from gatepost.workflows.functions import describe_exception, load_function
-from gatepost.workflows.inputs import gather_inputs
+from gatepost.workflows.inputs import gather_inputs, with_profile
 from gatepost.workflows.load import load_unchecked, load_workflow
 from gatepost.workflows.model import (
+    HISTORY,
     AssertCheck,
     Budget,
     Check,
     EvaluationError,
+    Hook,
     Human,
     Prompt,
     Python,
@@ -29,12 +31,14 @@ from gatepost.workflows.picture import mermaid
 from gatepost.workflows.sandbox import as_text
 
 __all__ = [
+    "HISTORY",
     "AssertCheck",
     "Budget",
     "Catalog",
     "Check",
     "EvaluationError",
     "Finding",
+    "Hook",
     "Human",
     "Prompt",
     "Python",
@@ -59,4 +63,5 @@ __all__ = [
     "load_workflow",
     "mermaid",
     "name_of",
+    "with_profile",
 ]

@@ -11,6 +11,7 @@ from gatepost._limits import REPLY_BYTES
 from gatepost._yaml import read_yaml
 from gatepost.contracts import Contract, parse_json, shape_of
 from gatepost.contracts.shape import Anything, Choice, Leaf, Node, Record, Shape
+from gatepost.workflows.model import Workflow
 
 _YAML = (".yml", ".yaml")
 
@@ -28,6 +29,22 @@ def gather_inputs(
             raise UsageError(f'an input is key=value or key=@file, not "{pair}"')
         inputs[key] = _value(text, _may_be_text(contract, key))
     return inputs
+
+
+def with_profile(workflow: Workflow, profile: str | None, inputs: Any) -> Any:
+    """The inputs, on top of those of a profile, which is a file or the name of one."""
+    if not (profile := profile or workflow.default_profile):
+        return inputs
+    path = Path(profile)
+    if workflow.profiles and "/" not in profile and path.suffix not in (*_YAML, ".json"):
+        named = [workflow.profiles / f"{profile}{suffix}" for suffix in (".yaml", ".yml")]
+        path = next(filter(Path.exists, named), named[0])
+    data = read_yaml(path).data
+    if not isinstance(data, dict) or not isinstance(given := data.get("inputs", {}), dict):
+        raise UsageError("a profile is a map, with its values in a map under `inputs`", file=path)
+    if not isinstance(inputs, dict):
+        raise UsageError("the inputs must be a map, since a profile adds to them")
+    return given | inputs
 
 
 def _value(text: str, may_be_text: bool) -> Any:

@@ -57,6 +57,43 @@ class Computation(Protocol):
     def evaluate(self, names: Names) -> Any: ...
 
 
+class History(Protocol):
+    """What has happened so far in one use of a workflow."""
+
+    @property
+    def path(self) -> str: ...
+
+    @property
+    def inputs(self) -> Any: ...
+
+    @property
+    def outer(self) -> History:
+        """That of the workflow that uses this one."""
+
+    def inside(self, step: str, *, item: int | None = None, round: int | None = None) -> History:
+        """That of a workflow that this one uses."""
+
+    def succeeded(self, step: str) -> bool: ...
+
+    def error(self, step: str) -> str | None:
+        """The message of a failure that was tolerated."""
+
+    def value(self, step: str, *, round: int | None = None) -> Any: ...
+
+
+HISTORY = "the history"
+"""The key of the `History` among the names, in a workflow that `reads_history`."""
+
+
+class Envelope(Protocol):
+    """Makes a model step's value of its accepted reply."""
+
+    def wrap(self, text: str, data: Any, input_tokens: int, output_tokens: int) -> Any: ...
+
+    def text_in(self, value: Any) -> str:
+        """The reply again, for a gate that has changed since."""
+
+
 class EvaluationError(Exception):
     """A template or an expression failed on the data that it was given."""
 
@@ -71,11 +108,20 @@ class XmlDocument(dict[str, Any]):
         self.xml = xml
 
 
+@dataclass(frozen=True)
+class Attachment:
+    """A step's document, word for word under a heading. Without it the prompt's step fails."""
+
+    heading: str
+    step: str
+
+
 @dataclass(frozen=True, kw_only=True)
 class Prompt:
     template: Template
     appended: tuple[str, ...] = ()
     """Names whose documents follow the prompt's own text."""
+    attachments: tuple[Attachment, ...] = ()
     system: Template | None = None
     models: tuple[ModelSpec, ...] = ()
     """The step's own fallback chain. Empty leaves the choice to the run."""
@@ -99,6 +145,10 @@ class Prompt:
 @dataclass(frozen=True)
 class Script:
     command: str
+    report: Callable[[int, str], Any] | None = None
+    """Makes the result of the exit status and the output. Raises `EvaluationError` to fail."""
+    leaves_file: bool = False
+    """It gets no stdin, and its result is the `<id>.xml` that it leaves in the run's folder."""
 
 
 @dataclass(frozen=True)
@@ -147,6 +197,15 @@ class QuoteCheck:
 Check = AssertCheck | QuoteCheck | ScriptCheck
 
 
+@dataclass(frozen=True)
+class Hook:
+    """A shell command beside a step, run for its effects."""
+
+    name: str
+    command: str
+    timeout: float
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Step:
     id: str
@@ -162,16 +221,26 @@ class Step:
     for_each: Expression | None = None
     walks: frozenset[str] = frozenset()
     """The steps that `for_each` takes its items from. A script is not sent them again."""
+    width: int | None = None
+    """How many items run at once, at most."""
     until: Expression | None = None
     max_iterations: int = 1
     input: Contract | None = None
     contract: Contract | None = None
     checks: tuple[Check, ...] = ()
+    envelope: Envelope | None = None
     attempts: int = 1
+    restarts: int = 0
+    """How often the task begins again after a failure of any kind, each time after `pause`."""
+    pause: float = 0
     tolerant: bool = False
     timeout: float | None = None
     env: Mapping[str, Template] = field(default_factory=dict)
     cwd: Template | None = None
+    setup: Hook | None = None
+    """Runs first. Its failure is the step's."""
+    follow_up: Hook | None = None
+    """Runs at least once after a top-level step's result is stored. Its failure is a warning."""
     work_digest: str
     """Changes with the prompt, the command, or whatever else decides the result."""
     gate_digest: str
@@ -205,10 +274,21 @@ class Workflow:
     """None stands for the last step's value."""
     output_contract: Contract | None = None
     models: tuple[ModelSpec, ...] = ()
+    default_model: ModelSpec | None = None
+    """In place of the embedded model, when nobody has chosen one."""
+    run_folder_variable: str | None = None
+    """If set, a run keeps its steps' documents in a lasting folder, which this variable names."""
     budget: Budget = Budget()
     concurrency: int | None = None
     warnings: tuple[LoadWarning, ...] = ()
     """`check` lists these, and a new run prints them once."""
+    reads_history: bool = False
+    """For a format in which a step reads whatever came before it, and not what it `sees`."""
+    isolation: Place | None = None
+    """Where the file asks for a container. It runs only if the user allows the host instead."""
+    profiles: Path | None = None
+    """The folder of named sets of inputs."""
+    default_profile: str | None = None
 
     def every_step(self) -> Iterator[tuple[tuple[Workflow, ...], Step]]:
         """Steps of used workflows too, each with the workflows around it, outermost first."""

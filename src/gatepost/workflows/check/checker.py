@@ -113,7 +113,7 @@ class _Walk:
         given, calls = self._action(step, view)
         type_ = declared or given
         self._after_the_result(step, view.seeing(output=type_), type_)
-        calls = calls.times(step.max_iterations if step.until else 1)
+        calls = calls.times((step.max_iterations if step.until else 1) * (1 + step.restarts))
 
         own = "be skipped" if step.when else "fail" if step.tolerant else None
         blocked = not step.join and any(self._steps[other].may_be for other in step.after)
