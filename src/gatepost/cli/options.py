@@ -14,7 +14,7 @@ Schema = Annotated[Path, Argument(metavar="SCHEMA", help="A .xsd, .json or .yaml
 Json = Annotated[bool, Option("--json", help="Print one JSON object, on failure too.")]
 Db = Annotated[
     str | None,
-    Option(metavar="PATH", help="The journal. By default GATEPOST_DB, or .gatepost/runs.db."),
+    Option(metavar="PATH|URL", help="The journal. By default GATEPOST_DB, or .gatepost/runs.db."),
 ]
 Models = Annotated[
     list[str] | None,

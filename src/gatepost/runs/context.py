@@ -11,6 +11,7 @@ from gatepost._digest import digest
 from gatepost.runs.journal import Journal, Spent
 from gatepost.runs.paths import TaskPath
 from gatepost.runs.rows import RunRow
+from gatepost.runs.run_folder import RunFolder
 from gatepost.runs.scopes import Scope
 from gatepost.runs.sight import Sight, StepSight
 from gatepost.runs.values import Values
@@ -32,6 +33,8 @@ class RunContext:
         self._run_prefix = f"gatepost-{self._identity[:16]}-"
         self._scratch_prefix = f"{self._run_prefix}{secrets.token_hex(4)}-"
         self._has_scratch = False
+        lasting = workflow.folder / ".gatepost/outputs" / f"{run.id[:50]}-{self._identity[:8]}"
+        self.run_folder = RunFolder(lasting) if workflow.run_folder_variable else None
         self._scopes: dict[str, Scope] = {}
         self._sights: OrderedDict[TaskPath, StepSight] = OrderedDict()
 
@@ -77,7 +80,9 @@ class RunContext:
         if path not in self._sights:
             scope = self.scope(path.scope)
             step = scope.workflow.steps[path.step]
-            self._sights[path] = StepSight(self.values, scope, step, path, self._new_scratch_folder)
+            self._sights[path] = StepSight(
+                self.values, scope, step, path, self._new_scratch_folder, self.run_folder
+            )
             if len(self._sights) > _SIGHTS_KEPT:
                 # Not closed, since a script may still be reading its folder; leaving sweeps.
                 self._sights.popitem(last=False)

@@ -12,14 +12,25 @@ from gatepost.runs.executor import Executor, recorded_outcome
 from gatepost.runs.observer import Observer
 from gatepost.runs.planner import Outcome, Planner, State, Task
 from gatepost.runs.rows import RunStatus
+from gatepost.runs.stepping import plan_one_step
 
 CANCEL_POLL_SECONDS = 0.2
-_STATUS: dict[State, RunStatus] = {State.ACCEPTED: "succeeded", State.WAITING: "waiting"}
+_STATUS: dict[State, RunStatus] = {
+    State.ACCEPTED: "succeeded",
+    State.WAITING: "waiting",
+    State.HALTED: "interrupted",
+}
 
 
-async def drive(context: RunContext, observer: Observer, pool: ModelPool | None = None) -> None:
+async def drive(
+    context: RunContext,
+    observer: Observer,
+    pool: ModelPool | None = None,
+    *,
+    one_step: bool = False,
+) -> None:
     """Go on until the run ends, waits or is cancelled. The caller owns the run, and any `pool`."""
-    work = asyncio.create_task(_work(context, observer, pool))
+    work = asyncio.create_task(_work(context, observer, pool, one_step))
     try:
         while not (await asyncio.wait([work], timeout=CANCEL_POLL_SECONDS))[0]:
             if context.journal.find_run(context.run.id).cancel_requested:
@@ -36,7 +47,9 @@ async def drive(context: RunContext, observer: Observer, pool: ModelPool | None 
         observer.ended()
 
 
-async def _work(context: RunContext, observer: Observer, shared: ModelPool | None) -> Outcome:
+async def _work(
+    context: RunContext, observer: Observer, shared: ModelPool | None, one_step: bool
+) -> Outcome:
     choices, workflow = Choices.parse(context.run.choices), context.workflow
     states = context.journal.states(context.run.id)
     observer.began(context.run.id, workflow, states)
@@ -50,6 +63,8 @@ async def _work(context: RunContext, observer: Observer, shared: ModelPool | Non
             await asyncio.sleep(0)
             return await executor.perform(task)
 
+        if one_step:
+            return await plan_one_step(workflow, recorded, perform, concurrency)
         return await Planner(recorded, perform, concurrency).plan(workflow)
 
 

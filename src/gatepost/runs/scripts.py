@@ -5,8 +5,9 @@ import signal
 import sys
 from pathlib import Path
 
-from gatepost._process import Finished, run_program
+from gatepost._process import LOG_BYTES, Finished, run_program
 from gatepost.runs.failures import TaskError
+from gatepost.runs.rows import TryRow
 from gatepost.runs.sight import Sight
 
 _LOG_LINES_SHOWN = 10
@@ -17,7 +18,9 @@ _HINTS = {
 }
 
 
-async def run_script(command: str, sight: Sight, run_id: str, stdin: bytes) -> Finished:
+async def run_script(
+    command: str, sight: Sight, run_id: str, stdin: bytes, timeout: float | None = None
+) -> Finished:
     """Raises `TaskError` when the command cannot be started."""
     try:
         env = {**os.environ, "PATH": _search_path(), **task_variables(sight, run_id)}
@@ -26,14 +29,24 @@ async def run_script(command: str, sight: Sight, run_id: str, stdin: bytes) -> F
             stdin=stdin,
             cwd=working_folder(sight),
             env=env,
-            timeout=sight.step.timeout,
+            timeout=timeout or sight.step.timeout,
         )
     except (OSError, ValueError) as error:
         raise TaskError(f"the script could not be started: {error}") from None
 
 
+async def run_aside(command: str, sight: Sight, row: TryRow, timeout: float | None = None) -> None:
+    """With no stdin, and all that it prints as the try's log. Raises `TaskError`."""
+    finished = await run_script(command, sight, row.run_id, b"", timeout)
+    row.log = finished.stdout[-LOG_BYTES:].decode(errors="replace") + finished.log or None
+    if failure := describe_failure(finished):
+        raise TaskError(failure)
+
+
 def task_variables(sight: Sight, run_id: str) -> dict[str, str]:
+    name, folder = sight.scope.workflow.run_folder_variable, sight.shared.run_folder
     return variables(sight) | {
+        **({name: str(folder.path)} if name and folder else {}),
         "GATEPOST_RUN_ID": run_id,
         "GATEPOST_STEP_ID": sight.step.id,
         "GATEPOST_TASK_KEY": sight.key,
