@@ -2,13 +2,17 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test test-slow lint
+.PHONY: demo test test-postgres test-slow lint
 
 demo: .venv/local
 	$(BIN)/gatepost run examples/knowledge/workflow.yml
 
 test: .venv/dev
 	$(BIN)/pytest --quiet --numprocesses auto
+
+test-postgres: .venv/dev
+	$(BIN)/pytest --quiet --numprocesses auto --journal postgres tests/runs \
+		tests/cli/test_history.py tests/cli/test_people.py tests/server/test_viewer_routes.py
 
 # One at a time: a real model needs every core.
 test-slow: .venv/dev .venv/local

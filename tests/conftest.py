@@ -4,6 +4,27 @@ import pytest
 from support.project import Project
 
 
+def pytest_addoption(parser):
+    parser.addoption("--journal", choices=["sqlite", "postgres"], default="sqlite")
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    from support.postgres import Postgres, require_postgres
+
+    require_postgres()
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def new_journal(request):
+    """Makes the URL of an empty journal under `--journal postgres`, and otherwise None."""
+    if request.config.getoption("journal") == "postgres":
+        return request.getfixturevalue("postgres").new_journal
+    return lambda: None
+
+
 @pytest.fixture(autouse=True)
 def no_ambient_settings(monkeypatch):
     """No test may reach the developer's own journal, models or keys."""
@@ -13,11 +34,13 @@ def no_ambient_settings(monkeypatch):
 
 
 @pytest.fixture
-def project(tmp_path, monkeypatch):
+def project(tmp_path, monkeypatch, new_journal, no_ambient_settings):
     """An empty working folder, with a name such as people give theirs."""
     folder = tmp_path / "my café"
     folder.mkdir()
     monkeypatch.chdir(folder)
     project = Project(folder)
+    if url := new_journal():
+        project.use_journal(url, monkeypatch)
     yield project
     project.end_processes()

@@ -11,6 +11,11 @@ def keep_from_forks(descriptor: int) -> int:
     return descriptor
 
 
+def stop_keeping(descriptor: int) -> None:
+    """For one that a library closes."""
+    _unshared.discard(descriptor)
+
+
 def close_kept(descriptor: int) -> None:
     if descriptor in _unshared:
         _unshared.remove(descriptor)

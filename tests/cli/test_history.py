@@ -145,13 +145,13 @@ def test_prune_frees_space_but_spares_the_new_and_the_waiting(project):
     project.run("steps: [{id: ok, human: Go?}]", run_id="waiting")
     for run_id in ("older", "newer"):
         project.run("steps: [{id: a, script: printf %900000s}]", run_id=run_id)
-    journal = project.folder / ".gatepost/runs.db"
-    size = journal.stat().st_size
+    size = None if project.is_on_postgres else project.db.stat().st_size
     assert project.cli("prune").out == ""
     assert project.cli("prune", "--older-than", 0, "--dry-run").out == "newer\nolder\n"
     assert project.cli("prune", "--older-than", 0, "--keep", 1).out == "older\n"
     assert project.sql("SELECT id FROM runs ORDER BY id") == [("newer",), ("waiting",)]
-    assert journal.stat().st_size < size * 0.6
+    if size:
+        assert project.db.stat().st_size < size * 0.6
 
 
 def test_a_runs_documents_are_exported_as_files(project):

@@ -14,10 +14,11 @@ def test_a_row_is_on_disk_before_its_successor_starts(project):
     project.write(
         "steps.py",
         """
-        import sqlite3
+        import os, sqlite3, psycopg
 
         def look(seen):
-            journal = sqlite3.connect(".gatepost/runs.db")
+            url = os.environ.get("GATEPOST_DB")
+            journal = psycopg.connect(url) if url else sqlite3.connect(".gatepost/runs.db")
             return journal.execute("SELECT value FROM results").fetchone()[0]
         """,
     )
@@ -80,9 +81,9 @@ def test_keys_reach_neither_the_journal_nor_the_output(project, monkeypatch):
         ran = project.cli("run", "--json")
     assert KEY in server.requests[0].headers["Authorization"]
     assert {step["status"] for step in ran.json["steps"].values()} == {"failed"}
-    stored = b"".join(f.read_bytes() for f in project.folder.glob(".gatepost/*") if f.is_file())
-    assert b"MY_KEY=[redacted]" in stored
-    assert KEY not in ran.out + ran.err + stored.decode(errors="replace")
+    stored = project.stored()
+    assert "MY_KEY=[redacted]" in stored
+    assert KEY not in ran.out + ran.err + stored
 
 
 def test_a_key_is_refused_as_an_input(project, monkeypatch):

@@ -6,9 +6,8 @@ Every task notes each of its runs, and what it saw, in a diary that Gatepost kno
 import asyncio
 import json
 import random
-import sqlite3
 from collections import Counter
-from contextlib import closing, suppress
+from contextlib import suppress
 
 import pytest
 from support.model_server import ModelServer, failure
@@ -76,11 +75,10 @@ def numbers(value):
     return [n for part in value for n in numbers(part)] if isinstance(value, list) else [value]
 
 
-def journal_now():
+def journal_now(project):
     """The finished tasks, and how many tries each task has had."""
-    with closing(sqlite3.connect(".gatepost/runs.db")) as journal:
-        finished = journal.execute("SELECT path, value, finished FROM results").fetchall()
-        return set(finished), Counter(path for (path,) in journal.execute("SELECT path FROM tries"))
+    finished = project.sql("SELECT path, value, finished FROM results")
+    return set(finished), Counter(path for (path,) in project.sql("SELECT path FROM tries"))
 
 
 @pytest.mark.parametrize("seed", range(30))
@@ -94,11 +92,11 @@ def test_a_random_workflow_holds_the_promises(project, seed):
         start = gatepost.arun(path, model="openai:x", base_url=server.url, concurrency=3)
         asyncio.run(stop_early(start, dice.randint(1, 60)))
         for _ in range(4):
-            finished, tries = journal_now()
+            finished, tries = journal_now(project)
             asyncio.run(stop_early(gatepost.aresume("last"), dice.randint(1, 200)))
-            _, tries_before_resume = journal_now()
+            _, tries_before_resume = journal_now(project)
             record = gatepost.resume("last")
-            now_finished, now_tries = journal_now()
+            now_finished, now_tries = journal_now(project)
 
             # 4: a finished task stays as it is, and gets no further try.
             assert finished <= now_finished

@@ -98,7 +98,7 @@ def test_a_run_remembers_the_model_that_the_environment_named(project, monkeypat
     monkeypatch.delenv("GATEPOST_MODEL")
     project.write("go", "")
     monkeypatch.chdir(project.folder.parent)
-    assert gatepost.resume("last", db=project.folder / ".gatepost/runs.db").output == "said"
+    assert gatepost.resume("last", db=project.db).output == "said"
 
 
 TWO_STEPS = """

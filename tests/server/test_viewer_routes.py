@@ -7,8 +7,9 @@ from support.viewer import fill, settled
 
 
 @pytest.fixture(scope="module")
-def served(tmp_path_factory):
-    with Server(fill(Project(tmp_path_factory.mktemp("viewer")))) as server:
+def served(tmp_path_factory, new_journal):
+    db = ["--db", url] if (url := new_journal()) else []
+    with Server(fill(Project(tmp_path_factory.mktemp("viewer"))), *db) as server:
         server.notes = [settled(server, "reading-notes") for _ in range(2)][-1]
         server.odd = settled(server, "odd")
         yield server

@@ -31,7 +31,16 @@ class Ran:
 class Project:
     def __init__(self, folder):
         self.folder = folder
+        self.db = folder / ".gatepost/runs.db"
         self._processes = []
+
+    def use_journal(self, url, monkeypatch):
+        self.db = url
+        monkeypatch.setenv("GATEPOST_DB", url)
+
+    @property
+    def is_on_postgres(self):
+        return isinstance(self.db, str)
 
     def write(self, name, text):
         path = self.folder / name
@@ -92,8 +101,19 @@ class Project:
             process.communicate()
 
     def sql(self, query, *parameters):
-        with closing(sqlite3.connect(self.folder / ".gatepost/runs.db")) as journal:
+        if self.is_on_postgres:
+            from support.postgres import sql
+
+            return sql(self.db, query, *parameters)
+        with closing(sqlite3.connect(self.db)) as journal:
             return journal.execute(query, parameters).fetchall()
+
+    def stored(self):
+        """All that the journal holds, as text."""
+        if self.is_on_postgres:
+            return str([self.sql(f"SELECT * FROM {table}") for table in ("runs", "tasks", "tries")])
+        files = [file for file in self.db.parent.iterdir() if file.is_file()]
+        return b"".join(file.read_bytes() for file in files).decode(errors="replace")
 
     def prompts(self):
         """The last message of every model call."""

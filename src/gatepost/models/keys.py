@@ -20,6 +20,12 @@ MASK = "[redacted]"
 _SHORTEST_REAL_KEY = 12
 
 
+def journal_variables() -> list[str]:
+    """Those that hold the journal's password, which a script may print."""
+    has_password = re.search(r"://[^/]*:[^/]*@|[?&]password=", os.environ.get("GATEPOST_DB", ""))
+    return ["PGPASSWORD", "GATEPOST_DB"] if has_password else ["PGPASSWORD"]
+
+
 def read_key(variable: str) -> str:
     """The key, or nothing when the variable is not set."""
     key = os.environ.get(variable, "").strip()

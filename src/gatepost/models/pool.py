@@ -5,7 +5,7 @@ from importlib import import_module
 
 from gatepost.models.backends import BASE_URL
 from gatepost.models.base import Model
-from gatepost.models.keys import VENDOR_VARIABLES, redact
+from gatepost.models.keys import VENDOR_VARIABLES, journal_variables, redact
 from gatepost.models.spec import ModelSpec
 
 
@@ -16,7 +16,7 @@ class ModelPool:
             BASE_URL.check("the base URL", base_url)
         self._base_url = base_url
         self._models: dict[ModelSpec, Model] = {}
-        self._key_variables = set(VENDOR_VARIABLES)
+        self._key_variables = {*VENDOR_VARIABLES, *journal_variables()}
 
     def get(self, spec: ModelSpec) -> Model:
         """Connects to nothing and loads no weights. Raises `UsageError` for what is amiss."""

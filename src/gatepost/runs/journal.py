@@ -1,15 +1,17 @@
 """Reading and writing the journal's rows. All SQL on them is here and in `tallies`."""
 
 import os
+import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass, fields
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from gatepost._errors import NotFoundError, UsageError
+from gatepost.runs.database import Database
 from gatepost.runs.rows import FINISHED, Role, RunRow, RunStatus, TaskRow, TaskStatus, TryRow
 from gatepost.runs.sqlite import SqliteDatabase
 
@@ -19,6 +21,7 @@ Row = TypeVar("Row", RunRow, TaskRow, TryRow)
 _TABLES = {RunRow: "runs", TaskRow: "tasks", TryRow: "tries"}
 _COLUMNS = {kind: [field.name for field in fields(kind)] for kind in (RunRow, TaskRow, TryRow)}
 _PAGE = 500
+_URL = re.compile(r"\s*[\w+]+://|postgres(ql)?:/")
 _SPENT = (
     "count(*), coalesce(sum(input_tokens), 0), coalesce(sum(output_tokens), 0), sum(usd)"
     " FROM tries WHERE run_id = ? AND model IS NOT NULL AND inherited = 0"
@@ -59,23 +62,40 @@ def locate(db: Location) -> str:
     return str(db or os.environ.get("GATEPOST_DB") or ".gatepost/runs.db")
 
 
+def is_shared(db: Location) -> bool:
+    """Whether the journal is on a server, where other machines can reach it."""
+    return locate(db).startswith(("postgresql://", "postgres://"))
+
+
 def journal_exists(db: Location) -> bool:
-    return Path(locate(db)).exists()
+    return is_shared(db) or Path(locate(db)).exists()
 
 
 @contextmanager
 def open_journal(db: Location, *, create: bool = False) -> Iterator["Journal"]:
-    path = Path(locate(db))
-    if not create and not journal_exists(db):
-        raise UsageError("no journal is here; start a run, or name one with --db", file=path)
-    with closing(SqliteDatabase(path)) as database:
+    place = locate(db)
+    if not is_shared(place) and _URL.match(place):
+        # Not quoted, since it may hold a password.
+        raise UsageError("the journal must be a path, or a URL that starts with postgresql://")
+    if not create and not journal_exists(place):
+        raise UsageError("no journal is here; start a run, or name one with --db", file=place)
+    with closing(_connect(place) if is_shared(place) else SqliteDatabase(Path(place))) as database:
         yield Journal(database)
 
 
+def _connect(url: str) -> Database:
+    try:
+        from gatepost.runs.postgres import PostgresDatabase
+    except ImportError:
+        raise UsageError("PostgreSQL needs `pip install 'gatepost[postgres]'`") from None
+    return PostgresDatabase(url)
+
+
 class Journal:
-    def __init__(self, database: SqliteDatabase) -> None:
+    def __init__(self, database: Database) -> None:
         self.database = database
         self._query = database.query
+        self._writing = database.transaction
 
     def transaction(self) -> AbstractContextManager[None]:
         return self.database.transaction()
@@ -83,18 +103,19 @@ class Journal:
     # Runs
 
     def add_run(self, run: RunRow) -> None:
-        with self.transaction():
+        with self._writing(run.id):
             self._query(_insert(RunRow), _values(run))
             self._announce(run.id, "run", None, run.status)
 
     def update_run(self, run_id: str, **columns: Any) -> None:
-        with self.transaction():
+        with self._writing(run_id):
             self._update("runs", columns, "id = ?", [run_id])
             if "status" in columns:
                 self._announce(run_id, "run", None, columns["status"])
 
     def remove_run(self, run_id: str) -> None:
-        self._query("DELETE FROM runs WHERE id = ?", [run_id])
+        with self._writing(run_id):
+            self._query("DELETE FROM runs WHERE id = ?", [run_id])
 
     def run(self, run_id: str) -> RunRow | None:
         return next(iter(self._select(RunRow, "id = ?", [run_id])), None)
@@ -133,29 +154,32 @@ class Journal:
         return float(max(tasks or 0, tries or 0))
 
     def put_scores(self, run_id: str, scores: Mapping[str, float]) -> None:
-        with self.transaction():
+        with self._writing(run_id):
             self._query("DELETE FROM scores WHERE run_id = ?", [run_id])
             for name, value in scores.items():
                 self._query("INSERT INTO scores VALUES (?, ?, ?)", [run_id, name, value])
 
     def scores(self, run_id: str) -> dict[str, float]:
-        return dict(self._query("SELECT name, value FROM scores WHERE run_id = ?", [run_id]))
+        sql = "SELECT name, value FROM scores WHERE run_id = ? ORDER BY name"
+        return dict(self._query(sql, [run_id]))
 
     # Tasks
 
     def put_task(self, row: TaskRow) -> bool:
         """False, and no change, if the task has an outcome already."""
-        with self.transaction():
+        with self._writing(row.run_id):
             written = bool(self._query(_upsert_task(), _values(row)))
             if written and row.path:
                 self._announce(row.run_id, "task", row.path, row.status)
         return written
 
     def update_task(self, run_id: str, path: str, **columns: Any) -> None:
-        self._update("tasks", columns, "run_id = ? AND path = ?", [run_id, path])
+        with self._writing(run_id):
+            self._update("tasks", columns, "run_id = ? AND path = ?", [run_id, path])
 
     def remove_task(self, run_id: str, path: str) -> None:
-        self._query("DELETE FROM tasks WHERE run_id = ? AND path = ?", [run_id, path])
+        with self._writing(run_id):
+            self._query("DELETE FROM tasks WHERE run_id = ? AND path = ?", [run_id, path])
 
     def task(self, run_id: str, path: str) -> TaskRow | None:
         return next(iter(self._select(TaskRow, "run_id = ? AND path = ?", [run_id, path])), None)
@@ -194,10 +218,10 @@ class Journal:
     def put_try(self, row: TryRow) -> None:
         columns = dict(zip(_COLUMNS[TryRow], _values(row), strict=True))
         del columns["id"]
-        with self.transaction():
+        with self._writing(row.run_id):
             if row.id is None:
                 sql = f"INSERT INTO tries ({', '.join(columns)}) VALUES ({_marks(columns)})"
-                [(row.id,)] = self._query(f"{sql} RETURNING id", list(columns.values()))
+                self.database.insert(sql, list(columns.values()), partial(setattr, row, "id"))
             else:
                 self._update("tries", columns, "id = ?", [row.id])
             # The task's own event tells of code that was accepted.

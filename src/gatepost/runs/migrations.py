@@ -1,4 +1,9 @@
-"""The journal's format. Append only: a released migration is never edited."""
+"""The journal's format. Append only: a released migration is never edited.
+
+Migrations are in SQLite's words, which `postgres.schema` translates.
+"""
+
+from gatepost._errors import JournalError
 
 _INITIAL = """
 CREATE TABLE runs (
@@ -90,10 +95,8 @@ CREATE VIEW calls AS
 SELECT t.run_id, r.workflow, t.path, t.model, t.attempt, t.outcome, t.messages, t.reply,
     t.violations, t.input_tokens, t.output_tokens, t.usd, t.started, t.seconds
 FROM tries t JOIN runs r ON r.id = t.run_id
-WHERE t.model IS NOT NULL AND t.inherited = 0
-"""
+WHERE t.model IS NOT NULL AND t.inherited = 0;
 
-_EVENTS = """
 CREATE TABLE events (
     run_id TEXT NOT NULL REFERENCES runs (id) ON DELETE CASCADE,
     seq INTEGER NOT NULL,
@@ -105,5 +108,16 @@ CREATE TABLE events (
 ) WITHOUT ROWID
 """
 
-MIGRATIONS = [_INITIAL, _EVENTS]
+MIGRATIONS = [_INITIAL]
 """A journal's format version is the number of these that it has had."""
+
+
+def is_current(version: int, journal: str) -> bool:
+    if version > len(MIGRATIONS):
+        message = f"this journal has the newer format {version}; upgrade Gatepost"
+        raise JournalError(message, file=journal)
+    return version == len(MIGRATIONS)
+
+
+def statements_after(version: int) -> list[str]:
+    return [statement for migration in MIGRATIONS[version:] for statement in migration.split(";")]

@@ -4,7 +4,7 @@ import fcntl
 import os
 import sqlite3
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,8 @@ from typing import Any
 from gatepost._digest import digest
 from gatepost._errors import JournalError
 from gatepost._forks import close_kept, keep_from_forks
-from gatepost.runs.migrations import MIGRATIONS
+from gatepost.runs.database import OTHER_PLACE
+from gatepost.runs.migrations import MIGRATIONS, is_current, statements_after
 
 _APPLICATION_ID = 0x47415445
 _BUSY_SECONDS = 60
@@ -21,7 +22,6 @@ _REMEDIES = {
     sqlite3.SQLITE_IOERR: "the disk may be full or failing; mend that, then resume",
     sqlite3.SQLITE_BUSY: "another program holds it locked; close that, then resume",
 }
-_OTHER_PLACE = "name another place with --db or GATEPOST_DB"
 
 
 class SqliteDatabase:
@@ -47,9 +47,12 @@ class SqliteDatabase:
         with self._errors():
             return self._connection.execute(sql, parameters).fetchall()
 
+    def insert(self, sql: str, parameters: Sequence[Any], numbered: Callable[[int], None]) -> None:
+        numbered(self.query(f"{sql} RETURNING id", parameters)[0][0])
+
     @contextmanager
-    def transaction(self) -> Iterator[None]:
-        """On disk when the outermost block ends. Nothing may be awaited inside."""
+    def transaction(self, run_id: str | None = None) -> Iterator[None]:
+        """SQLite has one writer at a time, whatever the run."""
         if self._connection.in_transaction:
             yield
             return
@@ -94,7 +97,7 @@ class SqliteDatabase:
     def _prepare(self) -> None:
         self.query("PRAGMA synchronous = FULL")
         self.query("PRAGMA foreign_keys = ON")
-        if self._version() == len(MIGRATIONS):
+        if is_current(self._version(), self.name):
             return
         with self._errors():
             folder = os.open(self._locks, os.O_RDONLY)
@@ -103,9 +106,10 @@ class SqliteDatabase:
             fcntl.flock(folder, fcntl.LOCK_EX)
             self.query("PRAGMA journal_mode = WAL")
             with self.transaction():
-                for migration in MIGRATIONS[self._version() :]:
-                    for statement in migration.split(";"):
-                        self.query(statement)
+                if is_current(version := self._version(), self.name):
+                    return
+                for statement in statements_after(version):
+                    self.query(statement)
                 self.query(f"PRAGMA application_id = {_APPLICATION_ID}")
                 self.query(f"PRAGMA user_version = {len(MIGRATIONS)}")
         finally:
@@ -117,10 +121,7 @@ class SqliteDatabase:
             " FROM pragma_user_version, pragma_application_id"
         )
         if tables and application != _APPLICATION_ID:
-            raise JournalError(f"this database is no journal; {_OTHER_PLACE}", file=self.name)
-        if version > len(MIGRATIONS):
-            message = f"this journal has the newer format {version}; upgrade Gatepost"
-            raise JournalError(message, file=self.name)
+            raise JournalError(f"this database is no journal; {OTHER_PLACE}", file=self.name)
         return int(version)
 
     @contextmanager
@@ -128,10 +129,10 @@ class SqliteDatabase:
         try:
             yield
         except sqlite3.Error as error:
-            remedy = _REMEDIES.get(getattr(error, "sqlite_errorcode", 0) & 0xFF, _OTHER_PLACE)
+            remedy = _REMEDIES.get(getattr(error, "sqlite_errorcode", 0) & 0xFF, OTHER_PLACE)
             raise JournalError(f"the journal failed: {error}; {remedy}", file=self.name) from None
         except OSError as error:
-            message = f"the journal failed: {error.strerror}; {_OTHER_PLACE}"
+            message = f"the journal failed: {error.strerror}; {OTHER_PLACE}"
             raise JournalError(message, file=self.name) from None
 
 

@@ -1,0 +1,189 @@
+"""What is particular to PostgreSQL. `pytest --journal postgres` runs the other tests on it."""
+
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from support.postgres import PASSWORD, sql
+from support.project import wait_until
+
+import gatepost
+from gatepost.runs import open_journal
+from gatepost.runs.postgres.session import DisconnectedError, Session
+from gatepost.runs.rows import TaskRow
+
+pytestmark = pytest.mark.servers
+
+ONE_STEP = "steps: [{id: a, value: 1}]"
+HELD_UP = """
+steps:
+  - {id: a, script: echo a >> ran}
+  - {id: b, predecessor: a, script: "echo b >> ran; until [ -e go ]; do sleep 0.02; done"}
+  - {id: c, predecessor: b, script: echo c >> ran; echo done}
+"""
+
+
+@pytest.fixture
+def project(project, postgres, monkeypatch):
+    project.use_journal(postgres.new_journal(), monkeypatch)
+    return project
+
+
+def start_held_up(project):
+    project.workflow(HELD_UP)
+    process = project.start("run", "--run-id", "r")
+    wait_until(lambda: project.lines("ran") == ["a", "b"])
+    return process
+
+
+def test_rows_keep_any_text_and_paths_sort_by_their_bytes(project):
+    odd = "a\0b\ufdd00\ufdd0\0é%?"
+    text = "steps: [{id: a, prompt: Say it, schema: text}, {id: B, for_each: range(2), value: 1}]"
+    record = project.run(text, model=project.replies(a=[odd]))
+    assert record.steps["a"].value == odd
+    assert type(record.usage.input_tokens) is int
+    with open_journal(None) as journal:
+        assert journal.tries(record.run_id, "a")[0].reply == odd
+        assert [row.path for row in journal.tasks(record.run_id)] == ["B", "B[0]", "B[1]", "a"]
+    assert not (project.folder / ".gatepost").exists()
+
+
+def test_several_writers_number_events_without_gaps(project):
+    project.run(ONE_STEP, run_id="r")
+
+    def write(writer):
+        with open_journal(None) as journal:
+            for item in range(25):
+                row = {"path": f"w{writer}[{item}]", "parent": "", "step": "w", "started": 0}
+                assert journal.put_task(TaskRow(run_id="r", status="accepted", **row))
+
+    [(before,)] = project.sql("SELECT count(*) FROM events")
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(write, range(4)))
+    assert project.sql("SELECT count(*), max(seq) FROM events") == [(before + 100,) * 2]
+
+
+def test_a_run_has_one_owner_even_within_a_process(project):
+    with open_journal(None) as one, open_journal(None) as other:
+        assert one.database.claim("r")
+        assert not one.database.claim("r")
+        assert not other.database.claim("r")
+        assert [other.database.is_owned(run_id) for run_id in "rs"] == [True, False]
+        one.database.release("r")
+        assert other.database.claim("r")
+
+
+def test_a_killed_owner_frees_its_run_even_if_it_has_forked(project):
+    program = """if True:
+        import os, sys
+        from gatepost.runs import open_journal
+        with open_journal(None) as journal:
+            journal.database.claim("r")
+            if os.fork():
+                print(flush=True)
+            sys.stdin.read()
+            os._exit(0)
+    """
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    owner = subprocess.Popen([sys.executable, "-c", program], **pipes)
+    with owner, open_journal(None) as journal:
+        owner.stdout.readline()
+        assert journal.database.is_owned("r")
+        owner.kill()
+        wait_until(lambda: journal.database.claim("r"))
+
+
+def test_the_password_is_not_stored_when_a_script_prints_it(project):
+    project.run("steps: [{id: a, script: 'echo GATEPOST_DB=$GATEPOST_DB >&2; exit 1'}]")
+    assert "GATEPOST_DB=[redacted]" in project.stored()
+    assert PASSWORD not in project.stored()
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (PASSWORD, f"{PASSWORD}x"),
+        (PASSWORD, f"{PASSWORD}%zz"),
+        (PASSWORD, f"x@{PASSWORD}"),
+        (PASSWORD, f"x/{PASSWORD}"),
+        ("/postgres?", "/absent?"),
+        ("postgresql:", "postgresql+psycopg:"),
+    ],
+)
+def test_the_password_is_not_shown_for_a_wrong_url(project, old, new):
+    with pytest.raises(gatepost.GatepostError, match="journal") as raised:
+        project.run(ONE_STEP, db=project.db.replace(old, new))
+    assert PASSWORD not in str(raised.value)
+
+
+def test_tables_that_are_not_ours_are_left_alone(project):
+    project.sql("CREATE TABLE tasks (name TEXT)")
+    with pytest.raises(gatepost.JournalError, match="is no journal"):
+        project.run(ONE_STEP)
+    tables = project.sql("SELECT tablename FROM pg_tables WHERE schemaname = current_schema()")
+    assert tables == [("tasks",)]
+
+
+@pytest.mark.parametrize("landed", [False, True])
+def test_a_connection_that_breaks_at_each_commit_changes_nothing(project, monkeypatch, landed):
+    text = "steps: [{id: a, for_each: range(2), prompt: Say it, schema: {type: integer}}]"
+    project.run(text, model=project.replies(a=["no", "1", "1"]), concurrency=1, run_id="calm")
+    query, broken = Session.query, []
+
+    def break_first_commit(session, statement, parameters=()):
+        if statement != "COMMIT" or (broken and broken.pop()):
+            return query(session, statement, parameters)
+        if landed:
+            query(session, statement)
+        broken.append(True)
+        session.close()
+        raise DisconnectedError
+
+    monkeypatch.setattr(Session, "query", break_first_commit)
+    assert project.output(model="scripted:replies.yml", concurrency=1, run_id="rough") == [1, 1]
+    for rows in (
+        "SELECT path, outcome, reply FROM tries WHERE run_id = ? ORDER BY id",
+        "SELECT seq, kind, path, status FROM events WHERE run_id = ? ORDER BY seq",
+    ):
+        assert project.sql(rows, "rough") == project.sql(rows, "calm")
+
+
+@pytest.mark.slow
+def test_a_run_goes_on_through_a_crash_of_the_server_and_keeps_its_lock(project, postgres):
+    process = start_held_up(project)
+    postgres.restart()
+    with open_journal(None) as journal:
+        wait_until(lambda: journal.database.is_owned("r"))
+    project.write("go", "")
+    assert process.communicate()[0] == "done\n"
+    assert project.lines("ran") == ["a", "b", "c"]
+
+
+def test_an_owner_stops_if_another_had_the_run_while_it_was_cut_off(project, postgres):
+    project.run(ONE_STEP, run_id="r")
+    with open_journal(None) as old:
+        assert old.database.claim("r")
+        [(backend,)] = old.database.query("SELECT pg_backend_pid()")
+        sql(postgres.url, "SELECT pg_terminate_backend(?, 60000)", backend)
+        gatepost.resume("r")
+        with pytest.raises(gatepost.JournalError, match="another process took run r"):
+            old.update_run("r", status="interrupted")
+        assert not old.database.is_owned("r")
+    assert project.sql("SELECT status FROM runs") == [("succeeded",)]
+
+
+@pytest.mark.slow
+def test_a_long_outage_stops_the_run_which_can_be_resumed(project, postgres, monkeypatch):
+    monkeypatch.setenv("GATEPOST_MAX_OUTAGE_SECONDS", "1")
+    process = start_held_up(project)
+    postgres.stop("fast")
+    try:
+        complaint = process.communicate()[1]
+    finally:
+        postgres.start()
+    assert "GATEPOST_MAX_OUTAGE_SECONDS" in complaint
+    assert PASSWORD not in complaint
+    project.write("go", "")
+    assert gatepost.resume("r").output == "done"
+    assert project.lines("ran") == ["a", "b", "b", "c"]
