@@ -49,9 +49,18 @@ def refuse_keys_in(texts: Iterable[str], variables: Sequence[str], model: str) -
 
 
 def redact(text: str, variables: Iterable[str], *, placeholders: bool = True) -> str:
-    """Masking a placeholder suits an error message, but would spoil data that has the word."""
+    return mask(text, keys_in(variables), placeholders=placeholders)
+
+
+def keys_in(variables: Iterable[str]) -> list[str]:
+    """Longest first, since one key may be a part of another."""
     keys = {os.environ.get(variable, "").strip() for variable in variables} - {""}
-    for key in sorted(keys, key=len, reverse=True):
+    return sorted(keys, key=len, reverse=True)
+
+
+def mask(text: str, keys: Iterable[str], *, placeholders: bool) -> str:
+    """Masking a placeholder suits an error message, but would spoil data that has the word."""
+    for key in keys:
         if not is_placeholder(key):
             text = text.replace(key, MASK)
         elif placeholders:

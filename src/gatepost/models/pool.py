@@ -5,7 +5,7 @@ from importlib import import_module
 
 from gatepost.models.backends import BASE_URL
 from gatepost.models.base import Model
-from gatepost.models.keys import VENDOR_VARIABLES, journal_variables, redact
+from gatepost.models.keys import VENDOR_VARIABLES, journal_variables, keys_in, mask
 from gatepost.models.spec import ModelSpec
 
 
@@ -17,12 +17,13 @@ class ModelPool:
         self._base_url = base_url
         self._models: dict[ModelSpec, Model] = {}
         self._key_variables = {*VENDOR_VARIABLES, *journal_variables()}
+        self._keys = keys_in(self._key_variables)
 
     def get(self, spec: ModelSpec) -> Model:
         """Connects to nothing and loads no weights. Raises `UsageError` for what is amiss."""
         if spec not in self._models:
             if variable := spec.settings.get("api_key_env"):
-                self._key_variables.add(variable)
+                self.conceal(variable)
             backend = import_module(f"gatepost.models.{spec.backend}")
             self._models[spec] = backend.create(spec, self._base_url)
         return self._models[spec]
@@ -30,10 +31,11 @@ class ModelPool:
     def conceal(self, variable: str) -> None:
         """Mask this variable's value too."""
         self._key_variables.add(variable)
+        self._keys = keys_in(self._key_variables)
 
     def redact(self, text: str) -> str:
         """Mask the vendors' keys, and those of the models handed out so far."""
-        return redact(text, self._key_variables, placeholders=False)
+        return mask(text, self._keys, placeholders=False)
 
     async def aclose(self) -> None:
         async with AsyncExitStack() as closing:

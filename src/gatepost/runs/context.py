@@ -74,7 +74,7 @@ class RunContext:
         if shared.step.until:
             before = path._replace(round=path.round - 1) if path.round else None
             own["previous"] = before and self.values.value(self.values.row(before))
-        return Sight(shared, path, digest(self._identity, str(path)), own)
+        return Sight(shared, path, self._identity, own)
 
     def _step_sight(self, path: TaskPath) -> StepSight:
         if path not in self._sights:

@@ -27,6 +27,9 @@ class Database(Protocol):
         Until then, no other transaction that names the same run gets in.
         """
 
+    def unhurried(self) -> AbstractContextManager[None]:
+        """Around a transaction that must outlive this process, but need not a power cut."""
+
     def reclaim_space(self) -> None: ...
 
     def claim(self, run_id: str) -> bool:

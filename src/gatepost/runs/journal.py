@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass, fields
 from functools import cache, partial
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeVar
 
@@ -20,6 +21,7 @@ Row = TypeVar("Row", RunRow, TaskRow, TryRow)
 
 _TABLES = {RunRow: "runs", TaskRow: "tasks", TryRow: "tries"}
 _COLUMNS = {kind: [field.name for field in fields(kind)] for kind in (RunRow, TaskRow, TryRow)}
+_READERS = {kind: attrgetter(*columns) for kind, columns in _COLUMNS.items()}
 _PAGE = 500
 _URL = re.compile(r"\s*[\w+]+://|postgres(ql)?:/")
 _SPENT = (
@@ -283,7 +285,8 @@ def _within(path: str) -> tuple[str, list[str]]:
 
 
 def _values(row: RunRow | TaskRow | TryRow) -> list[Any]:
-    return [_storable(getattr(row, column)) for column in _COLUMNS[type(row)]]
+    values = _READERS[type(row)](row)
+    return [_storable(v) if isinstance(v, str) and not v.isascii() else v for v in values]
 
 
 def _storable(value: Any) -> Any:

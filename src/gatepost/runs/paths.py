@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -21,13 +22,14 @@ class TaskPath(NamedTuple):
     item: int | None = None
     round: int | None = None
 
-    @classmethod
-    def parse(cls, text: str) -> TaskPath:
+    @staticmethod
+    @lru_cache(maxsize=1024)
+    def parse(text: str) -> TaskPath:
         scope, _, last = text.rpartition("/")
         if not (match := _SEGMENT.fullmatch(last)):
-            return cls(scope, last)
+            return TaskPath(scope, last)
         item, round_ = (None if n is None else int(n) for n in match.group("item", "round"))
-        return cls(scope, unquote(match["step"]), item, round_)
+        return TaskPath(scope, unquote(match["step"]), item, round_)
 
     def __str__(self) -> str:
         step = self.step.translate(_ESCAPES)

@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from gatepost._digest import digest
 from gatepost._json import dumps, loads
 from gatepost.runs.failures import TaskError
 from gatepost.runs.history import RecordedHistory
@@ -125,14 +126,21 @@ class StepSight:
 class Sight:
     """One task's view: the step's, with its own `item`, `index` and `previous`."""
 
-    def __init__(self, shared: StepSight, path: TaskPath, key: str, own: dict[str, Any]) -> None:
+    def __init__(
+        self, shared: StepSight, path: TaskPath, run_identity: str, own: dict[str, Any]
+    ) -> None:
         self.shared = shared
         self.scope = shared.scope
         self.step = shared.step
         self.path = path
-        self.key = key
+        self._run_identity = run_identity
         self.own = own
         self.names = shared.names | own
+
+    @property
+    def key(self) -> str:
+        """The same whenever this task of this run is tried."""
+        return digest(self._run_identity, str(self.path))
 
     @property
     def payload(self) -> dict[str, Any]:

@@ -44,8 +44,11 @@ class SqliteDatabase:
         self._connection.close()
 
     def query(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
-        with self._errors():
+        try:
             return self._connection.execute(sql, parameters).fetchall()
+        except sqlite3.Error:
+            with self._errors():
+                raise
 
     def insert(self, sql: str, parameters: Sequence[Any], numbered: Callable[[int], None]) -> None:
         numbered(self.query(f"{sql} RETURNING id", parameters)[0][0])
@@ -63,6 +66,17 @@ class SqliteDatabase:
         except BaseException:
             self._connection.rollback()
             raise
+
+    @contextmanager
+    def unhurried(self) -> Iterator[None]:
+        if self._connection.in_transaction:
+            yield
+            return
+        self.query("PRAGMA synchronous = NORMAL")
+        try:
+            yield
+        finally:
+            self.query("PRAGMA synchronous = FULL")
 
     def reclaim_space(self) -> None:
         self.query("VACUUM")
@@ -97,6 +111,8 @@ class SqliteDatabase:
     def _prepare(self) -> None:
         self.query("PRAGMA synchronous = FULL")
         self.query("PRAGMA foreign_keys = ON")
+        # A log that is reused soon is synced faster than one that keeps growing.
+        self.query("PRAGMA wal_autocheckpoint = 400")
         if is_current(self._version(), self.name):
             return
         with self._errors():

@@ -64,6 +64,11 @@ class TryLog:
     def write(self, row: TryRow) -> None:
         self._journal.put_try(self._redacted(row))
 
+    def announce(self, row: TryRow) -> None:
+        """A try that has only begun. Its end, or any other commit, syncs it to disk."""
+        with self._journal.database.unhurried():
+            self.write(row)
+
     def warn(self, message: str) -> None:
         self._observer.warn(self.redact(message))
 
@@ -75,7 +80,7 @@ class TryLog:
 
 
 class CallRecorder:
-    """A model call is on disk before it is made, so that a killed one still counts."""
+    """A model call is on record before it is made, so that a killed one still counts."""
 
     def __init__(self, log: TryLog, scope: Scope) -> None:
         self._log = log
@@ -86,7 +91,7 @@ class CallRecorder:
         self._row = row = self._log.begin(attempt)
         row.model = model
         row.messages = _as_json(messages)
-        self._log.write(row)
+        self._log.announce(row)
 
     def finished(self, try_: Try) -> None:
         row = self._row

@@ -35,6 +35,8 @@ class _Compiled:
                 raise TemplateSyntaxError("a template cannot load another file", node.lineno)
             self.reads = frozenset(meta.find_undeclared_variables(self._exact_tree()))
             self._template: Template = SANDBOX.from_string(self._exact_tree())
+            # Jinja copies these for each use, and its own chained map is slow to copy.
+            self._template.globals = SANDBOX.globals
         except TemplateSyntaxError as error:
             at = self.place_of(error.lineno)
             message = f"broken template: {error.message}"

@@ -6,7 +6,7 @@ A run's lock is held on the connection that writes its rows, so no owner writes 
 import secrets
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -112,6 +112,10 @@ class PostgresDatabase:
             raise
         finally:
             self._open = None
+
+    def unhurried(self) -> AbstractContextManager[None]:
+        """Asking the server for this would cost the round trip that it saves."""
+        return nullcontext()
 
     def reclaim_space(self) -> None:
         """For the server to reuse. Giving it back to the disk would lock out every live run."""
