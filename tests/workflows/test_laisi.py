@@ -1,6 +1,6 @@
 import json
 import shutil
-import textwrap
+import sys
 from pathlib import Path
 
 import pytest
@@ -218,7 +218,7 @@ def test_the_default_model_is_claude_in_the_root_with_the_allowed_tools(
     assert '"Teleport"' in warnings()[0]
 
 
-@pytest.mark.parametrize("path", [".", ".laisi.yml", HOME, f"{HOME}/workflow.yml"])
+@pytest.mark.parametrize("path", [".", "workflow.yml", ".laisi.yml", HOME, f"{HOME}/workflow.yml"])
 def test_a_run_keeps_its_workflow_when_the_settings_name_another(project, path):
     lay_out(project, {"id": "a", "script": "test -e ready"})
     assert run(project, path).status == "failed"
@@ -295,28 +295,32 @@ def test_a_kill_loses_neither_the_post_script_nor_the_files_and_a_fork_gets_its_
     assert [file.read_text() for file in Path().glob(".gatepost/outputs/*/mine")] == ["x\n"] * 2
 
 
+FIRST_REPLY_IS_BAD = """
+import runpy
+from gatepost.models.base import Reply
+from gatepost.models.local.model import LocalModel
+
+real = LocalModel.complete
+
+async def once(self, request):
+    LocalModel.complete = real
+    return Reply(text="<note><size>three</size></note>")
+
+LocalModel.complete = once
+runpy.run_module("gatepost", run_name="__main__")
+"""
+
+
 @pytest.mark.slow
-def test_the_embedded_model_is_repaired_and_a_killed_run_goes_on(project):
-    """No grammar holds `xs:unique`, and the prompt asks for what it forbids."""
-    pair = """
-        <xs:element name="pair">
-          <xs:complexType><xs:sequence>
-            <xs:element name="first" type="colour"/><xs:element name="second" type="colour"/>
-          </xs:sequence></xs:complexType>
-          <xs:unique name="different"><xs:selector xpath="*"/><xs:field xpath="."/></xs:unique>
-        </xs:element>
-        <xs:simpleType name="colour"><xs:restriction base="xs:string">
-          <xs:enumeration value="red"/><xs:enumeration value="blue"/>
-        </xs:restriction></xs:simpleType>
-    """
+def test_the_embedded_model_repairs_a_reply_and_a_killed_run_goes_on(project, monkeypatch):
+    """The first reply is a stand-in, since under a grammar the model cannot get this wrong."""
+    monkeypatch.setattr("support.project.COMMAND", [sys.executable, "-c", FIRST_REPLY_IS_BAD])
     keep = f'{STALL}; cp "$LAISI_OUTPUT_DIR/a.xml" kept'
-    lay_out(project, {"id": "a"}, {"id": "b", "script": keep}, max_retries=6)
-    project.write(f"{HOME}/a.md", "The first colour is red. The second colour is red.")
-    project.write(f"{HOME}/a.xsd", XS.format(textwrap.dedent(pair)))
+    lay_out(project, {"id": "a"}, {"id": "b", "script": keep})
+    project.write(f"{HOME}/a.md", "Write a note whose size is three.")
     kill_when_stalled(project, "--model", "local:HuggingFaceTB/SmolLM2-360M-Instruct")
-    tries = project.sql("SELECT outcome FROM tries WHERE model IS NOT NULL ORDER BY id")
-    assert (tries[0], tries[-1]) == (("rejected",), ("accepted",))
     record = gatepost.resume("last")
-    assert (record.status, record.usage.calls) == ("succeeded", len(tries))
-    assert sorted(record.steps["a"].value.values()) == ["blue", "red"]
-    assert "<pair>" in project.read("kept")
+    assert (record.status, record.usage.calls) == ("succeeded", 2)
+    assert record.usage.output_tokens > 0
+    assert '"three" is not an integer' in project.prompts()[1]
+    assert f"<size>{record.steps['a'].value['size']}</size>" in project.read("kept")

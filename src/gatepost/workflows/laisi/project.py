@@ -24,8 +24,10 @@ def find_project(path: Path) -> Project | None:
     """`path` is the root or its settings; or one of its workflows, as a folder or a file."""
     if path.name == _SETTINGS:
         return _chosen_in(path)
-    if (path / _SETTINGS).is_file():
-        return _chosen_in(path / _SETTINGS)
+    # A command that names no file asks for workflow.yml.
+    root = Path() if path == Path(_WORKFLOW) and not path.exists() else path
+    if (root / _SETTINGS).is_file():
+        return _chosen_in(root / _SETTINGS)
     file = path / _WORKFLOW if path.is_dir() else path
     workflows = file.absolute().parent.parent
     if file.name == _WORKFLOW and workflows.match(str(_WORKFLOWS)):
