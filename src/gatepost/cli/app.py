@@ -7,7 +7,17 @@ from typing import Annotated, Any, NoReturn
 import typer
 
 from gatepost._errors import GatepostError, InputError, JournalError, UsageError
-from gatepost.cli import evaluating, gate, history, hook, openapi, project, running, serving
+from gatepost.cli import (
+    evaluating,
+    gate,
+    history,
+    hook,
+    openapi,
+    project,
+    running,
+    serving,
+    working,
+)
 from gatepost.cli.output import Status, note, print_json, use_utf8
 
 _COMMANDS: dict[str, dict[str, Any]] = {
@@ -15,6 +25,7 @@ _COMMANDS: dict[str, dict[str, Any]] = {
         "init": project.init,
         "check": project.check,
         "run": running.run,
+        "worker": working.worker,
         "eval": evaluating.evaluate,
         "schema": project.schema,
     },

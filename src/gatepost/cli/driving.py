@@ -32,6 +32,7 @@ def run_options(
     base_url: str | None = None,
     concurrency: int | None = None,
     allow_host: bool = False,
+    temporal: str | None = None,
 ) -> Options:
     if sys.stderr.isatty():
         from gatepost.cli.live import LiveProgress
@@ -44,6 +45,7 @@ def run_options(
         base_url=base_url,
         concurrency=concurrency,
         allow_host=allow_host,
+        temporal=temporal,
         observer=progress,
     )
 

@@ -37,6 +37,10 @@ NoProfile = Annotated[bool, Option("--no-profile", help="Leave out the default p
 AllowHost = Annotated[
     bool, Option("--allow-host", help="Run on this machine what asks for a container.")
 ]
+Temporal = Annotated[
+    str | None,
+    Option(metavar="ADDRESS", help="Give the tasks to Temporal's workers. `off` takes them back."),
+]
 RunId = Annotated[str | None, Option(metavar="ID", help="A name for the new run.")]
 Root = Annotated[
     str | None, Option(metavar="NAME", help="The root element, where the XSD has several.")

@@ -18,6 +18,7 @@ def run(
     model: options.Models = None,
     base_url: options.BaseUrl = None,
     concurrency: options.Concurrency = None,
+    temporal: options.Temporal = None,
     allow_host: options.AllowHost = False,
     run_id: options.RunId = None,
     step: options.OneStep = False,
@@ -34,7 +35,7 @@ def run(
     inputs = gather_inputs(workflow.input, input_file, pairs or [], {})
     if profile or not no_profile:
         inputs = with_profile(workflow, profile, inputs)
-    chosen = run_options(model, base_url, concurrency, allow_host)
+    chosen = run_options(model, base_url, concurrency, allow_host, temporal)
     with open_journal(db, create=True) as journal:
         return drive_and_report(
             created(journal, workflow, inputs, chosen, run_id), chosen, db, json, step
@@ -47,6 +48,7 @@ def resume(
     model: options.Models = None,
     base_url: options.BaseUrl = None,
     concurrency: options.Concurrency = None,
+    temporal: options.Temporal = None,
     step: options.OneStep = False,
     db: options.Db = None,
     json: options.Json = False,
@@ -56,7 +58,7 @@ def resume(
     from gatepost.runs import open_journal, taken_over
 
     reserve_stdout()
-    chosen = run_options(model, base_url, concurrency, allow_host)
+    chosen = run_options(model, base_url, concurrency, allow_host, temporal)
     with open_journal(db) as journal:
         owner = taken_over(journal, journal.find_run(run).id, chosen)
         return drive_and_report(owner, chosen, db, json, step)
@@ -110,6 +112,7 @@ def fork(
     model: options.Models = None,
     base_url: options.BaseUrl = None,
     concurrency: options.Concurrency = None,
+    temporal: options.Temporal = None,
     run_id: options.RunId = None,
     db: options.Db = None,
     json: options.Json = False,
@@ -120,7 +123,7 @@ def fork(
     from gatepost.workflows import gather_inputs
 
     reserve_stdout()
-    chosen = run_options(model, base_url, concurrency)
+    chosen = run_options(model, base_url, concurrency, temporal=temporal)
     with open_journal(db) as journal:
         source = journal.find_run(run)
         path, workflow = find_task(journal, source, start), workflow_of(source)

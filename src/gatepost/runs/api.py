@@ -21,6 +21,7 @@ def run(
     base_url: str | None = None,
     concurrency: int | None = None,
     allow_host: bool = False,
+    temporal: str | None = None,
     run_id: str | None = None,
     db: Location = None,
 ) -> RunRecord:
@@ -38,6 +39,7 @@ def run(
             base_url=base_url,
             concurrency=concurrency,
             allow_host=allow_host,
+            temporal=temporal,
             run_id=run_id,
             db=db,
         )
@@ -52,13 +54,18 @@ async def arun(
     base_url: str | None = None,
     concurrency: int | None = None,
     allow_host: bool = False,
+    temporal: str | None = None,
     run_id: str | None = None,
     db: Location = None,
 ) -> RunRecord:
     """`run`, for asynchronous code. Cancelling it leaves a run that can be resumed."""
     workflow = load_workflow(Path(path))
     options = Options(
-        model=model, base_url=base_url, concurrency=concurrency, allow_host=allow_host
+        model=model,
+        base_url=base_url,
+        concurrency=concurrency,
+        allow_host=allow_host,
+        temporal=temporal,
     )
     with open_journal(db, create=True) as journal:
         async with created(journal, workflow, inputs, options, run_id) as context:
@@ -73,6 +80,7 @@ def resume(
     base_url: str | None = None,
     concurrency: int | None = None,
     allow_host: bool = False,
+    temporal: str | None = None,
     db: Location = None,
 ) -> RunRecord:
     """Go on with a run, under its files as they are now. No finished task runs again.
@@ -86,6 +94,7 @@ def resume(
             base_url=base_url,
             concurrency=concurrency,
             allow_host=allow_host,
+            temporal=temporal,
             db=db,
         )
     )
@@ -98,11 +107,16 @@ async def aresume(
     base_url: str | None = None,
     concurrency: int | None = None,
     allow_host: bool = False,
+    temporal: str | None = None,
     db: Location = None,
 ) -> RunRecord:
     """`resume`, for asynchronous code."""
     options = Options(
-        model=model, base_url=base_url, concurrency=concurrency, allow_host=allow_host
+        model=model,
+        base_url=base_url,
+        concurrency=concurrency,
+        allow_host=allow_host,
+        temporal=temporal,
     )
     with open_journal(db) as journal:
         async with taken_over(journal, journal.find_run(run_id).id, options) as context:

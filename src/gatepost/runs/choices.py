@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -25,6 +26,10 @@ class Choices:
     environment_model: Any = None
     environment_base_url: str | None = None
     allow_host: bool = False
+    temporal: str | None = None
+    """The address of the Temporal server whose workers perform the tasks."""
+    files: dict[str, str] = field(default_factory=dict)
+    """Fingerprints, which a worker's own files must match."""
     served: bool = False
     """A server was the last owner, so one goes on with the run when it starts."""
 
@@ -70,11 +75,14 @@ class Choices:
             if isinstance(step.action, Prompt):
                 yield from ((around, spec) for spec in self.chain(step.action, reversed(around)))
 
+    @cached_property
+    def _chosen(self) -> tuple[ModelSpec, ...]:
+        return tuple(parse_model(model, Path.cwd()) for model in self.models)
+
     def chain(self, prompt: Prompt, around: Iterable[Workflow]) -> tuple[ModelSpec, ...]:
         """The models for a step, given the workflows around it, innermost first."""
         around = list(around)
-        chosen = tuple(parse_model(model, Path.cwd()) for model in self.models)
-        for chain in (prompt.models, chosen, *(workflow.models for workflow in around)):
+        for chain in (prompt.models, self._chosen, *(workflow.models for workflow in around)):
             if chain:
                 return chain
         if self.environment_model:

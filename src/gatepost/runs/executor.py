@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 
 from gatepost._json import dumps
 from gatepost.models import ModelPool
@@ -54,8 +54,10 @@ class Executor:
         self._observer = observer
         self._hooks = Hooks(context, observer, pool.redact)
 
-    async def perform(self, task: Task) -> Outcome:
-        """The row is on disk when this returns. Raises only if the journal fails."""
+    async def perform(
+        self, task: Task, before_failing: Callable[[], Awaitable[None]] | None = None
+    ) -> Outcome:
+        """The row is on disk when this returns. Raises only what the journal or the caller does."""
         await self._hooks.catch_up()
         path = task.path
         row = self._row(task)
@@ -71,6 +73,8 @@ class Executor:
             else:
                 await self._start(path, row, log)
         except (TaskError, EvaluationError) as error:
+            if before_failing:
+                await before_failing()
             failure = self._fail(task, row, error)
         if not self._commit(row, log):
             return self._settled(self._journal.task(self._run_id, row.path) or row)
@@ -78,6 +82,15 @@ class Executor:
         if row.status != "running":
             self._context.forget(path)
         return failure or recorded_outcome(row) or Outcome(State.WAITING)
+
+    def give_up(self, task: Task, error: FatalError) -> Outcome:
+        """Fail a task that no worker could settle."""
+        row = self._row(task)
+        log = TryLog(self._journal, self._run_id, task.path, self._observer, self._redact)
+        failure = self._fail(task, row, error)
+        if failure and self._commit(row, log):
+            return failure
+        return self._settled(self._row(task))
 
     def _row(self, task: Task) -> TaskRow:
         path = task.path
@@ -110,6 +123,10 @@ class Executor:
             written = self._journal.put_task(row)
             if written:
                 self._hooks.owe(row, log)
+            elif log.accepted:
+                # Another worker got there first.
+                log.accepted.outcome = "superseded"
+                self._journal.put_try(log.accepted)
         if log.accepted:
             self._observer.tried(log.accepted)
         if written:

@@ -1,8 +1,8 @@
-"""The driver that performs a run's tasks in this process."""
+"""Driving a run from this process, which performs its tasks too unless workers do."""
 
 import asyncio
 import time
-from contextlib import aclosing, nullcontext, suppress
+from contextlib import AbstractAsyncContextManager, aclosing, nullcontext, suppress
 
 from gatepost._errors import JournalError
 from gatepost.models import ModelPool
@@ -10,7 +10,7 @@ from gatepost.runs.choices import DEFAULT_CONCURRENCY, Choices
 from gatepost.runs.context import RunContext
 from gatepost.runs.executor import Executor, recorded_outcome
 from gatepost.runs.observer import Observer
-from gatepost.runs.planner import Outcome, Planner, State, Task
+from gatepost.runs.planner import Outcome, Perform, Planner, State, Task
 from gatepost.runs.rows import RunStatus
 from gatepost.runs.stepping import plan_one_step
 
@@ -57,15 +57,25 @@ async def _work(
     concurrency = choices.concurrency or workflow.concurrency or DEFAULT_CONCURRENCY
     async with nullcontext(shared) if shared else aclosing(choices.pool(workflow)) as pool:
         executor = Executor(context, choices, pool, observer)
+        async with _performing(choices.temporal, context, executor, observer) as perform:
+            if one_step:
+                return await plan_one_step(workflow, recorded, perform, concurrency)
+            return await Planner(recorded, perform, concurrency).plan(workflow)
 
-        async def perform(task: Task) -> Outcome:
-            # A stretch of tasks that never wait would otherwise shut out Ctrl-C and `cancel`.
-            await asyncio.sleep(0)
-            return await executor.perform(task)
 
-        if one_step:
-            return await plan_one_step(workflow, recorded, perform, concurrency)
-        return await Planner(recorded, perform, concurrency).plan(workflow)
+def _performing(
+    address: str | None, context: RunContext, executor: Executor, observer: Observer
+) -> AbstractAsyncContextManager[Perform]:
+    async def perform(task: Task) -> Outcome:
+        # A stretch of tasks that never wait would otherwise shut out Ctrl-C and `cancel`.
+        await asyncio.sleep(0)
+        return await executor.perform(task)
+
+    if not address:
+        return nullcontext(perform)
+    from gatepost.runs.temporal.dispatch import dispatching
+
+    return dispatching(address, context, executor, observer, perform)
 
 
 async def _stop(work: asyncio.Task[Outcome]) -> None:

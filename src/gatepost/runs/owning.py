@@ -19,6 +19,7 @@ from gatepost.runs.journal import Journal
 from gatepost.runs.observer import Observer
 from gatepost.runs.reopen import reopen
 from gatepost.runs.rows import RunRow, TaskRow
+from gatepost.runs.temporal import OFF, clear_workers, files_for_workers
 from gatepost.workflows import Workflow, load_workflow
 
 POLL_SECONDS = 0.05
@@ -38,6 +39,7 @@ class Options:
     concurrency: int | None = None
     allow_host: bool = False
     """Run on this machine what a file means to run in a container."""
+    temporal: str | None = None
     served: bool = False
     observer: Observer = field(default_factory=Observer)
 
@@ -48,6 +50,8 @@ class Options:
         choices = replace(choices, served=self.served, allow_host=allow_host)
         if not allow_host:
             _refuse_isolation(workflow)
+        if (address := self.temporal or remembered.temporal) and address != OFF:
+            choices = replace(choices, temporal=address, files=files_for_workers(workflow))
         choices.pool(workflow)
         return choices
 
@@ -147,8 +151,24 @@ async def taken_over(journal: Journal, run_id: str, options: Options) -> AsyncIt
     """An earlier run, ready to go on and owned until the block ends."""
     with claimed(journal, run_id):
         run = journal.find_run(run_id)
+        await _wait_for_workers(journal, run, options.observer)
         with await readied(journal, run, workflow_of(run), options, known_as=run.id) as context:
             yield context
+
+
+async def _wait_for_workers(journal: Journal, run: RunRow, observer: Observer) -> None:
+    """A killed owner's tasks go on where they are, and their rows are kept."""
+    if run.status == "running" and Choices.parse(run.choices).temporal:
+        run.status = "interrupted"
+        run.seconds += _seconds_before_the_kill(journal, run)
+        # From here on, no worker begins another of them.
+        journal.update_run(run.id, status=run.status, seconds=run.seconds)
+    await clear_workers(run, observer.warn, stop=False)
+
+
+def _seconds_before_the_kill(journal: Journal, run: RunRow) -> float:
+    """An owner's last row is the best sign of how long it ran."""
+    return max(0, journal.last_activity(run.id) - run.claimed)
 
 
 @asynccontextmanager
@@ -174,8 +194,7 @@ async def readied(
     """Fit a run that the caller owns to the files as they are now."""
     choices = options.choices(workflow, Choices.parse(run.choices))
     if run.status == "running":
-        # The owner was killed, so its last row is the best sign of how long it ran.
-        run.seconds += max(0, journal.last_activity(run.id) - run.claimed)
+        run.seconds += _seconds_before_the_kill(journal, run)
     with RunContext(journal, run, workflow) as context:
         context.clear_leftovers()
         await reopen(context, options.observer, known_as)

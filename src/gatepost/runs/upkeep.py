@@ -5,7 +5,9 @@ import time
 
 from gatepost._errors import ConflictError
 from gatepost.runs.journal import Journal
+from gatepost.runs.observer import Observer
 from gatepost.runs.owning import POLL_SECONDS, RunBusyError, claimed
+from gatepost.runs.temporal import clear_workers
 
 _DAY = 24 * 60 * 60
 
@@ -18,8 +20,10 @@ async def cancel_run(journal: Journal, run_id: str) -> None:
     while True:
         try:
             with claimed(journal, run_id):
-                if journal.find_run(run_id).status not in ("succeeded", "failed"):
+                run = journal.find_run(run_id)
+                if run.status not in ("succeeded", "failed"):
                     journal.update_run(run_id, status="cancelled")
+                    await clear_workers(run, Observer().warn, stop=True)
                 return
         except RunBusyError:
             # Asked each time round, since a new owner starts by clearing the request.

@@ -133,6 +133,7 @@ class StepKeys(_Keys):
     timeout: Seconds | None = _key("Seconds for each script run, function call or model call.")
     env: dict[str, Text] = _key("Environment variables. The values are templates.", {})
     cwd: Filled | None = _key("The working folder, as a template.")
+    queue: Filled | None = _key("Under Temporal, the queue whose workers perform the step.")
 
     model: Models | None = _key("`backend:name`, a map of settings, or a list to fall back along.")
     system: Filled | None = _key("The system prompt: a file, or the text itself.")

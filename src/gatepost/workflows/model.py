@@ -154,6 +154,7 @@ class Script:
 @dataclass(frozen=True)
 class Python:
     function: Callable[[dict[str, Any]], Any]
+    module: str
 
 
 @dataclass(frozen=True)
@@ -237,6 +238,8 @@ class Step:
     timeout: float | None = None
     env: Mapping[str, Template] = field(default_factory=dict)
     cwd: Template | None = None
+    queue: str | None = None
+    """Which workers perform it, in a run that has workers."""
     setup: Hook | None = None
     """Runs first. Its failure is the step's."""
     follow_up: Hook | None = None

@@ -106,6 +106,7 @@ class StepCompiler:
             timeout=keys.timeout or (self._defaults.timeout if defaults else None),
             env={name: self._variable(name, text) for name, text in keys.env.items()},
             cwd=source.template(self._at("cwd"), keys.cwd) if keys.cwd else None,
+            queue=keys.queue,
             work_digest=digest(self._prompts, *map(self._written.get, _DECIDE_THE_RESULT)),
             gate_digest=self._gate_digest(action, contract, sight),
         )
@@ -134,6 +135,8 @@ class StepCompiler:
         }
         if kind == "uses":
             reasons["attempts"] = "on a `uses` step; set it on the steps inside"
+        if kind == "human":
+            reasons["queue"] = "on a `human` step, which no worker performs"
         if kind not in ("script", "prompt") and not any(c.script for c in self._keys.checks):
             reasons |= dict.fromkeys(["env", "cwd"], f"on a `{kind}` step, which runs no script")
         for key in reasons.keys() & self._written.keys():
@@ -149,7 +152,7 @@ class StepCompiler:
             return Human(source.template(place, keys.human), approval=keys.schema_ is None)
         with source.placing(place):
             if keys.python is not None:
-                return Python(load_function(keys.python, source.folder))
+                return Python(load_function(keys.python, source.folder), keys.python.split(":")[0])
             if keys.uses is not None:
                 return Uses(self._load(keys.uses), source.value(self._at("with"), keys.with_ or {}))
         return Value(source.value(place, keys.value))

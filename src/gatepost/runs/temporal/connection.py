@@ -1,0 +1,53 @@
+"""Reaching Temporal, and waiting for it while it is away."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
+
+from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
+from temporalio.client import Client
+from temporalio.envconfig import ClientConfig
+from temporalio.service import RPCError, RPCStatusCode
+
+from gatepost._errors import UsageError
+
+T = TypeVar("T")
+
+_CONNECT_SECONDS = 10
+_PASSING = (
+    RPCStatusCode.ABORTED,
+    RPCStatusCode.CANCELLED,
+    RPCStatusCode.DEADLINE_EXCEEDED,
+    RPCStatusCode.INTERNAL,
+    RPCStatusCode.RESOURCE_EXHAUSTED,
+    RPCStatusCode.UNAVAILABLE,
+    RPCStatusCode.UNKNOWN,
+)
+
+
+async def connect(address: str) -> Client:
+    """Temporal's own variables give the namespace, TLS and an API key. Raises `UsageError`."""
+    try:
+        settings = ClientConfig.load_client_connect_config(disable_file=True)
+        settings["target_host"] = address
+        async with asyncio.timeout(_CONNECT_SECONDS):
+            client = await Client.connect(**settings)
+            request = DescribeNamespaceRequest(namespace=client.namespace)
+            await client.workflow_service.describe_namespace(request, retry=True)
+    except (RuntimeError, ValueError, TimeoutError, RPCError) as error:
+        raise UsageError(
+            f"Temporal at {address} cannot be used: {str(error) or 'it does not answer'}; "
+            "start it, or correct --temporal"
+        ) from None
+    return client
+
+
+async def patiently(call: Callable[[], Awaitable[T]]) -> T:
+    """The SDK gives up after ten seconds, and a restart may take longer."""
+    while True:
+        try:
+            return await call()
+        except RPCError as error:
+            if error.status not in _PASSING:
+                raise
+        await asyncio.sleep(0.5)

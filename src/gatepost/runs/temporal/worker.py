@@ -1,0 +1,137 @@
+"""The worker's side: taking tickets from Temporal, and performing their tasks."""
+
+import asyncio
+import traceback
+from collections.abc import Callable, Sequence
+from contextlib import AsyncExitStack
+from datetime import timedelta
+from pathlib import Path
+
+from temporalio import activity
+from temporalio.client import AsyncActivityCancelledError, Client
+from temporalio.exceptions import ApplicationError
+from temporalio.service import RPCError
+from temporalio.worker import UnsandboxedWorkflowRunner, Worker
+
+from gatepost._errors import GatepostError
+from gatepost.runs.journal import Journal
+from gatepost.runs.observer import Observer
+from gatepost.runs.paths import TaskPath
+from gatepost.runs.temporal.assignment import Assignment, VoidTicketError
+from gatepost.runs.temporal.checkout import Checkout, RefusalError
+from gatepost.runs.temporal.connection import connect, patiently
+from gatepost.runs.temporal.protocol import ACTIVITY, DEFAULT_QUEUE, Receipt, TaskWorkflow, Ticket
+
+_BEAT = timedelta(seconds=0.5)
+"""A heartbeat's answer is also how a worker hears of `cancel`."""
+_AFTER_REFUSAL = timedelta(seconds=0.2)
+_IDLE_SECONDS = 60
+
+
+async def work(
+    address: str,
+    journal: Journal,
+    folder: Path,
+    *,
+    queues: Sequence[str],
+    concurrency: int,
+    say: Callable[[str], None],
+) -> None:
+    """Until cancelled. The tasks in hand are then stopped, and Temporal gives them to others."""
+    checkout, client = Checkout(folder), await connect(address)
+    performer = _Performer(client, journal, checkout, _Log(say))
+    queues = list(dict.fromkeys(queues or [DEFAULT_QUEUE]))
+    async with AsyncExitStack() as running:
+        running.push_async_callback(performer.release, 0)
+        for queue in queues:
+            worker = Worker(
+                client,
+                task_queue=queue,
+                workflows=[TaskWorkflow],
+                activities=[performer.perform],
+                workflow_runner=UnsandboxedWorkflowRunner(),
+                # Then no task's end waits on the worker that saw its start.
+                max_cached_workflows=0,
+                max_concurrent_activities=concurrency,
+                max_heartbeat_throttle_interval=_BEAT,
+            )
+            await running.enter_async_context(worker)
+        say(f"worker {client.identity} serves {', '.join(queues)} from {folder.absolute()}")
+        while True:
+            await asyncio.sleep(_IDLE_SECONDS)
+            await performer.release(_IDLE_SECONDS)
+
+
+class _Log(Observer):
+    def __init__(self, say: Callable[[str], None]) -> None:
+        self.say = say
+
+    def warn(self, message: str) -> None:
+        self.say(f"warning: {message}")
+
+
+class _Performer:
+    def __init__(self, client: Client, journal: Journal, checkout: Checkout, log: _Log) -> None:
+        self._client = client
+        self._journal = journal
+        self._checkout = checkout
+        self._log = log
+        self._assignments: dict[tuple[str, float], Assignment] = {}
+
+    @activity.defn(name=ACTIVITY)
+    async def perform(self, ticket: Ticket) -> Receipt:
+        beating = asyncio.create_task(_beat())
+        task, worker = f"run {ticket.run_id}, {ticket.path}", f"worker {self._client.identity}"
+        try:
+            receipt = await self._perform(ticket)
+        except VoidTicketError:
+            receipt = Receipt(None)
+        except RefusalError as refusal:
+            cause = f"\n{refusal.__cause__}" if refusal.__cause__ else ""
+            self._log.say(f"{task}: refused: {refusal}{cause}")
+            message = f"{worker} refused it: {refusal}"
+            raise ApplicationError(message, next_retry_delay=_AFTER_REFUSAL) from None
+        except Exception as error:
+            is_expected = isinstance(error, GatepostError)
+            self._log.say(f"{task}: {error if is_expected else traceback.format_exc()}")
+            # Its text may quote a document.
+            raise ApplicationError(f"{worker} met a {type(error).__name__}; see its log") from None
+        except asyncio.CancelledError:
+            self._log.say(f"{task}: stopped")
+            raise
+        finally:
+            beating.cancel()
+        self._log.say(f"{task}: {receipt.state or 'no longer wanted'}")
+        return receipt
+
+    async def _perform(self, ticket: Ticket) -> Receipt:
+        if not (run := self._journal.run(ticket.run_id)):
+            raise RefusalError("its journal does not have the run; give it the same --db")
+        if run.claimed != ticket.claim or run.status != "running" or run.cancel_requested:
+            raise VoidTicketError
+        key = (run.id, run.claimed)
+        if key not in self._assignments:
+            self._assignments[key] = Assignment(self._journal, run, self._checkout, self._log)
+        path = TaskPath.parse(ticket.path)
+        outcome = await self._assignments[key].perform(path, self._require_ticket)
+        return Receipt(outcome.state.value, outcome.again)
+
+    async def _require_ticket(self) -> None:
+        """A worker that stalled sees time-outs that are not the task's fault."""
+        handle = self._client.get_async_activity_handle(task_token=activity.info().task_token)
+        try:
+            await patiently(handle.heartbeat)
+        except (RPCError, AsyncActivityCancelledError):
+            raise VoidTicketError from None
+
+    async def release(self, idle_seconds: float) -> None:
+        """Free the models and scratch folders of the runs that have sent nothing for so long."""
+        idle = [k for k, held in self._assignments.items() if held.idle_seconds >= idle_seconds]
+        for assignment in [self._assignments.pop(key) for key in idle]:
+            await assignment.aclose()
+
+
+async def _beat() -> None:
+    while True:
+        await asyncio.sleep(_BEAT.total_seconds())
+        activity.heartbeat()
