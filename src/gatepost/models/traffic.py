@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import AsyncIterator, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from typing import ClassVar
+from urllib.request import getproxies
 
 import httpx2
 
@@ -22,6 +23,8 @@ class Traffic:
         """How many requests have had a good answer."""
         self._key = (asyncio.get_running_loop(), url)
         self._tls = httpx2.create_ssl_context()
+        # Looked up once, since each new client would read the whole environment.
+        self._uses_proxies = bool(getproxies())
         self._idle: list[httpx2.AsyncClient] = []
         self._limits: Counter[int] = Counter()
         self._window = math.inf
@@ -85,5 +88,7 @@ class Traffic:
     def _new_client(self) -> httpx2.AsyncClient:
         # A client for each connection: its own pool looks at every connection on every request.
         return httpx2.AsyncClient(
-            verify=self._tls, timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS)
+            verify=self._tls,
+            trust_env=self._uses_proxies,
+            timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
         )

@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager, nullcontext
 from dataclasses import dataclass
 from email.utils import mktime_tz, parsedate_tz
+from functools import cached_property
 from typing import Any
 
 import httpx2
@@ -28,9 +29,13 @@ class Response:
     status: int
     data: Any
     """The body as JSON, or None if it is not."""
-    complaint: str
-    """What the server says is wrong, in one line that is safe to show."""
+    explain: Callable[[], str]
     headers: httpx2.Headers
+
+    @cached_property
+    def complaint(self) -> str:
+        """What the server says is wrong, in one line that is safe to show."""
+        return self.explain()
 
     @property
     def is_passing_fault(self) -> bool:
@@ -130,8 +135,11 @@ class Transport:
                     raise ModelError(REPLY_BYTES.refusal(f"the reply of {self._model}"))
         text = body.decode("utf-8-sig", errors="replace")
         data = json_or_none(text)
-        complaint = self._one_line(_error_message(data) or text) or response.reason_phrase
-        return Response(response.status_code, data, complaint, response.headers)
+
+        def explain() -> str:
+            return self._one_line(_error_message(data) or text) or response.reason_phrase
+
+        return Response(response.status_code, data, explain, response.headers)
 
     def _one_line(self, text: str) -> str:
         # Masked before it is cut, so that no part of a key is left.
