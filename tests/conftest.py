@@ -29,7 +29,9 @@ def new_journal(request):
 def no_ambient_settings(monkeypatch):
     """No test may reach the developer's own journal, models or keys."""
     for name in list(os.environ):
-        if name.startswith(("GATEPOST_", "OPENAI_", "ANTHROPIC_", "LLAMA_", "OLLAMA_", "VLLM_")):
+        if name.startswith(
+            ("GATEPOST_", "OPENAI_", "ANTHROPIC_", "LLAMA_", "OLLAMA_", "VLLM_", "TEMPORAL_")
+        ):
             monkeypatch.delenv(name)
 
 
