@@ -52,6 +52,8 @@ class Workplace:
     """On top of this process's own variables."""
     tools: tuple[str, ...] = ()
     """The agent's own tools that the step grants."""
+    unrestricted: bool = False
+    """Claude Code is to skip its permission checks."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -36,7 +36,10 @@ class ClaudeModel(AgentModel):
     def _arguments(self, request: Request, resume: str | None, scratch: Path) -> list[str]:
         # Only --verbose shows the earlier pieces of a reply that was cut off and continued.
         flags = ["-p", "--output-format", "json", "--verbose", "--safe-mode", "--strict-mcp-config"]
-        flags += self._permissions(request.workplace.tools)
+        if request.workplace.unrestricted:
+            flags += ["--dangerously-skip-permissions"]
+        else:
+            flags += self._permissions(request.workplace.tools)
         if self._spec.name:
             flags += ["--model", self._spec.name]
         system = "\n\n".join(each.content for each in request.messages if each.role == "system")

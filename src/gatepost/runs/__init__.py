@@ -23,7 +23,7 @@ from gatepost.runs.owning import (
     workflow_of,
 )
 from gatepost.runs.paths import TaskPath, find_step
-from gatepost.runs.record import RunRecord, read_record
+from gatepost.runs.record import RunRecord, read_record, status_of
 from gatepost.runs.replay import replay_run
 from gatepost.runs.rows import FINISHED, RunRow, RunStatus, TaskRow, TryRow
 from gatepost.runs.supervisor import Supervisor
@@ -73,6 +73,7 @@ __all__ = [
     "replay_run",
     "resume",
     "run",
+    "status_of",
     "taken_over",
     "taken_over_in_turn",
     "task_detail",

@@ -97,7 +97,12 @@ def _workplace(prompt: Prompt, sight: Sight, run_id: str) -> Workplace:
     try:
         if not folder.is_dir():
             raise TaskError(f"the working folder {folder} does not exist; correct `cwd`")
-        return Workplace(folder=folder, env=task_variables(sight, run_id), tools=prompt.agent_tools)
+        return Workplace(
+            folder=folder,
+            env=task_variables(sight, run_id),
+            tools=prompt.agent_tools,
+            unrestricted=prompt.unrestricted,
+        )
     except OSError as error:
         raise TaskError(f"the model's program could not be started: {error}") from None
 

@@ -16,7 +16,7 @@ from gatepost._limits import REPLY_BYTES
 from gatepost.models import ModelPool
 from gatepost.repair import model_chain
 from gatepost.runs import Options, Supervisor, open_journal
-from gatepost.server import api, proxy
+from gatepost.server import api, proxy, ripline
 from gatepost.server.errors import handle_errors
 from gatepost.server.guard import Guard, is_loopback
 from gatepost.server.site import Site, Upstream
@@ -80,6 +80,7 @@ def _app(site: Site) -> FastAPI:
     app.state.site = site
     app.include_router(api.router)
     app.include_router(proxy.router)
+    app.include_router(ripline.router)
     add_viewer(app)
     handle_errors(app)
     return app

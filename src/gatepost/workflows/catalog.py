@@ -15,10 +15,12 @@ from gatepost._yaml import read_yaml
 from gatepost.contracts import Contract, load_detached
 from gatepost.workflows.load import load_workflow
 from gatepost.workflows.model import Workflow
+from gatepost.workflows.ripline import pipeline_name
 
 _DEEPEST = 3
 _NOT_THE_USERS = ("node_modules", "venv", "__pycache__")
 _NAME_KEY = re.compile(r"""^workflow: *["']?([^\n"'#]*)""", re.M)
+_WORKFLOW_KEY = re.compile(r"""(^ ?|[{,] *)["']?(workflow|steps)\b""", re.M)
 
 
 @dataclass(frozen=True)
@@ -79,7 +81,9 @@ class Catalog:
             is_deepest = len(Path(folder).relative_to(self.folder).parts) >= _DEEPEST
             inner[:] = [n for n in inner if not (is_deepest or n[0] == "." or n in _NOT_THE_USERS)]
             paths = (
-                Path(folder, n) for n in files if n.endswith((".yml", ".yaml")) and n[0] != "."
+                Path(folder, n)
+                for n in files
+                if n.endswith((".yml", ".yaml", ".json")) and n[0] != "."
             )
             yield from (path for path in paths if self.holds(path) and path.is_file())
 
@@ -96,11 +100,16 @@ class Catalog:
 
 def _read_name(path: Path) -> str | None:
     """None for a file that is not meant as a workflow. A broken one still gets a name."""
+    if (other := pipeline_name(path)) or path.suffix == ".json":
+        return other
     try:
         data = read_yaml(path).data
     except UsageError:
         with suppress(UsageError):
-            if match := _NAME_KEY.search(read_text(path, WORKFLOW_BYTES)):
+            text = read_text(path, WORKFLOW_BYTES)
+            if not _WORKFLOW_KEY.search(text):
+                return None  # Another tool's, with tags or templates of its own.
+            if match := _NAME_KEY.search(text):
                 return match[1].strip() or path.stem
         return path.stem
     if not (isinstance(data, dict) and data.keys() & {"workflow", "steps"}):

@@ -10,10 +10,11 @@ from gatepost.workflows.graph import check_graph
 from gatepost.workflows.keys import read_keys
 from gatepost.workflows.laisi import load_laisi
 from gatepost.workflows.model import Budget, Step, Workflow
+from gatepost.workflows.ripline import load_pipeline
 from gatepost.workflows.source import Source
 from gatepost.workflows.steps import StepCompiler
 
-_OTHER_FORMATS: list[Callable[[Path], Workflow | None]] = [load_laisi]
+_OTHER_FORMATS: list[Callable[[Path], Workflow | None]] = [load_pipeline, load_laisi]
 """Each gives None for a path that is not in its format, and recognises its own `Workflow.path`."""
 
 

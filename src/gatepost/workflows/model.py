@@ -131,6 +131,8 @@ class Prompt:
     cache: bool = False
     agent_tools: tuple[str, ...] = ()
     """An agent's own tools that the step grants."""
+    unrestricted: bool = False
+    """The user lets the agent do anything without asking."""
     tools: tuple[Tool, ...] = ()
     max_tool_rounds: int = 0
 
