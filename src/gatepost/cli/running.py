@@ -34,7 +34,7 @@ def run(
     workflow = load_workflow(file)
     inputs = gather_inputs(workflow.input, input_file, pairs or [], {})
     if profile or not no_profile:
-        inputs = with_profile(workflow, profile, inputs)
+        inputs = with_profile(workflow, profile, inputs, lambda text: note(f"warning: {text}"))
     chosen = run_options(model, base_url, concurrency, allow_host, temporal)
     with open_journal(db, create=True) as journal:
         return drive_and_report(

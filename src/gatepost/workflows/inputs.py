@@ -1,6 +1,6 @@
 """A run's inputs, from a file and from `key=value` pairs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +31,9 @@ def gather_inputs(
     return inputs
 
 
-def with_profile(workflow: Workflow, profile: str | None, inputs: Any) -> Any:
+def with_profile(
+    workflow: Workflow, profile: str | None, inputs: Any, warn: Callable[[str], None]
+) -> Any:
     """The inputs, on top of those of a profile, which is a file or the name of one."""
     if not (profile := profile or workflow.default_profile):
         return inputs
@@ -44,6 +46,8 @@ def with_profile(workflow: Workflow, profile: str | None, inputs: Any) -> Any:
         raise UsageError("a profile is a map, with its values in a map under `inputs`", file=path)
     if not isinstance(inputs, dict):
         raise UsageError("the inputs must be a map, since a profile adds to them")
+    for key in data.keys() - {"name", "description", "inputs"}:
+        warn(f"{path}: `{key}` is ignored: a profile gives only inputs")
     return given | inputs
 
 
