@@ -180,6 +180,7 @@ def test_a_watchlist_with_no_live_feed_fails(reader):
 
 
 @pytest.mark.slow
+@pytest.mark.timeout(900)
 def test_the_embedded_model_writes_linked_notes(reader):
     record = gatepost.run(EXAMPLE / "workflow.yml", inputs={"notes": str(reader.notes)})
     assert record.status == "succeeded", record.error
