@@ -34,6 +34,12 @@ def test_any_text_is_a_node_id():
     assert found["s"]["output"] == "a-b\n"
 
 
+def test_the_commands_find_a_node_whose_id_looks_like_a_path(project):
+    run(data("a/b", 1), data("c", 2))
+    forked = project.cli("fork", "last", "--from", "a/b")
+    assert (forked.status, "a/b: done" in forked.err) == (0, True)
+
+
 def test_yaml_is_version_1_2(project):
     project.write(
         "p.yaml",
@@ -52,6 +58,7 @@ def test_a_transform_runs_statements_and_assigns():
     body = "(() => { let sum = 0; for (const n of inputs.ns) sum += n; return `${sum}!` })()"
     found = values(js("t", body, assigns="k"), js("u", "{ k: artifacts.k }"), inputs={"ns": [1, 2]})
     assert found == {"t": "3!", "u": {"k": "3!"}}
+    assert values(js("t", "var n = 1; n + 1;")) == {"t": 2}
 
 
 @pytest.mark.parametrize(

@@ -70,9 +70,10 @@ class Progress(Observer):
             return
         if row.status != "skipped":
             step.started = step.started or max(row.started, self._began)
-        if row.path == row.step:
+        is_step = row.path == str(TaskPath(step=row.step))
+        if is_step:
             step.finished = row.finished
-        if row.path == row.step or time.monotonic() - step.told > _SECONDS_BETWEEN_COUNTS:
+        if is_step or time.monotonic() - step.told > _SECONDS_BETWEEN_COUNTS:
             self.show_step(row.step)
 
     def tried(self, row: TryRow) -> None:
@@ -96,7 +97,7 @@ class Progress(Observer):
         path = TaskPath.parse(row.path)
         if path.scope or not (step := self.steps.get(path.step)):
             return None
-        if row.path == path.step:
+        if path == path.whole_step:
             step.status, step.items = _WORDS.get(row.status, row.status), row.items
         elif path.item is None:
             step.rounds += row.status in FINISHED

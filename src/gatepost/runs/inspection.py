@@ -34,7 +34,9 @@ def run_summary(journal: Journal, run: RunRow) -> dict[str, Any]:
 def find_task(journal: Journal, run: RunRow, name: str) -> TaskPath:
     """`name` is a task's path, or the id of a step, which need not have started."""
     step_ids = [step["id"] for step in loads(run.steps)]
-    if name and (name in step_ids or journal.task(run.id, name)):
+    if name in step_ids:
+        return TaskPath(step=name)
+    if name and journal.task(run.id, name):
         return TaskPath.parse(name)
     paths = [state.path for state in journal.states(run.id) if state.path]
     hint = (

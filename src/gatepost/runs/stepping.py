@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from gatepost.runs.paths import ROOT
+from gatepost.runs.paths import ROOT, TaskPath
 from gatepost.runs.planner import Outcome, Perform, Planner, State, Task
 from gatepost.workflows import Workflow
 
@@ -42,4 +42,4 @@ def _next_ready(workflow: Workflow, known: Mapping[str, Outcome]) -> str:
 
 
 def _state(known: Mapping[str, Outcome], step_id: str) -> State:
-    return known.get(step_id, Outcome(State.OPEN)).state
+    return known.get(str(TaskPath(step=step_id)), Outcome(State.OPEN)).state

@@ -58,7 +58,7 @@ class Code:
             self.first_name = None if self._path[1] in _LITERALS else self._path[1]
         else:
             self._script = JavaScript(source)
-            self.fault = self._script.syntax_error()
+            self.fault = self._script.fault
 
     def __str__(self) -> str:
         return f"`{shorten(self.source, 60, placeholder=' ...')}`"

@@ -48,16 +48,13 @@ class JavaScript:
             raise UsageError(
                 "this JavaScript needs the extra `ripline`; in a clone: pip install '.[ripline]'"
             )
-        self._source = "(" + source.rstrip().removesuffix(";") + "\n)"
+        self._source = f"({source.removesuffix(';')}\n)"
+        self.fault = _syntax_error(self._source)
+        if self.fault and not _syntax_error(source):
+            # Statements, whose last one gives the value.
+            self._source, self.fault = source, None
         self.chains = [tuple(chain.split(".")) for chain in set(_CHAIN.findall(source))]
         """Every run of dotted names in it, such as `artifacts.plan.text`."""
-
-    def syntax_error(self) -> str | None:
-        try:
-            _run("void new Function(JSON.parse(given))", dumps(f"return {self._source}"))
-        except EvaluationError as error:
-            return str(error)
-        return None
 
     def evaluate(self, scope: Mapping[str, Any], form: Form) -> Any:
         used = {
@@ -80,6 +77,13 @@ class JavaScript:
             return loads_exact(text)[0]
         except RecursionError:
             raise OverLimitError("its value is nested too deeply") from None
+
+
+def _syntax_error(program: str) -> str | None:
+    """The whole is parsed before its first statement runs, and that one ends it."""
+    check = "try { (0, eval)(JSON.parse(given)) } catch (e) { e === 0 ? null : String(e) }"
+    fault: str | None = _run(check, dumps(f"throw 0; {program}"))
+    return fault
 
 
 def _named_part(value: Any, chains: list[tuple[str, ...]], path: tuple[str, ...]) -> Any:
