@@ -166,7 +166,7 @@ class ServedModel(Model):
         elif 300 <= response.status < 400:
             remedy = "redirects are not followed, so set the base URL to the final address"
         elif response.status == 200:
-            return ModelError(f"{said}; that is not a chat completion, so check the base URL")
+            return ModelDownError(f"{said}; that is not a chat completion, so check the base URL")
         elif self._is_too_long(response):
             return ModelError(f"{said}; shorten the prompt, or give the model a larger context")
         elif response.status == 429 or response.status >= 500:
