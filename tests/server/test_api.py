@@ -1,17 +1,23 @@
+import asyncio
+import json
 import os
 import signal
+import threading
 from itertools import islice
+from types import SimpleNamespace
 
 import pytest
-from support.project import Project, wait_until
+from support.project import PATIENCE, Project, wait_until
 from support.schemas import COUNT, INVOICE, INVOICE_XSD
 from support.server import Server
 
 import gatepost
+from gatepost.server.api import Validation, validate
 
 FILES = {
     "invoice.xsd": INVOICE_XSD,
     "replies.yml": "say: [hello]",
+    "mkdocs.yml": "site_name: !ENV NAME",
     "broken.yml": "workflow: broken\nsteps: [",
     "double.yml": f"""
         workflow: double
@@ -204,3 +210,42 @@ def test_a_token_guards_the_api_and_is_kept_from_scripts(project, monkeypatch):
 def test_an_address_beyond_loopback_needs_a_token(project):
     ran = project.cli("serve", "--host", "0.0.0.0")
     assert (ran.status, "--token" in ran.err) == (2, True)
+
+
+def test_a_name_with_a_slash_can_be_read_and_started(project):
+    project.write("a.yml", "{workflow: team/a, steps: [{id: a, value: 1}]}")
+    with Server(project.folder) as server:
+        assert server.get("/api/workflows/team%2Fa").json()["name"] == "team/a"
+        assert server.settled(server.start("team%2Fa"))["output"] == 1
+
+
+def test_a_reason_that_would_be_lost_is_refused(served):
+    run_id = served.start("asks")
+    served.settled(run_id)
+    body = {"value": {"n": 1}, "reason": "I counted"}
+    response = served.post(f"/api/runs/{run_id}/steps/each[0]/answer", json=body)
+    assert (response.status_code, served.record(run_id)["status"]) == (422, "waiting")
+
+
+def test_a_slow_validation_holds_up_nothing_else():
+    began, others_went_on = threading.Event(), threading.Event()
+
+    def contract(schema, root):
+        began.set()
+        assert others_went_on.wait(PATIENCE)
+        return gatepost.Contract.load(schema)
+
+    async def meanwhile():
+        await asyncio.to_thread(began.wait)
+        others_went_on.set()
+
+    async def both():
+        site = SimpleNamespace(catalog=SimpleNamespace(contract=contract))
+        return await asyncio.gather(validate(site, Validation(schema={}, text="1")), meanwhile())
+
+    assert json.loads(asyncio.run(both())[0].body)["ok"]
+
+
+def test_a_body_over_the_limit_names_the_limit(served):
+    body = b" " * (16 * 1024 * 1024 + 1)
+    assert "GATEPOST_MAX_REPLY_BYTES" in served.post("/api/validate", content=body).json()["error"]

@@ -1,13 +1,16 @@
 """The official OpenAI client, with its default retries, against a stand-in for the model."""
 
+import json
 import os
 from collections import deque
+from http.client import HTTPConnection
+from select import select
 
 import openai
 import pytest
 from pydantic import BaseModel
-from support.model_server import ModelServer, completion, failure, tool_calls
-from support.project import Project
+from support.model_server import Answer, ModelServer, completion, failure, tool_calls
+from support.project import PATIENCE, Project
 from support.schemas import INVOICE, INVOICE_XSD
 from support.server import Server
 
@@ -186,3 +189,43 @@ def test_a_field_that_the_backend_lacks_is_refused(project):
                 chat.create(**ASK, **field)
             assert [caught.value.param] == list(field)
         assert chat.create(**ASK, top_p=1, n=1).choices[0].message.content == "hello"
+
+
+def test_a_sampling_hint_that_the_backend_lacks_is_left_out_and_named(project):
+    project.write("reply.sh", """#!/bin/sh\necho '{"n": 1}'\n""").chmod(0o755)
+    with Server(project.folder, "-m", "command:./reply.sh") as server:
+        chat = openai.OpenAI(base_url=f"{server.url}/v1", api_key="none").chat.completions
+        for asked in (ASK, COUNTED):
+            response = chat.with_raw_response.create(**asked, temperature=0.7, top_p=0.9)
+            assert json.loads(response.parse().choices[0].message.content) == {"n": 1}
+            assert response.headers["Gatepost-Ignored"] == "temperature, top_p"
+
+
+def test_a_client_that_leaves_stops_its_call(project):
+    project.write("reply.sh", "#!/bin/sh\nexec sleep 100 > pipe\n").chmod(0o755)
+    os.mkfifo(project.folder / "pipe")
+    with Server(project.folder, "-m", "command:./reply.sh") as server:
+        client = HTTPConnection(server.url.removeprefix("http://"))
+        headers = {"Content-Type": "application/json"}
+        client.request("POST", "/v1/chat/completions", json.dumps(COUNTED), headers)
+        with (project.folder / "pipe").open() as held_by_the_model:
+            client.close()
+            assert select([held_by_the_model], [], [], PATIENCE)[0]
+
+
+def test_a_route_that_the_proxy_lacks_points_to_the_one_it_has(proxy):
+    with pytest.raises(openai.NotFoundError, match="/v1/chat/completions"):
+        proxy.client.responses.create(model="any", input="How many?")
+
+
+def test_a_web_page_in_place_of_the_model_is_not_blamed_on_the_client(proxy):
+    proxy.play(Answer(b"<html>Sign in</html>"))
+    with pytest.raises(openai.InternalServerError, match="not a chat completion") as caught:
+        proxy.chat.create(**COUNTED)
+    assert caught.value.status_code == 502
+
+
+def test_a_request_over_the_limit_is_refused_in_openais_format(proxy):
+    with pytest.raises(openai.APIStatusError) as caught:
+        proxy.chat.create(model="any", messages=[{"role": "user", "content": "x" * 2**24}])
+    assert (caught.value.status_code, caught.value.type) == (413, "invalid_request_error")

@@ -10,6 +10,7 @@ from pydantic import Field
 
 from gatepost._errors import InputError, UsageError
 from gatepost._json import dumps
+from gatepost._threads import in_daemon_thread
 from gatepost.contracts import Verdict, verdict_data
 from gatepost.runs import (
     Journal,
@@ -76,13 +77,13 @@ async def workflows(site: Served) -> Response:
     return Json({"workflows": list_workflows(site.catalog)})
 
 
-@router.get("/workflows/{name}", response_model=shapes.Definition)
+@router.get("/workflows/{name:path}", response_model=shapes.Definition)
 async def workflow(site: Served, name: str) -> Response:
     """A workflow's steps and contracts."""
     return Json(definition_of(site.catalog.workflow(name)))
 
 
-@router.post("/workflows/{name}/runs", status_code=202, response_model=shapes.Started)
+@router.post("/workflows/{name:path}/runs", status_code=202, response_model=shapes.Started)
 async def start_run(site: Served, name: str, body: Start | None = None) -> Response:
     """Start a run. Inputs that fail their contract give 422, with the violations."""
     body = body or Start.model_validate({})
@@ -165,8 +166,13 @@ async def answer(site: Served, run_id: str, step: str, body: Answer) -> Response
 @router.post("/validate", response_model=shapes.VerdictShape)
 async def validate(site: Served, body: Validation) -> Response:
     """The gate alone. A rejected text is a 200 whose `ok` is false."""
-    contract = site.catalog.contract(body.schema_, body.root)
-    return Json(verdict_data(contract.check(body.text, strict=body.strict)))
+
+    def check() -> Response:
+        contract = site.catalog.contract(body.schema_, body.root)
+        return Json(verdict_data(contract.check(body.text, strict=body.strict)))
+
+    # A large text takes seconds, in which runs and other requests must go on.
+    return await in_daemon_thread(check)
 
 
 def _started(run_id: str) -> Response:
@@ -177,6 +183,8 @@ async def _give(question: Question, body: Answer) -> Verdict:
     has_value = "value" in body.model_fields_set
     if body.approve + body.reject + has_value + (body.text is not None) != 1:
         raise UsageError("give one of `approve`, `reject`, `text` and `value`")
+    if body.reason is not None and not body.reject:
+        raise UsageError("`reason` is kept only with `reject`; leave it out")
     if body.reject:
         question.refuse(body.reason)
         return Verdict()

@@ -12,7 +12,6 @@ import uvicorn
 from fastapi import FastAPI
 
 from gatepost._errors import UsageError
-from gatepost._limits import REPLY_BYTES
 from gatepost.models import ModelPool
 from gatepost.repair import model_chain
 from gatepost.runs import Options, Supervisor, open_journal
@@ -71,15 +70,15 @@ def _app(site: Site) -> FastAPI:
         title="Gatepost",
         version=metadata.version("gatepost"),
         lifespan=lifespan,
-        max_body_size=REPLY_BYTES.value,
         # FastAPI's own pages load their scripts from elsewhere.
         docs_url=None,
         redoc_url=None,
         redirect_slashes=False,
     )
     app.state.site = site
-    app.include_router(api.router)
+    # Routes are tried in order, and the proxy is where time counts.
     app.include_router(proxy.router)
+    app.include_router(api.router)
     app.include_router(ripline.router)
     add_viewer(app)
     handle_errors(app)

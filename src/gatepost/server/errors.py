@@ -58,7 +58,10 @@ def handle_errors(app: FastAPI) -> None:
 
     @app.exception_handler(HTTPException)
     async def of_http(request: Request, error: HTTPException) -> Response:
-        return failure(request.scope["path"], error.status_code, error.detail, (), error.headers)
+        path, status, message = request.scope["path"], error.status_code, error.detail
+        if status == 404:
+            message = f"nothing is at {path}; the proxy is /v1/chat/completions, and /docs has all"
+        return failure(path, status, message, (), error.headers)
 
     @app.exception_handler(RequestValidationError)
     async def of_the_request(request: Request, error: RequestValidationError) -> Response:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Header, Response
+from fastapi import Request as Connection
 
 from gatepost._errors import ModelError, UsageError
 from gatepost._json import dumps
@@ -25,10 +26,21 @@ from gatepost.server.completions import ChatRequest, UnsupportedError, completio
 from gatepost.server.contracts import requested_contract
 from gatepost.server.errors import openai_failure
 from gatepost.server.site import Served, Upstream
-from gatepost.server.wire import ExactRoute, Json
+from gatepost.server.wire import ExactRoute, Json, while_connected
 
 _STATUSES = {ModelTimeoutError: 504, ModelDownError: 502, ModelSetupError: 502}
 _ABOUT_TOOLS = ("tools", "tool_choice", "parallel_tool_calls")
+_HINTS = (
+    "frequency_penalty",
+    "presence_penalty",
+    "reasoning_effort",
+    "seed",
+    "temperature",
+    "top_k",
+    "top_p",
+    "verbosity",
+)
+"""They only sway the wording, so a reply made without them is still what was asked for."""
 
 router = APIRouter(
     prefix="/v1",
@@ -49,6 +61,7 @@ async def models(site: Served) -> Response:
 
 @router.post("/chat/completions")
 async def chat_completions(
+    connection: Connection,
     site: Served,
     body: ChatRequest,
     gatepost_contract: Annotated[
@@ -58,7 +71,7 @@ async def chat_completions(
     """A valid document or an error. A request with no contract passes through."""
     contract = requested_contract(site.catalog, gatepost_contract, body.response_format)
     try:
-        whole, calls = await _complete(site.upstream, body, contract)
+        whole, headers = await while_connected(connection, _complete(site.upstream, body, contract))
     except UnsupportedError as error:
         return openai_failure(400, str(error), param=error.param, code="unsupported_value")
     except RejectedError as error:
@@ -69,7 +82,6 @@ async def chat_completions(
     except ModelError as error:
         status = next((s for kind, s in _STATUSES.items() if isinstance(error, kind)), 400)
         return openai_failure(status, str(error), code="model_error")
-    headers = {"Gatepost-Calls": str(calls)}
     if not body.stream:
         return Json(whole, headers=headers)
     with_usage = bool(body.stream_options and body.stream_options.include_usage)
@@ -80,22 +92,25 @@ async def chat_completions(
 
 async def _complete(
     upstream: Upstream, body: ChatRequest, contract: Contract | None
-) -> tuple[dict[str, Any], int]:
-    """The completion, and how many calls it took."""
+) -> tuple[dict[str, Any], dict[str, str]]:
+    """The completion, and the headers that say how it came about."""
     try:
         chain = [upstream.pool.get(spec) for spec in upstream.chain]
     except UsageError as error:
         raise ModelSetupError(str(error)) from None
     request = _request(body, chain, is_gated=contract is not None)
-    for spec, model in zip(upstream.chain, chain, strict=True):
-        _refuse_what_it_would_ignore(spec, model, request)
+    ignored = {
+        model.name: _ignored_hints(spec, model, request)
+        for spec, model in zip(upstream.chain, chain, strict=True)
+    }
     if contract is None:
-        return await _pass_through(chain, request)
-    tally = _Tally()
-    verdict = await obtain(_job(request, contract, upstream.max_retries), chain, tally)
-    assert verdict.text is not None
-    usage = usage_of(tally.tries)
-    return completion(tally.tries[-1].model, Reply(text=verdict.text), usage), len(tally.tries)
+        whole, calls = await _pass_through(chain, request)
+    else:
+        whole, calls = await _gated(chain, _job(request, contract, upstream.max_retries))
+    headers = {"Gatepost-Calls": str(calls)}
+    if hints := ignored[whole["model"]]:
+        headers["Gatepost-Ignored"] = ", ".join(hints)
+    return whole, headers
 
 
 def _request(body: ChatRequest, chain: Sequence[Model], *, is_gated: bool) -> Request:
@@ -117,7 +132,8 @@ def _request(body: ChatRequest, chain: Sequence[Model], *, is_gated: bool) -> Re
     return replace(request, tools=(), chat_fields=fields)
 
 
-def _refuse_what_it_would_ignore(spec: ModelSpec, model: Model, request: Request) -> None:
+def _ignored_hints(spec: ModelSpec, model: Model, request: Request) -> list[str]:
+    """Anything else that the model would ignore is refused."""
     sampling = {"temperature": request.temperature, "max_tokens": request.max_tokens}
     settings = BACKENDS[spec.backend].settings
     beyond = [key for key, value in sampling.items() if value is not None and key not in settings]
@@ -128,8 +144,9 @@ def _refuse_what_it_would_ignore(spec: ModelSpec, model: Model, request: Request
         beyond += ["tools[].function.strict" if k == "tools" else k for k in request.chat_fields]
         if any(message.native for message in request.messages):
             beyond.append("messages[].name")
-    if beyond:
-        raise UnsupportedError(beyond[0], f"{spec} does not take it; leave it out")
+    if demands := [name for name in beyond if name not in _HINTS]:
+        raise UnsupportedError(demands[0], f"{spec} does not take it; leave it out")
+    return beyond
 
 
 def _job(request: Request, contract: Contract, max_retries: int) -> Job:
@@ -144,6 +161,14 @@ def _job(request: Request, contract: Contract, max_retries: int) -> Job:
         max_tokens=request.max_tokens,
         chat_fields=request.chat_fields,
     )
+
+
+async def _gated(chain: Sequence[Model], job: Job) -> tuple[dict[str, Any], int]:
+    tally = _Tally()
+    verdict = await obtain(job, chain, tally)
+    assert verdict.text is not None
+    usage = usage_of(tally.tries)
+    return completion(tally.tries[-1].model, Reply(text=verdict.text), usage), len(tally.tries)
 
 
 async def _pass_through(chain: Sequence[Model], request: Request) -> tuple[dict[str, Any], int]:

@@ -1,14 +1,18 @@
 """JSON in and out: strict, within the limits, and with every number's digits."""
 
-from collections.abc import Callable, Coroutine
-from typing import Any
+import asyncio
+from collections.abc import AsyncGenerator, Callable, Coroutine
+from typing import Any, TypeVar
 
 from fastapi import HTTPException, Request, Response
 from fastapi.routing import APIRoute
 from pydantic import BaseModel, ConfigDict
 
 from gatepost._json import dumps, loads_exact
+from gatepost._limits import REPLY_BYTES
 from gatepost.contracts import parse_json
+
+T = TypeVar("T")
 
 
 class Body(BaseModel):
@@ -32,6 +36,14 @@ def read_json(body: bytes) -> Any:
 
 
 class _ExactRequest(Request):
+    async def stream(self) -> AsyncGenerator[bytes, None]:
+        # FastAPI's own limit answers in plain text, which no client of ours expects.
+        left = REPLY_BYTES.value
+        async for chunk in super().stream():
+            if (left := left - len(chunk)) < 0:
+                raise HTTPException(413, REPLY_BYTES.refusal("the body"))
+            yield chunk
+
     async def json(self) -> Any:
         return read_json(await self.body())
 
@@ -44,3 +56,17 @@ class ExactRoute(APIRoute):
             return await handle(_ExactRequest(request.scope, request.receive))
 
         return handle_exactly
+
+
+async def while_connected(request: Request, work: Coroutine[Any, Any, T]) -> T:
+    """Stops the work if the client leaves. The request's body must have been read."""
+    working, leaving = asyncio.create_task(work), asyncio.ensure_future(request.receive())
+    try:
+        await asyncio.wait([working, leaving], return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        leaving.cancel()
+        if working.cancel():
+            await asyncio.wait([working])
+    if working.cancelled():
+        raise HTTPException(499, "the client has left")
+    return working.result()
