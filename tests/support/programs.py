@@ -12,9 +12,17 @@ import pytest
 _CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "gatepost-tests"
 
 
+def _folder_of(package):
+    return _CACHE / package.replace("=", "-").replace("*", "")
+
+
+def is_installed(package):
+    return (_folder_of(package) / "complete").exists()
+
+
 def conda_program(package, program):
     """The path of `program` in a conda-forge package, such as `ollama=0.24.0=cpu*`."""
-    folder = _CACHE / package.replace("=", "-").replace("*", "")
+    folder = _folder_of(package)
     folder.mkdir(parents=True, exist_ok=True)
     with (folder / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
