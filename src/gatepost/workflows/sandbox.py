@@ -14,6 +14,7 @@ from jinja2.visitor import NodeTransformer
 
 from gatepost._errors import did_you_mean
 from gatepost._json import dumps
+from gatepost._limits import ITEMS
 from gatepost.workflows.model import XmlDocument
 
 _LAZY_FILTERS = (
@@ -163,6 +164,14 @@ def _listed(lazy: Callable[..., Any]) -> Callable[..., Any]:
     return eager
 
 
+def _range(*bounds: int) -> range:
+    """Jinja's own has a limit that cannot be adjusted."""
+    numbers = range(*bounds)
+    if numbers[ITEMS.value :]:
+        raise OverflowError(ITEMS.refusal("the range"))
+    return numbers
+
+
 def _environment() -> _Sandbox:
     sandbox = _Sandbox(
         undefined=Absent,
@@ -176,6 +185,7 @@ def _environment() -> _Sandbox:
     filters.update(float=_decimal, round=_round, length=_length, count=_length)
     filters.update(string=as_text, tojson=_to_json, join=_join)
     sandbox.tests["float"] = lambda value: isinstance(value, float | Decimal)
+    sandbox.globals["range"] = _range
     # A resumed run must compute what the first one would have.
     del filters["random"], sandbox.globals["lipsum"]
     return sandbox
