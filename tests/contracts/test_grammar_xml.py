@@ -146,3 +146,10 @@ def test_what_is_left_to_the_validator_is_listed_by_place(tmp_path, dialect, mar
 def test_an_unknown_dialect_is_refused(tmp_path):
     with pytest.raises(UsageError, match="use gbnf or lark"):
         xsd(tmp_path, child("r")).grammar("ebnf")
+
+
+def test_an_element_that_needs_one_of_no_options_is_never_written(tmp_path):
+    impossible = '<xs:element name="b" minOccurs="0"><xs:complexType><xs:choice/></xs:complexType>'
+    content = f"<xs:complexType><xs:sequence>{impossible}</xs:element></xs:sequence>"
+    contract = xsd(tmp_path, f'<xs:element name="a">{content}</xs:complexType></xs:element>')
+    assert_language(contract, accepted=["<a/>"], refused=["<a><b/></a>"])

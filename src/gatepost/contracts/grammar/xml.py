@@ -172,7 +172,8 @@ class XmlBuilder(Builder):
 
 
 def _has_children(node: Node) -> bool:
-    return isinstance(node, Record) and bool(node.content and node.content.particles)
+    content = node.content if isinstance(node, Record) else None
+    return bool(content and (content.particles or content.kind == "choice"))
 
 
 def _start(element: Element, scope: _Scope) -> str:

@@ -175,7 +175,7 @@ class _Translator:
         keys = _keys(list(declarations), set(), "")
         kind.wildcards = {}  # Each variant of a type makes its own particles.
         particles = None if group is None else self._group(group, keys, kind)
-        kind.content = particles if particles and particles.particles else None
+        kind.content = None if particles is None or _is_empty(particles) else particles
         kind.text = self._simple.of(source) if group is None or source.mixed else None
         kind.text_key = "#text" if TEXT_KEY in keys.values() else TEXT_KEY
         kind.any_attribute = source.attributes.get(None)
@@ -247,7 +247,9 @@ class _Translator:
                 parts += particle.particles
             else:
                 parts.append(particle)
-        kind: Any = source.model if parts else "sequence"
+        # Nothing satisfies a choice that must be made and has no option.
+        is_impossible = source.model == "choice" and not len(source) and source.min_occurs
+        kind: Any = source.model if parts or is_impossible else "sequence"
         return Group(kind=kind, particles=tuple(parts), **_occurs(source))
 
     def _particle(self, source: Any, keys: dict[str, str], owner: Complex) -> Particle:
@@ -329,6 +331,10 @@ def _occurs(source: Any) -> dict[str, Any]:
 
 def _parts(group: Any) -> list[Any]:
     return [part for part in group if part.max_occurs != 0] if group.max_occurs != 0 else []
+
+
+def _is_empty(group: Group) -> bool:
+    return not group.particles and group.kind != "choice"
 
 
 def _dissolves(inner: Group, outer_kind: str) -> bool:
