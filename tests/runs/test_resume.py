@@ -199,6 +199,8 @@ def test_a_step_added_to_a_finished_run_is_the_only_one_to_run(project):
 
 
 def test_a_full_disk_gets_a_message_and_loses_no_finished_task(project):
+    if project.is_on_postgres:
+        pytest.skip("a limit on this process's files does not reach the server")
     project.workflow("""
         concurrency: 1
         steps:
