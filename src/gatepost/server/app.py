@@ -63,7 +63,7 @@ def _app(site: Site) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         async with aclosing(site.upstream.pool), aclosing(site.supervisor):
-            await site.supervisor.recover(site.options, site.catalog.holds)
+            await site.supervisor.recover(site.as_remembered, site.catalog.holds)
             yield
 
     app = FastAPI(
