@@ -137,13 +137,17 @@ def test_the_routes_answer_in_riplines_shapes(project):
 @pytest.mark.slow
 @pytest.mark.timeout(600)
 def test_the_embedded_model_is_repaired_and_not_asked_again_after_a_kill(project):
-    # A grammar cannot say `not`, so only the gate stands between the model and the obvious answer.
-    colour = {"type": "string", "enum": ["red", "blue"], "not": {"const": "red"}}
-    contract = needing(colour=colour) | {"additionalProperties": False}
+    # Decoding is not constrained by `if`, so the model learns the fee only from the rejection.
+    contract = needing(kg={"type": "integer"}, fee={"type": "integer", "minimum": 0, "maximum": 99})
+    contract |= {
+        "if": {"properties": {"kg": {"minimum": 20}}},
+        "then": {"properties": {"fee": {"const": 45}}},
+        "additionalProperties": False,
+    }
     write(
-        agent("pick", "What colour is a ripe tomato?", contracts={"output": contract}),
+        agent("price", "A parcel weighs 30 kg. What is its fee?", contracts={"output": contract}),
         sh("wait", "echo . >> log; [ -e go ] || sleep 60"),
-        node("out", "output", source="pick"),
+        node("out", "output", source="price"),
     )
     process = project.start("run", "p.json", "-m", "local:HuggingFaceTB/SmolLM2-360M-Instruct")
     for line in process.stderr:
@@ -154,8 +158,7 @@ def test_the_embedded_model_is_repaired_and_not_asked_again_after_a_kill(project
     process.wait()
     project.write("go", "")
     before = project.sql("SELECT outcome, reply FROM calls ORDER BY started")
-    print(before)
     record = gatepost.resume("last")
     assert (before[0][0], before[-1][0]) == ("rejected", "accepted")
-    assert record.output["out"]["colour"] == "blue"
+    assert record.output["out"]["fee"] == 45
     assert record.usage.calls == len(before)
