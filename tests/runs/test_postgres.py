@@ -64,6 +64,16 @@ def test_several_writers_number_events_without_gaps(project):
     assert project.sql("SELECT count(*), max(seq) FROM events") == [(before + 100,) * 2]
 
 
+def test_finding_a_task_does_not_read_its_siblings(project):
+    project.run("steps: [{id: a, for_each: range(50), value: 1}]", run_id="r")
+    read = (
+        "SELECT sum(pg_stat_get_xact_tuples_returned(oid)) FROM pg_class WHERE relname ~ '^tasks'"
+    )
+    with open_journal(None) as journal, journal.transaction():
+        assert journal.task("r", "a[49]")
+        assert journal.database.query(read) == [(1,)]
+
+
 def test_a_run_has_one_owner_even_within_a_process(project):
     with open_journal(None) as one, open_journal(None) as other:
         assert one.database.claim("r")

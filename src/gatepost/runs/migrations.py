@@ -45,7 +45,8 @@ CREATE TABLE tasks (
     given TEXT,
     PRIMARY KEY (run_id, path)
 );
-CREATE INDEX tasks_by_parent ON tasks (run_id, parent);
+-- Partial, or PostgreSQL would walk it to find one path while it has no statistics.
+CREATE INDEX tasks_by_parent ON tasks (run_id, parent) WHERE parent IS NOT NULL;
 CREATE INDEX tasks_by_cache_key ON tasks (cache_key) WHERE cache_key IS NOT NULL;
 
 CREATE TABLE tries (

@@ -11,19 +11,19 @@ CREATE TABLE events (
     PRIMARY KEY (run_id, seq)
 ) WITHOUT ROWID
 ;
-INSERT INTO "events" VALUES('kept',1,'run',NULL,'running',1.79823312426757049567e+09);
-INSERT INTO "events" VALUES('kept',2,'task','ask','running',1.79823312427641487116e+09);
-INSERT INTO "events" VALUES('kept',3,'try','ask','unfinished',1.79823312431487488749e+09);
-INSERT INTO "events" VALUES('kept',4,'try','ask','rejected',1.7982331243159065246e+09);
-INSERT INTO "events" VALUES('kept',5,'try','ask','unfinished',1.79823312432194542878e+09);
-INSERT INTO "events" VALUES('kept',6,'try','ask','accepted',1.79823312432269525533e+09);
-INSERT INTO "events" VALUES('kept',7,'task','ask','accepted',1.7982331243228852749e+09);
-INSERT INTO "events" VALUES('kept',8,'task','each','running',1.79823312432486414908e+09);
-INSERT INTO "events" VALUES('kept',9,'task','each[0]','accepted',1.79823312433045649533e+09);
-INSERT INTO "events" VALUES('kept',10,'task','each[1]','accepted',1.79823312433331298828e+09);
-INSERT INTO "events" VALUES('kept',11,'task','each','accepted',1.79823312433902597422e+09);
-INSERT INTO "events" VALUES('kept',12,'task','ok','waiting',1.79823312434088635443e+09);
-INSERT INTO "events" VALUES('kept',13,'run',NULL,'waiting',1798233124.34182);
+INSERT INTO "events" VALUES('kept',1,'run',NULL,'running',1.79823350106971192362e+09);
+INSERT INTO "events" VALUES('kept',2,'task','ask','running',1.79823350109391427035e+09);
+INSERT INTO "events" VALUES('kept',3,'try','ask','unfinished',1.79823350116868734363e+09);
+INSERT INTO "events" VALUES('kept',4,'try','ask','rejected',1.79823350117508196826e+09);
+INSERT INTO "events" VALUES('kept',5,'try','ask','unfinished',1.79823350118518114097e+09);
+INSERT INTO "events" VALUES('kept',6,'try','ask','accepted',1.79823350118574309345e+09);
+INSERT INTO "events" VALUES('kept',7,'task','ask','accepted',1.79823350118591594693e+09);
+INSERT INTO "events" VALUES('kept',8,'task','each','running',1.79823350120375037193e+09);
+INSERT INTO "events" VALUES('kept',9,'task','each[0]','accepted',1.79823350121230149268e+09);
+INSERT INTO "events" VALUES('kept',10,'task','each[1]','accepted',1.79823350121862649917e+09);
+INSERT INTO "events" VALUES('kept',11,'task','each','accepted',1.79823350123309969907e+09);
+INSERT INTO "events" VALUES('kept',12,'task','ok','waiting',1.79823350125009775168e+09);
+INSERT INTO "events" VALUES('kept',13,'run',NULL,'waiting',1.79823350126130080219e+09);
 CREATE TABLE runs (
     id TEXT PRIMARY KEY,
     workflow TEXT NOT NULL,
@@ -38,7 +38,7 @@ CREATE TABLE runs (
     claimed DOUBLE PRECISION NOT NULL,
     seconds DOUBLE PRECISION NOT NULL
 );
-INSERT INTO "runs" VALUES('kept','kept','/project/workflow.yml','waiting',NULL,'[{"id": "ask", "kind": "prompt", "description": "", "after": []}, {"id": "each", "kind": "value", "description": "", "after": ["ask"]}, {"id": "ok", "kind": "human", "description": "", "after": ["each"]}]','{"models": [], "base_url": null, "concurrency": null, "environment_model": null, "environment_base_url": null, "allow_host": false, "temporal": null, "files": {}, "served": false}',NULL,0,1.79823312426082015033e+09,1.79823312426082015033e+09,8.08956623077392578125e-02);
+INSERT INTO "runs" VALUES('kept','kept','/project/workflow.yml','waiting',NULL,'[{"id": "ask", "kind": "prompt", "description": "", "after": []}, {"id": "each", "kind": "value", "description": "", "after": ["ask"]}, {"id": "ok", "kind": "human", "description": "", "after": ["each"]}]','{"models": [], "base_url": null, "concurrency": null, "environment_model": null, "environment_base_url": null, "allow_host": false, "temporal": null, "files": {}, "served": false}',NULL,0,1.79823350105115294453e+09,1.79823350105115294453e+09,2.09996938705444335937e-01);
 CREATE TABLE scores (
     run_id TEXT NOT NULL REFERENCES runs (id) ON DELETE CASCADE,
     name TEXT NOT NULL,
@@ -69,12 +69,12 @@ CREATE TABLE tasks (
     given TEXT,
     PRIMARY KEY (run_id, path)
 );
-INSERT INTO "tasks" VALUES('kept','',NULL,'',NULL,NULL,'workflow','running',NULL,NULL,0,NULL,NULL,NULL,1.79823312426082015033e+09,NULL,NULL,NULL,NULL,'{}');
-INSERT INTO "tasks" VALUES('kept','ask','','ask',NULL,NULL,'task','accepted','json',NULL,0,'f0d3508718df6b4580e70a03faf0839d','dda9d011d15d15c255cfbb2c0c62a2b9',NULL,1.79823312427614355087e+09,1.79823312432255673406e+09,NULL,'7',NULL,NULL);
-INSERT INTO "tasks" VALUES('kept','each','','each',NULL,NULL,'items','accepted',NULL,2,0,'92fc92bb98782efa926153e03697f2dc',NULL,NULL,1.79823312432437729842e+09,1.79823312433859777452e+09,NULL,NULL,NULL,'[0, 1]');
-INSERT INTO "tasks" VALUES('kept','each[0]','each','each',0,NULL,'task','accepted','json',NULL,0,'92fc92bb98782efa926153e03697f2dc','08cd22b5a204983834f18cc5d07daa39',NULL,1.79823312432891511914e+09,1.79823312432962822918e+09,NULL,'"é0"',NULL,NULL);
-INSERT INTO "tasks" VALUES('kept','each[1]','each','each',1,NULL,'task','accepted','json',NULL,0,'92fc92bb98782efa926153e03697f2dc','08cd22b5a204983834f18cc5d07daa39',NULL,1.79823312433258104326e+09,1.7982331243330848217e+09,NULL,'"é1"',NULL,NULL);
-INSERT INTO "tasks" VALUES('kept','ok','','ok',NULL,NULL,'task','waiting',NULL,NULL,0,'fecc141d89f94404f0f763a6210996d1',NULL,NULL,1.79823312434017658235e+09,NULL,NULL,NULL,NULL,'"Go on?"');
+INSERT INTO "tasks" VALUES('kept','',NULL,'',NULL,NULL,'workflow','running',NULL,NULL,0,NULL,NULL,NULL,1.79823350105115294453e+09,NULL,NULL,NULL,NULL,'{}');
+INSERT INTO "tasks" VALUES('kept','ask','','ask',NULL,NULL,'task','accepted','json',NULL,0,'f0d3508718df6b4580e70a03faf0839d','dda9d011d15d15c255cfbb2c0c62a2b9',NULL,1.79823350109373593331e+09,1.79823350118563318258e+09,NULL,'7',NULL,NULL);
+INSERT INTO "tasks" VALUES('kept','each','','each',NULL,NULL,'items','accepted',NULL,2,0,'92fc92bb98782efa926153e03697f2dc',NULL,NULL,1.79823350119684815411e+09,1.7982335012329621315e+09,NULL,NULL,NULL,'[0, 1]');
+INSERT INTO "tasks" VALUES('kept','each[0]','each','each',0,NULL,'task','accepted','json',NULL,0,'92fc92bb98782efa926153e03697f2dc','08cd22b5a204983834f18cc5d07daa39',NULL,1.79823350121161770818e+09,1.79823350121212339395e+09,NULL,'"é0"',NULL,NULL);
+INSERT INTO "tasks" VALUES('kept','each[1]','each','each',1,NULL,'task','accepted','json',NULL,0,'92fc92bb98782efa926153e03697f2dc','08cd22b5a204983834f18cc5d07daa39',NULL,1.79823350121802043918e+09,1.79823350121846795078e+09,NULL,'"é1"',NULL,NULL);
+INSERT INTO "tasks" VALUES('kept','ok','','ok',NULL,NULL,'task','waiting',NULL,NULL,0,'fecc141d89f94404f0f763a6210996d1',NULL,NULL,1.79823350124874854088e+09,NULL,NULL,NULL,NULL,'"Go on?"');
 CREATE TABLE tries (
     id INTEGER PRIMARY KEY,
     run_id TEXT NOT NULL REFERENCES runs (id) ON DELETE CASCADE,
@@ -99,12 +99,12 @@ CREATE TABLE tries (
     reasoning TEXT,
     log TEXT
 );
-INSERT INTO "tries" VALUES(1,'kept','ask','ask','scripted:/project/replies.yml',1,'rejected','free',0,0,0.0,0,1.79823312430786228181e+09,2.69410002147196792066e-05,'[{"path": "", "rule": "no-document", "message": "the reply holds no document; give one JSON integer", "line": null, "column": null}]','[]',NULL,'[{"role": "user", "content": "Reply with only one JSON document, in this form:\ninteger\n\nName a number."}]','seven',NULL,NULL,NULL);
-INSERT INTO "tries" VALUES(2,'kept','ask','ask','scripted:/project/replies.yml',1,'accepted','free',0,0,0.0,0,1.7982331243215334415e+09,2.08609999390319e-05,'[]','[]',NULL,'[{"role": "user", "content": "Reply with only one JSON document, in this form:\ninteger\n\nName a number."}, {"role": "assistant", "content": "seven"}, {"role": "user", "content": "That reply was rejected:\n- the reply holds no document; give one JSON integer\n\nReply again with the whole corrected answer, and nothing else."}]','7',NULL,NULL,NULL);
-INSERT INTO "tries" VALUES(3,'kept','each[0]','each',NULL,1,'accepted',NULL,0,0,NULL,0,1.79823312432923150061e+09,3.41892242431640625e-04,'[]','[]',NULL,NULL,NULL,NULL,NULL,NULL);
-INSERT INTO "tries" VALUES(4,'kept','each[1]','each',NULL,1,'accepted',NULL,0,0,NULL,0,1.79823312433274698257e+09,2.8896331787109375e-04,'[]','[]',NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "tries" VALUES(1,'kept','ask','ask','scripted:/project/replies.yml',1,'rejected','free',0,0,0.0,0,1.79823350116810297969e+09,2.3835000320104882121e-05,'[{"path": "", "rule": "no-document", "message": "the reply holds no document; give one JSON integer", "line": null, "column": null}]','[]',NULL,'[{"role": "user", "content": "Reply with only one JSON document, in this form:\ninteger\n\nName a number."}]','seven',NULL,NULL,NULL);
+INSERT INTO "tries" VALUES(2,'kept','ask','ask','scripted:/project/replies.yml',1,'accepted','free',0,0,0.0,0,1.79823350118487048148e+09,1.27989997054100967943e-05,'[]','[]',NULL,'[{"role": "user", "content": "Reply with only one JSON document, in this form:\ninteger\n\nName a number."}, {"role": "assistant", "content": "seven"}, {"role": "user", "content": "That reply was rejected:\n- the reply holds no document; give one JSON integer\n\nReply again with the whole corrected answer, and nothing else."}]','7',NULL,NULL,NULL);
+INSERT INTO "tries" VALUES(3,'kept','each[0]','each',NULL,1,'accepted',NULL,0,0,NULL,0,1.7982335012118279934e+09,2.610683441162109375e-04,'[]','[]',NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "tries" VALUES(4,'kept','each[1]','each',NULL,1,'accepted',NULL,0,0,NULL,0,1.79823350121817469599e+09,2.558231353759765625e-04,'[]','[]',NULL,NULL,NULL,NULL,NULL,NULL);
 CREATE INDEX runs_by_age ON runs (created);
-CREATE INDEX tasks_by_parent ON tasks (run_id, parent);
+CREATE INDEX tasks_by_parent ON tasks (run_id, parent) WHERE parent IS NOT NULL;
 CREATE INDEX tasks_by_cache_key ON tasks (cache_key) WHERE cache_key IS NOT NULL;
 CREATE INDEX tries_by_task ON tries (run_id, path);
 CREATE VIEW results AS
