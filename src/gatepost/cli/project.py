@@ -2,13 +2,13 @@
 
 import os
 import shlex
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from gatepost._errors import UsageError
+from gatepost._extras import has_extra
 from gatepost._json import dumps
 from gatepost.cli import options
 from gatepost.cli.output import Status, counted, note, print_json, print_result, reserve_stdout
@@ -28,7 +28,7 @@ def init(
 
     files = {file.name: file.read_text(encoding="utf-8") for file in sorted(_STARTER.iterdir())}
     files["workflow.schema.json"] = dumps(editor_schema(), indent=2) + "\n"
-    has_model = os.environ.get("GATEPOST_MODEL") or find_spec("mistralrs")
+    has_model = os.environ.get("GATEPOST_MODEL") or has_extra("local")
     if not has_model:
         files["workflow.yml"] = files["workflow.yml"].replace(f"# {_OFFLINE_MODEL}", _OFFLINE_MODEL)
     if taken := [name for name in files if (folder / name).exists()]:

@@ -1,13 +1,12 @@
 """The commands that put Gatepost under other tools."""
 
 import os
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-from gatepost._errors import UsageError
+from gatepost._extras import require_extra
 from gatepost.cli import options
 from gatepost.cli.output import note, reserve_stdout
 
@@ -33,7 +32,7 @@ def serve(
     db: options.Db = None,
 ) -> None:
     """Serve the HTTP API, the run viewer and the validating proxy."""
-    require_extra("server", "fastapi", "uvicorn")
+    require_extra("server", "serving")
     from gatepost import server
     from gatepost.runs import Options
 
@@ -63,14 +62,9 @@ def mcp(
     db: options.Db = None,
 ) -> None:
     """Offer the workflows, the gate and the journal as MCP tools, over stdio."""
-    require_extra("mcp", "mcp")
+    require_extra("mcp", "the MCP server")
     from gatepost.mcp import serve
     from gatepost.runs import Options
 
     chosen = Options(model=model, base_url=base_url, concurrency=concurrency)
     serve(folder, reserve_stdout(), read_only=read_only, options=chosen, db=db)
-
-
-def require_extra(extra: str, *modules: str) -> None:
-    if not all(map(find_spec, modules)):
-        raise UsageError(f"this needs the extra `{extra}`; in a clone: pip install '.[{extra}]'")

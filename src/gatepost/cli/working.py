@@ -30,10 +30,10 @@ def worker(
     db: options.Db = None,
 ) -> None:
     """Perform the tasks of runs that were started with --temporal."""
+    from gatepost._extras import require_extra
     from gatepost.runs import open_journal
-    from gatepost.runs.temporal import require_sdk
 
-    require_sdk()
+    require_extra("temporal", "a worker")
     from gatepost.runs.temporal.worker import work
 
     with open_journal(db, create=True) as journal:

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from gatepost._errors import NotFoundError, UsageError
+from gatepost._extras import require_extra
 from gatepost.runs.database import Database
 from gatepost.runs.rows import FINISHED, Role, RunRow, RunStatus, TaskRow, TaskStatus, TryRow
 from gatepost.runs.sqlite import SqliteDatabase
@@ -86,10 +87,9 @@ def open_journal(db: Location, *, create: bool = False) -> Iterator["Journal"]:
 
 
 def _connect(url: str) -> Database:
-    try:
-        from gatepost.runs.postgres import PostgresDatabase
-    except ImportError:
-        raise UsageError("PostgreSQL needs `pip install 'gatepost[postgres]'`") from None
+    require_extra("postgres", "a PostgreSQL journal")
+    from gatepost.runs.postgres import PostgresDatabase
+
     return PostgresDatabase(url)
 
 

@@ -1,10 +1,10 @@
 """The embedded model, as the repair loop sees it."""
 
 import asyncio
-from importlib.util import find_spec
 from pathlib import Path
 
 from gatepost._errors import ModelError, UsageError
+from gatepost._extras import require_extra
 from gatepost._json import dumps
 from gatepost._limits import REPLY_BYTES
 from gatepost._threads import in_daemon_thread
@@ -55,11 +55,7 @@ class LocalModel(Model):
 
 
 def create(spec: ModelSpec, base_url: str | None) -> Model:
-    if not (find_spec("mistralrs") and find_spec("huggingface_hub")):
-        raise UsageError(
-            f'{spec} needs the embedded engine: pip install "gatepost[local]", '
-            "or choose another model with --model or GATEPOST_MODEL"
-        )
+    require_extra("local", str(spec), ", or choose another model with --model or GATEPOST_MODEL")
     folder = Path(spec.name)
     if folder.is_absolute() and not (folder / "config.json").is_file():
         raise UsageError(

@@ -5,9 +5,9 @@ The SDK is slow to import and may be absent, so nothing here needs it until a ru
 """
 
 from collections.abc import Callable
-from importlib.util import find_spec
 
 from gatepost._errors import UsageError
+from gatepost._extras import has_extra, require_extra
 from gatepost.runs.choices import Choices
 from gatepost.runs.rows import RunRow
 from gatepost.workflows import Workflow
@@ -16,18 +16,11 @@ OFF = "off"
 """In place of an address: go on in this process."""
 
 
-def require_sdk() -> None:
-    if not find_spec("temporalio"):
-        raise UsageError(
-            "Temporal needs the extra `temporal`; in a clone: pip install '.[temporal]'"
-        )
-
-
 def files_for_workers(workflow: Workflow) -> dict[str, str]:
     """Raises `UsageError` if workers could not run it."""
     from gatepost.runs.temporal.files import fingerprints
 
-    require_sdk()
+    require_extra("temporal", "--temporal")
     if workflow.run_folder_variable:
         message = "its steps share a folder on one machine; leave out --temporal"
         raise UsageError(message, file=workflow.path)
@@ -37,11 +30,7 @@ def files_for_workers(workflow: Workflow) -> dict[str, str]:
 async def clear_workers(run: RunRow, warn: Callable[[str], None], *, stop: bool) -> None:
     """Wait for, or else stop, the tasks that a killed owner left with workers."""
     address = Choices.parse(run.choices).temporal
-    if (
-        address
-        and run.status in ("running", "interrupted", "cancelled")
-        and find_spec("temporalio")
-    ):
+    if address and run.status in ("running", "interrupted", "cancelled") and has_extra("temporal"):
         from gatepost.runs.temporal.recall import recall_leftovers
 
         await recall_leftovers(address, run, warn, stop=stop)

@@ -3,10 +3,9 @@
 import os
 import re
 from collections.abc import Mapping
-from importlib.util import find_spec
 from typing import Any, Literal
 
-from gatepost._errors import UsageError
+from gatepost._extras import require_extra
 from gatepost._json import dumps, loads_exact
 from gatepost._limits import JAVASCRIPT_BYTES, JAVASCRIPT_SECONDS, REPLY_BYTES
 from gatepost.workflows.model import EvaluationError
@@ -44,10 +43,7 @@ class OverLimitError(EvaluationError):
 class JavaScript:
     def __init__(self, source: str) -> None:
         """Raises `UsageError` if there is no engine."""
-        if not find_spec("quickjs"):
-            raise UsageError(
-                "this JavaScript needs the extra `ripline`; in a clone: pip install '.[ripline]'"
-            )
+        require_extra("ripline", "this JavaScript")
         self._source = f"({source.removesuffix(';')}\n)"
         self.fault = _syntax_error(self._source)
         if self.fault and not _syntax_error(source):

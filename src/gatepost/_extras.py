@@ -1,0 +1,24 @@
+"""The optional parts of the installation."""
+
+from importlib.util import find_spec
+
+from gatepost._errors import UsageError
+
+_MODULES = {
+    "local": ("mistralrs", "huggingface_hub"),
+    "mcp": ("mcp",),
+    "postgres": ("psycopg",),
+    "ripline": ("quickjs",),
+    "server": ("fastapi", "uvicorn"),
+    "temporal": ("temporalio",),
+}
+
+
+def has_extra(extra: str) -> bool:
+    return all(map(find_spec, _MODULES[extra]))
+
+
+def require_extra(extra: str, subject: str, otherwise: str = "") -> None:
+    if not has_extra(extra):
+        remedy = f"in a clone, run pip install '.[{extra}]'"
+        raise UsageError(f"{subject} needs the extra `{extra}`; {remedy}{otherwise}")
