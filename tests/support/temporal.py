@@ -8,10 +8,9 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from temporalio.client import Client
-
 from support.programs import conda_program, free_port, is_installed
 from support.project import COMMAND, wait_until
+from temporalio.client import Client
 
 PACKAGE = "temporalio-cli=1.7.0"
 

@@ -15,6 +15,7 @@ VENDOR_VARIABLES = (
     "OLLAMA_API_KEY",
     "VLLM_API_KEY",
     "HF_TOKEN",
+    "TEMPORAL_API_KEY",
 )
 MASK = "[redacted]"
 _SHORTEST_REAL_KEY = 12
