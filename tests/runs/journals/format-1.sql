@@ -11,19 +11,19 @@ CREATE TABLE events (
     PRIMARY KEY (run_id, seq)
 ) WITHOUT ROWID
 ;
-INSERT INTO "events" VALUES('kept',1,'run',NULL,'running',1.79823350106971192362e+09);
-INSERT INTO "events" VALUES('kept',2,'task','ask','running',1.79823350109391427035e+09);
-INSERT INTO "events" VALUES('kept',3,'try','ask','unfinished',1.79823350116868734363e+09);
-INSERT INTO "events" VALUES('kept',4,'try','ask','rejected',1.79823350117508196826e+09);
-INSERT INTO "events" VALUES('kept',5,'try','ask','unfinished',1.79823350118518114097e+09);
-INSERT INTO "events" VALUES('kept',6,'try','ask','accepted',1.79823350118574309345e+09);
-INSERT INTO "events" VALUES('kept',7,'task','ask','accepted',1.79823350118591594693e+09);
-INSERT INTO "events" VALUES('kept',8,'task','each','running',1.79823350120375037193e+09);
-INSERT INTO "events" VALUES('kept',9,'task','each[0]','accepted',1.79823350121230149268e+09);
-INSERT INTO "events" VALUES('kept',10,'task','each[1]','accepted',1.79823350121862649917e+09);
-INSERT INTO "events" VALUES('kept',11,'task','each','accepted',1.79823350123309969907e+09);
-INSERT INTO "events" VALUES('kept',12,'task','ok','waiting',1.79823350125009775168e+09);
-INSERT INTO "events" VALUES('kept',13,'run',NULL,'waiting',1.79823350126130080219e+09);
+INSERT INTO "events" VALUES('kept',1,'run',NULL,'running',1.79823383885467910766e+09);
+INSERT INTO "events" VALUES('kept',2,'task','ask','running',1.79823383886242532734e+09);
+INSERT INTO "events" VALUES('kept',3,'try','ask','unfinished',1.7982338388758087158e+09);
+INSERT INTO "events" VALUES('kept',4,'try','ask','rejected',1.79823383888062763216e+09);
+INSERT INTO "events" VALUES('kept',5,'try','ask','unfinished',1.79823383888440728193e+09);
+INSERT INTO "events" VALUES('kept',6,'try','ask','accepted',1.79823383888480472559e+09);
+INSERT INTO "events" VALUES('kept',7,'task','ask','accepted',1.7982338388849089146e+09);
+INSERT INTO "events" VALUES('kept',8,'task','each','running',1.79823383888859510419e+09);
+INSERT INTO "events" VALUES('kept',9,'task','each[0]','accepted',1.79823383889291787147e+09);
+INSERT INTO "events" VALUES('kept',10,'task','each[1]','accepted',1.79823383890068292613e+09);
+INSERT INTO "events" VALUES('kept',11,'task','each','accepted',1.79823383890463376049e+09);
+INSERT INTO "events" VALUES('kept',12,'task','ok','waiting',1.79823383890873312943e+09);
+INSERT INTO "events" VALUES('kept',13,'run',NULL,'waiting',1.79823383891248250003e+09);
 CREATE TABLE runs (
     id TEXT PRIMARY KEY,
     workflow TEXT NOT NULL,
@@ -38,7 +38,7 @@ CREATE TABLE runs (
     claimed DOUBLE PRECISION NOT NULL,
     seconds DOUBLE PRECISION NOT NULL
 );
-INSERT INTO "runs" VALUES('kept','kept','/project/workflow.yml','waiting',NULL,'[{"id": "ask", "kind": "prompt", "description": "", "after": []}, {"id": "each", "kind": "value", "description": "", "after": ["ask"]}, {"id": "ok", "kind": "human", "description": "", "after": ["each"]}]','{"models": [], "base_url": null, "concurrency": null, "environment_model": null, "environment_base_url": null, "allow_host": false, "temporal": null, "files": {}, "served": false}',NULL,0,1.79823350105115294453e+09,1.79823350105115294453e+09,2.09996938705444335937e-01);
+INSERT INTO "runs" VALUES('kept','kept','/project/workflow.yml','waiting',NULL,'[{"id": "ask", "kind": "prompt", "description": "", "after": []}, {"id": "each", "kind": "value", "description": "", "after": ["ask"]}, {"id": "ok", "kind": "human", "description": "", "after": ["each"]}]','{"models": [], "base_url": null, "concurrency": null, "environment_model": null, "environment_base_url": null, "allow_host": false, "temporal": null, "files": {}, "served": false}',NULL,0,1.79823383884623765952e+09,1.79823383884623765952e+09,6.6135883331298828125e-02);
 CREATE TABLE scores (
     run_id TEXT NOT NULL REFERENCES runs (id) ON DELETE CASCADE,
     name TEXT NOT NULL,
@@ -69,12 +69,12 @@ CREATE TABLE tasks (
     given TEXT,
     PRIMARY KEY (run_id, path)
 );
-INSERT INTO "tasks" VALUES('kept','',NULL,'',NULL,NULL,'workflow','running',NULL,NULL,0,NULL,NULL,NULL,1.79823350105115294453e+09,NULL,NULL,NULL,NULL,'{}');
-INSERT INTO "tasks" VALUES('kept','ask','','ask',NULL,NULL,'task','accepted','json',NULL,0,'f0d3508718df6b4580e70a03faf0839d','dda9d011d15d15c255cfbb2c0c62a2b9',NULL,1.79823350109373593331e+09,1.79823350118563318258e+09,NULL,'7',NULL,NULL);
-INSERT INTO "tasks" VALUES('kept','each','','each',NULL,NULL,'items','accepted',NULL,2,0,'92fc92bb98782efa926153e03697f2dc',NULL,NULL,1.79823350119684815411e+09,1.7982335012329621315e+09,NULL,NULL,NULL,'[0, 1]');
-INSERT INTO "tasks" VALUES('kept','each[0]','each','each',0,NULL,'task','accepted','json',NULL,0,'92fc92bb98782efa926153e03697f2dc','08cd22b5a204983834f18cc5d07daa39',NULL,1.79823350121161770818e+09,1.79823350121212339395e+09,NULL,'"é0"',NULL,NULL);
-INSERT INTO "tasks" VALUES('kept','each[1]','each','each',1,NULL,'task','accepted','json',NULL,0,'92fc92bb98782efa926153e03697f2dc','08cd22b5a204983834f18cc5d07daa39',NULL,1.79823350121802043918e+09,1.79823350121846795078e+09,NULL,'"é1"',NULL,NULL);
-INSERT INTO "tasks" VALUES('kept','ok','','ok',NULL,NULL,'task','waiting',NULL,NULL,0,'fecc141d89f94404f0f763a6210996d1',NULL,NULL,1.79823350124874854088e+09,NULL,NULL,NULL,NULL,'"Go on?"');
+INSERT INTO "tasks" VALUES('kept','',NULL,'',NULL,NULL,'workflow','running',NULL,NULL,0,NULL,NULL,NULL,1.79823383884623765952e+09,NULL,NULL,NULL,NULL,'{}');
+INSERT INTO "tasks" VALUES('kept','ask','','ask',NULL,NULL,'task','accepted','json',NULL,0,'f0d3508718df6b4580e70a03faf0839d','dda9d011d15d15c255cfbb2c0c62a2b9',NULL,1.79823383886226630208e+09,1.79823383888474798205e+09,NULL,'7',NULL,NULL);
+INSERT INTO "tasks" VALUES('kept','each','','each',NULL,NULL,'items','accepted',NULL,2,0,'92fc92bb98782efa926153e03697f2dc',NULL,NULL,1.79823383888829517367e+09,1.79823383890452933309e+09,NULL,NULL,NULL,'[0, 1]');
+INSERT INTO "tasks" VALUES('kept','each[0]','each','each',0,NULL,'task','accepted','json',NULL,0,'92fc92bb98782efa926153e03697f2dc','08cd22b5a204983834f18cc5d07daa39',NULL,1.79823383889233827589e+09,1.79823383889278769491e+09,NULL,'"é0"',NULL,NULL);
+INSERT INTO "tasks" VALUES('kept','each[1]','each','each',1,NULL,'task','accepted','json',NULL,0,'92fc92bb98782efa926153e03697f2dc','08cd22b5a204983834f18cc5d07daa39',NULL,1.79823383890024137495e+09,1.79823383890055346493e+09,NULL,'"é1"',NULL,NULL);
+INSERT INTO "tasks" VALUES('kept','ok','','ok',NULL,NULL,'task','waiting',NULL,NULL,0,'fecc141d89f94404f0f763a6210996d1',NULL,NULL,1.79823383890824484826e+09,NULL,NULL,NULL,NULL,'"Go on?"');
 CREATE TABLE tries (
     id INTEGER PRIMARY KEY,
     run_id TEXT NOT NULL REFERENCES runs (id) ON DELETE CASCADE,
@@ -99,10 +99,10 @@ CREATE TABLE tries (
     reasoning TEXT,
     log TEXT
 );
-INSERT INTO "tries" VALUES(1,'kept','ask','ask','scripted:/project/replies.yml',1,'rejected','free',0,0,0.0,0,1.79823350116810297969e+09,2.3835000320104882121e-05,'[{"path": "", "rule": "no-document", "message": "the reply holds no document; give one JSON integer", "line": null, "column": null}]','[]',NULL,'[{"role": "user", "content": "Reply with only one JSON document, in this form:\ninteger\n\nName a number."}]','seven',NULL,NULL,NULL);
-INSERT INTO "tries" VALUES(2,'kept','ask','ask','scripted:/project/replies.yml',1,'accepted','free',0,0,0.0,0,1.79823350118487048148e+09,1.27989997054100967943e-05,'[]','[]',NULL,'[{"role": "user", "content": "Reply with only one JSON document, in this form:\ninteger\n\nName a number."}, {"role": "assistant", "content": "seven"}, {"role": "user", "content": "That reply was rejected:\n- the reply holds no document; give one JSON integer\n\nReply again with the whole corrected answer, and nothing else."}]','7',NULL,NULL,NULL);
-INSERT INTO "tries" VALUES(3,'kept','each[0]','each',NULL,1,'accepted',NULL,0,0,NULL,0,1.7982335012118279934e+09,2.610683441162109375e-04,'[]','[]',NULL,NULL,NULL,NULL,NULL,NULL);
-INSERT INTO "tries" VALUES(4,'kept','each[1]','each',NULL,1,'accepted',NULL,0,0,NULL,0,1.79823350121817469599e+09,2.558231353759765625e-04,'[]','[]',NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "tries" VALUES(1,'kept','ask','ask','scripted:/project/replies.yml',1,'rejected','free',0,0,0.0,0,1.79823383887541651728e+09,2.10710004466818645596e-05,'[{"path": "", "rule": "no-document", "message": "the reply holds no document; give one JSON integer", "line": null, "column": null}]','[]',NULL,'[{"role": "user", "content": "Reply with only one JSON document, in this form:\ninteger\n\nName a number."}]','seven',NULL,NULL,NULL);
+INSERT INTO "tries" VALUES(2,'kept','ask','ask','scripted:/project/replies.yml',1,'accepted','free',0,0,0.0,0,1.79823383888420987126e+09,1.07060004665981978178e-05,'[]','[]',NULL,'[{"role": "user", "content": "Reply with only one JSON document, in this form:\ninteger\n\nName a number."}, {"role": "assistant", "content": "seven"}, {"role": "user", "content": "That reply was rejected:\n- the reply holds no document; give one JSON integer\n\nReply again with the whole corrected answer, and nothing else."}]','7',NULL,NULL,NULL);
+INSERT INTO "tries" VALUES(3,'kept','each[0]','each',NULL,1,'accepted',NULL,0,0,NULL,0,1.79823383889255714422e+09,1.986026763916015625e-04,'[]','[]',NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "tries" VALUES(4,'kept','each[1]','each',NULL,1,'accepted',NULL,0,0,NULL,0,1.79823383890034890178e+09,1.77860260009765625e-04,'[]','[]',NULL,NULL,NULL,NULL,NULL,NULL);
 CREATE INDEX runs_by_age ON runs (created);
 CREATE INDEX tasks_by_parent ON tasks (run_id, parent) WHERE parent IS NOT NULL;
 CREATE INDEX tasks_by_cache_key ON tasks (cache_key) WHERE cache_key IS NOT NULL;
