@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -82,13 +82,21 @@ class Choices:
     def chain(self, prompt: Prompt, around: Iterable[Workflow]) -> tuple[ModelSpec, ...]:
         """The models for a step, given the workflows around it, innermost first."""
         around = list(around)
-        for chain in (prompt.models, self._chosen, *(workflow.models for workflow in around)):
+        chosen, preferred = self._chosen, prompt.preferred_model
+        if preferred:
+            chosen = tuple(_completed(spec, preferred) for spec in chosen) or (preferred,)
+        for chain in (prompt.models, chosen, *(workflow.models for workflow in around)):
             if chain:
                 return chain
         if self.environment_model:
             return (parse_model(self.environment_model, Path.cwd()),)
         defaults = (workflow.default_model for workflow in around)
         return (next(filter(None, defaults), None) or default_model(),)
+
+
+def _completed(chosen: ModelSpec, preferred: ModelSpec) -> ModelSpec:
+    is_bare = chosen.backend == preferred.backend and not chosen.name
+    return replace(chosen, name=preferred.name) if is_bare else chosen
 
 
 def _unknown_price(spec: ModelSpec) -> str:

@@ -54,7 +54,7 @@ class ModelSteps:
         try:
             models = [self._pool.get(spec) for spec in specs]
             if any(model.tool_kind == "agent" for model in models):
-                job = replace(job, workplace=_workplace(prompt, sight, row.run_id))
+                job = replace(job, workplace=_workplace(prompt, specs, sight, row.run_id))
             async with recorded_tools(prompt, log) as tools:
                 recorder = CallRecorder(log, sight.scope)
                 return gate.result(await obtain(replace(job, tools=tools), models, recorder))
@@ -91,7 +91,7 @@ class ModelSteps:
         return gate.result(verdict) if verdict.ok else None
 
 
-def _workplace(prompt: Prompt, sight: Sight, run_id: str) -> Workplace:
+def _workplace(prompt: Prompt, specs: Sequence[ModelSpec], sight: Sight, run_id: str) -> Workplace:
     """Only for a backend that is a program, since it writes the step's inputs to disk."""
     folder = working_folder(sight)
     try:
@@ -100,7 +100,7 @@ def _workplace(prompt: Prompt, sight: Sight, run_id: str) -> Workplace:
         return Workplace(
             folder=folder,
             env=task_variables(sight, run_id),
-            tools=prompt.agent_tools,
+            tools=prompt.grants(specs),
             unrestricted=prompt.unrestricted,
         )
     except OSError as error:

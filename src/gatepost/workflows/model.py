@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
 from pathlib import Path
@@ -125,16 +125,26 @@ class Prompt:
     system: Template | None = None
     models: tuple[ModelSpec, ...] = ()
     """The step's own fallback chain. Empty leaves the choice to the run."""
+    preferred_model: ModelSpec | None = None
+    """It gives way to the run's choice, and lends its name to a choice of its bare backend."""
     examples: tuple[Example, ...] = ()
     decoding: DecodingMode = "auto"
     max_retries: int
     cache: bool = False
     agent_tools: tuple[str, ...] = ()
     """An agent's own tools that the step grants."""
+    optional_tools: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """By backend, more such tools. A model that is no agent does without them."""
     unrestricted: bool = False
     """The user lets the agent do anything without asking."""
     tools: tuple[Tool, ...] = ()
     max_tool_rounds: int = 0
+
+    def grants(self, chain: Iterable[ModelSpec]) -> tuple[str, ...]:
+        """The agents of a chain share a workplace, so each gets only what all of them may have."""
+        lists = [tools for spec in chain if (tools := self.optional_tools.get(spec.backend))]
+        shared = [tool for tool in lists[0] if all(tool in each for each in lists)] if lists else []
+        return (*self.agent_tools, *shared)
 
     def render(self, names: Names) -> str:
         """The user's turn. Raises `EvaluationError`."""

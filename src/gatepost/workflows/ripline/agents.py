@@ -60,6 +60,9 @@ class AgentCompiler:
         runner = node.runner if node.runner in _BACKENDS else named and named.runner
         self._backend = _BACKENDS.get(settings.forced_runner or runner or "")
         self._given = (_set_in(named) if named else {}) | _set_in(node)
+        if self._backend and runner in _BACKENDS and _BACKENDS[runner] != self._backend:
+            # The name of one runner's model means nothing to another.
+            self._given.pop("model", None)
         defaults = _claude_defaults() if self._backend == "claude" else {}
         self._keys = AgentSettings.model_validate(defaults | self._given)
 
@@ -69,12 +72,12 @@ class AgentCompiler:
         text = reading.template((*self._at, "prompt"), self._node.prompt, spot)
         cwd = reading.template((*self._at, "cwd"), keys.cwd or "", spot)
         name = f"{backend}:{keys.model or ''}"
-        tools = _READING if keys.mode == "plan" else _WORKING.get(backend or "", ())
+        tools = dict.fromkeys(_WORKING, _READING) if keys.mode == "plan" else _WORKING
         prompt = Prompt(
             template=spot.computed(lambda state: self._prompt(text, cwd, spot, state)),
-            models=(parse_model(name, Path.cwd()),) if backend else (),
+            preferred_model=parse_model(name, Path.cwd()) if backend else None,
             max_retries=_REPAIRS,
-            agent_tools=tools if backend else (),
+            optional_tools=tools if backend else {},
             unrestricted=self._skips_permissions(),
         )
         return {
