@@ -134,6 +134,16 @@ def test_the_routes_answer_in_riplines_shapes(project):
         assert "--allow-host" in server.post("/pipelines/boxed/run").json()["message"]
 
 
+def test_starting_over_does_not_approve_a_first_checkpoint(project):
+    write(node("c", "checkpoint"), data("d"))
+    with Server(project.folder) as server:
+        first = server.post("/pipelines/p/run").json()["runId"]
+        settled(server, first)
+        again = server.post(f"/runs/{first}/retry", json={"strategy": "from-start"}).json()["runId"]
+        assert again != first
+        assert [settled(server, each)["status"] for each in (again, first)] == ["paused"] * 2
+
+
 @pytest.mark.slow
 @pytest.mark.timeout(600)
 def test_the_embedded_model_is_repaired_and_not_asked_again_after_a_kill(project):

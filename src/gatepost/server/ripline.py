@@ -145,7 +145,8 @@ async def retry(site: Served, run_id: str, body: Retry | None = None) -> Respons
     if ahead > (status == "paused"):
         raise ConflictError(f'the run has not reached "{start}"; it stopped at "{order[stop]}"')
     new_id = found.id
-    if ahead < 0:
+    # To start over is not to approve, even where the checkpoint is the first node.
+    if ahead < 0 or (status == "paused" and not ahead and body.strategy == "from-start"):
         path, inputs = TaskPath(step=start), values.given("")
         new_id = await site.supervisor.launch(
             forked(journal, found, path, workflow, inputs, options)
