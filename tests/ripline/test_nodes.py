@@ -245,6 +245,42 @@ def test_check_warns_of_what_cannot_be_honoured():
 
 
 @pytest.mark.parametrize(
+    ("code", "warning"),
+    [
+        ("nobody.text.trim()", '"nobody"'),
+        ("d.n > 1 && 'a b' != pln", '"pln"'),
+        ("my-plan.text", 'write artifacts["my-plan"]'),
+        ("d.n-1 > parseInt('x y') || new Date() instanceof Date || __error", ""),
+        ("d.list.some(x => x.ok)", ""),
+        ("typeof maybe", ""),
+        ("$.my-plan.text", ""),
+    ],
+)
+def test_check_warns_of_unknown_names_in_code(code, warning):
+    made = [data("d"), data("my-plan")]
+    edges = [
+        {"from": {"node": "d"}, "to": {"node": "my-plan"}},
+        {"from": {"node": "my-plan"}, "to": {"node": "a"}, "when": code},
+    ]
+    in_template = warnings(*made, agent("a", f"{{{{ {code} }}}}"))
+    for found in (in_template, warnings(*made, agent("a"), edges=edges)):
+        assert warning in found if warning else found == ""
+
+
+def test_a_path_that_only_starts_like_a_built_in_needs_no_engine(monkeypatch):
+    monkeypatch.setitem(sys.modules, "quickjs", None)
+    assert values(data("Numbers", [7]), sh("s", "echo {{Numbers[0]}}"))["s"]["output"] == "7\n"
+
+
+def test_an_artifact_may_be_called_process(monkeypatch):
+    monkeypatch.setenv("WORD", "kept")
+    edges = [{"from": {"node": "process"}, "to": {"node": "s"}, "when": "process.ok"}]
+    shell = sh("s", "echo {{process.env + env.WORD}}")
+    found = values(data("process", {"ok": True, "env": "prod"}), shell, edges=edges)
+    assert found["s"]["output"] == "prodkept\n"
+
+
+@pytest.mark.parametrize(
     ("faulty", "fault"),
     [
         (node("x", "exec"), "'exec'"),
@@ -277,6 +313,31 @@ def test_the_runner_picks_the_program(project, monkeypatch):
     assert "Be brief.\n\nGo." in codex["prompt"]
     monkeypatch.setenv("RIPLINE_DEFAULT_AGENT_RUNNER", "general")
     assert values(*nodes, model=project.replies(a=["x"], b=["y"]))["b"] == {"text": "y"}
+
+
+@pytest.mark.usefixtures("stand_ins")
+def test_the_users_model_beats_every_runner(project, monkeypatch):
+    nodes = [agent("a", runner="claude-code", model="opus"), agent("b", runner="codex")]
+    replies = project.replies(a=["x"], b=["y"])
+    assert values(*nodes, model=replies) == {"a": {"text": "x"}, "b": {"text": "y"}}
+    monkeypatch.setenv("RIPLINE_DEFAULT_AGENT_RUNNER", "codex")
+    assert values(*nodes, model="command:echo z")["a"]["text"].strip() == "z"
+    assert calls(project) == []
+
+
+@pytest.mark.usefixtures("stand_ins")
+def test_a_nodes_model_and_tools_stay_with_their_runner(project, monkeypatch):
+    opus = agent("a", runner="claude-code", model="opus")
+    for model in ("claude", "claude:haiku", "codex"):
+        values(opus, model=model)
+    values(agent("b", runner="codex", model="gpt"), model="claude")
+    monkeypatch.setenv("RIPLINE_DEFAULT_AGENT_RUNNER", "codex")
+    values(opus)
+    flags = [call["flags"] for call in calls(project)]
+    named = [set(each) & {"opus", "haiku", "gpt"} for each in flags]
+    assert named == [{"opus"}, {"haiku"}, set(), set(), set()]
+    assert "workspace-write" in " ".join(flags[2])
+    assert "Bash(git:*)" in " ".join(flags[3])
 
 
 @pytest.mark.usefixtures("stand_ins")

@@ -9,8 +9,8 @@ from gatepost.workflows.model import EvaluationError
 from gatepost.workflows.ripline.expressions import Code
 from gatepost.workflows.ripline.javascript import OverLimitError
 from gatepost.workflows.ripline.keys import Edge, Node, Switch
-from gatepost.workflows.ripline.reading import Reading
-from gatepost.workflows.ripline.state import State
+from gatepost.workflows.ripline.reading import Reading, unknown_names
+from gatepost.workflows.ripline.state import Level, Spot, State
 
 PORT = "__activePort"
 
@@ -38,6 +38,7 @@ class Graph:
         pipeline, source = reading.pipeline, reading.source
         require_unique_ids(reading, ("nodes",), pipeline.nodes)
         self._nodes = {node.id: node for node in pipeline.nodes}
+        self._artifacts = Spot(Level(pipeline.nodes), len(pipeline.nodes)).possible()
         self._entry = dict.fromkeys(pipeline.entry)
         self._into: dict[str, list[_Link]] = defaultdict(list)
         self._out_of: dict[str, list[_Link]] = defaultdict(list)
@@ -73,13 +74,23 @@ class Graph:
         when = None
         if edge.default or edge.on_error:
             reading.ignore(at, "when", "a `default` or `on_error` edge has no condition")
-        elif edge.when and (when := reading.code((*at, "when"), edge.when)).fault:
-            reading.warn((*at, "when"), f"this `when` is never true: {when.fault}")
+        elif edge.when:
+            when = self._condition((*at, "when"), edge.when)
         if end.id in self._entry:
             reading.warn(at, f'"{end.id}" is an entry, so it does not wait for this edge')
         link = _Link(start.id, end.id, port, when, edge.default, edge.on_error)
         self._out_of[start.id].append(link)
         self._into[end.id].append(link)
+
+    def _condition(self, at: Keys, text: str) -> Code:
+        """A fault in it only makes it false, so nothing but a warning would ever show one."""
+        when = self._reading.code(at, text)
+        if when.fault:
+            self._reading.warn(at, f"this `when` is never true: {when.fault}")
+        for name, hint in unknown_names(when, self._artifacts):
+            hint = hint or f"; for an input, write inputs.{name}"
+            self._reading.warn(at, f'"{name}" in this `when` is no artifact{hint}')
+        return when
 
     def _sorted(self) -> list[Node]:
         """Breadth first: files depend on this very order, since artifacts are shared."""

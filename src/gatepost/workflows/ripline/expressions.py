@@ -28,6 +28,11 @@ _PATH = re.compile(rf"({_NAME})((?:{_KEY.pattern})*)")
 _BLOCK = re.compile(r"[#^]|/\w+$|else\b")
 _LITERALS = {"true": True, "false": False, "null": None, "undefined": UNDEFINED}
 _BUILT_IN = ("Math", "Number", "Infinity", "NaN")
+_QUOTED = re.compile(r"""(["'])(?:(?!\1)[^\\]|\\.)*\1""")
+_NEEDS_A_PARSER = re.compile(r"=>|[{/`;]|\btypeof\b")
+# Not a member, a call or, like the built-in objects, capitalised.
+_VARIABLE = re.compile(r"(?<![\w$.])[a-z_][\w$]*+(?!\s*\()")
+_WORDS = {*_LITERALS, "new", "in", "instanceof", "void", "this", "globalThis"}
 _FORMS: dict[Form, Callable[[Any], Any]] = {
     "data": as_data,
     "truth": is_truthy,
@@ -43,22 +48,24 @@ class Code:
         """Raises `UsageError` if it needs the engine, and that is not installed."""
         self.source = source = source.strip()
         self._place = place
-        self._path = None if source.startswith(_BUILT_IN) else _PATH.fullmatch(source)
+        path = _PATH.fullmatch(source)
+        self._path = None if path and path[1] in _BUILT_IN else path
         self._script: JavaScript | None = None
         self.fault: str | None = None
         """Why it can never be evaluated."""
-        self.first_name: str | None = None
-        """Where it is a path, the name that it starts from."""
+        self.names: list[str] = []
+        """Names that it is sure to look for in its scope."""
         self.reads: frozenset[str] = frozenset(re.findall(r"[\w$-]+", source))
         if _BLOCK.match(source):
             self.fault = "Handlebars blocks are not supported; write a JavaScript conditional"
         elif source.startswith("$"):
-            self.first_name = next(iter(self._dotted()), None)
+            self.names = self._dotted()[:1]
         elif self._path:
-            self.first_name = None if self._path[1] in _LITERALS else self._path[1]
+            self.names = [] if self._path[1] in _LITERALS else [self._path[1]]
         else:
             self._script = JavaScript(source)
             self.fault = self._script.fault
+            self.names = [] if self.fault else _variables(source)
 
     def __str__(self) -> str:
         return f"`{shorten(self.source, 60, placeholder=' ...')}`"
@@ -76,6 +83,13 @@ class Code:
 
     def _dotted(self) -> list[str]:
         return [key for key in self.source[1:].split(".") if key]
+
+
+def _variables(source: str) -> list[str]:
+    """None for code that may declare names of its own, or test for one."""
+    code = _QUOTED.sub("0", source)
+    found = [] if _NEEDS_A_PARSER.search(code) else _VARIABLE.findall(code)
+    return [name for name in dict.fromkeys(found) if name not in _WORDS]
 
 
 def _walk(path: re.Match[str], scope: Scope) -> Any:

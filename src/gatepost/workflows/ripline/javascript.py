@@ -9,22 +9,23 @@ from gatepost._extras import require_extra
 from gatepost._json import dumps, loads_exact
 from gatepost._limits import JAVASCRIPT_BYTES, JAVASCRIPT_SECONDS, REPLY_BYTES
 from gatepost.workflows.model import EvaluationError
-from gatepost.workflows.ripline.values import UNDEFINED, Environment, as_data
+from gatepost.workflows.ripline.values import UNDEFINED, Environment, as_data, follow
 
 Form = Literal["data", "truth", "string", "printed"]
 
 _CHAIN = re.compile(r"(?<![\w$])(?=([^\W\d][\w$]*(?:\.[^\W\d][\w$]*)*))")
+_ENV_PATHS = (["env"], ["process", "env"])
 # An indirect `eval` sees the globals alone. The built-ins are taken first, as a name may hide one.
 _PROGRAM = """
 (({ stringify, parse }, { defineProperty, entries }, String, evaluate, global) => {
-  const { source, form, names, blank, env } = parse(global.given);
+  const { source, form, names, blank, owners, env } = parse(global.given);
   delete global.given;
   const define = (owner, key, value) =>
     defineProperty(owner, key, { value, writable: true, configurable: true });
   for (const [name, value] of entries(names)) define(global, name, value);
   for (const name of blank) define(global, name, undefined);
-  for (const owner of env ? [names.env, names.process?.env] : [])
-    for (const [key, value] of owner ? entries(env) : []) define(owner, key, value);
+  for (const owner of owners.map((path) => path.reduce((each, key) => each[key], names)))
+    for (const [key, value] of entries(env)) define(owner, key, value);
   const value = {
     data: (v) => v,
     truth: (v) => !!v,
@@ -58,13 +59,14 @@ class JavaScript:
             for name in {chain[0] for chain in self.chains}
             if name in scope
         }
-        reads_env = isinstance(scope.get("env"), Environment) and used.keys() & {"env", "process"}
+        owners = [path for path in _ENV_PATHS if isinstance(follow(used, path), Environment)]
         given = {
             "source": self._source,
             "form": form,
             "names": as_data(used),
             "blank": [name for name, value in used.items() if value is UNDEFINED],
-            "env": dict(os.environ) if reads_env else None,
+            "owners": owners,
+            "env": dict(os.environ) if owners else {},
         }
         text = _run(_PROGRAM, dumps(given))
         if len(text) > REPLY_BYTES.value:

@@ -1,6 +1,6 @@
 """A pipeline file being compiled: its expressions, templates and contracts, and its warnings."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,15 @@ from gatepost.workflows.ripline.state import Spot
 from gatepost.workflows.source import Source
 
 _DRAFT_7 = "http://json-schema.org/draft-07/schema#"
-_ALWAYS_THERE = ("inputs", "artifacts", "env", "process", "run")
+_ALWAYS_THERE = ("inputs", "artifacts", "env", "process")
+
+
+def unknown_names(code: Code, known: Sequence[str]) -> list[tuple[str, str]]:
+    """Each with a hint, which may be empty."""
+    unknown = [name for name in code.names if name not in known and name not in _ALWAYS_THERE]
+    if unknown and (split := [k for k in known if unknown[0] in k.split("-") and k in code.reads]):
+        return [(unknown[0], f'; a hyphen subtracts, so write artifacts["{split[0]}"]')]
+    return [(name, did_you_mean(name, known)) for name in unknown]
 
 
 class Reading:
@@ -70,15 +78,13 @@ class Reading:
         return Text(tuple(parts))
 
     def _examine(self, keys: Keys, code: Code, spot: Spot) -> None:
-        shown, name = f"{{{{{code.source}}}}}", code.first_name
+        shown = f"{{{{{code.source}}}}}"
         if code.fault:
             self.warn(keys, f"{shown} will fail its node: {code.fault}")
-        if name is None or name in _ALWAYS_THERE:
-            return
         declared = (self.pipeline.contracts.input or {}).get("properties")
-        known = [*spot.possible(), *(declared if isinstance(declared, dict) else ())]
-        if name not in known:
-            hint = did_you_mean(name, known) or "; the run must be given an input of that name"
+        known = [*spot.possible(), *(declared if isinstance(declared, dict) else ()), "run"]
+        for name, hint in unknown_names(code, known):
+            hint = hint or "; the run must be given an input of that name"
             self.warn(keys, f'"{name}" in {shown} is no artifact here, and no declared input{hint}')
 
     def contract(self, keys: Keys, schema: dict[str, Any] | None) -> Contract | None:

@@ -139,7 +139,10 @@ class State:
         return ChainMap(*layers)
 
     def scope_of_edges(self) -> Scope:
-        layers: list[Any] = [self._fixed_names(), self.artifacts]
+        fixed = self._fixed_names()
+        # Node's `process` is a global, so an artifact of that name hides it.
+        last = {"process": fixed.pop("process")}
+        layers: list[Any] = [fixed, self.artifacts, last]
         return ChainMap(*layers)
 
     def _fixed_names(self) -> dict[str, Any]:
