@@ -120,6 +120,7 @@ def test_the_password_is_not_stored_when_a_script_prints_it(project):
         ("/postgres?", "/absent?"),
         ("postgresql:", "postgresql+psycopg:"),
     ],
+    ids=range(6),
 )
 def test_the_password_is_not_shown_for_a_wrong_url(project, old, new):
     with pytest.raises(gatepost.GatepostError, match="journal") as raised:
