@@ -30,10 +30,11 @@ def workers():
 
 def test_a_missing_extra_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "mistralrs", None)
-    with pytest.raises(UsageError, match=r"gatepost\[local\]"):
+    with pytest.raises(UsageError, match=r"pip install '\.\[local\]'"):
         complete(TINY)
 
 
+@pytest.mark.slow
 def test_a_broken_model_is_a_setup_error_and_prints_nothing(tmp_path, capfd):
     (tmp_path / "config.json").write_text("{}")
     with pytest.raises(ModelSetupError, match="cannot be loaded"):

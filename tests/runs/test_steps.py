@@ -189,7 +189,7 @@ def test_a_function_can_use_a_process_pool(project):
         """,
     )
     project.workflow("steps: [{id: a, python: 'steps:f'}]")
-    assert project.cli("run").json == [2, 4]
+    assert project.start("run").communicate()[0].split() == ["[", "2,", "4", "]"]
 
 
 def test_two_workflows_each_get_their_own_module(project):

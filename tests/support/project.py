@@ -10,6 +10,7 @@ from contextlib import closing
 from dataclasses import dataclass
 
 import psutil
+from support.warm import run_warm
 
 import gatepost
 
@@ -79,16 +80,16 @@ class Project:
         return record.output
 
     def cli(self, *arguments, stdin="", **options):
-        done = subprocess.run(
-            [*COMMAND, *map(str, arguments)],
-            input=stdin,
-            capture_output=True,
-            encoding="utf-8",
-            timeout=PATIENCE,
-            **options,
-        )
-        assert "Traceback" not in done.stderr, done.stderr
-        return Ran(done.returncode, done.stdout, done.stderr)
+        """With `options` for `subprocess.run`, the process starts cold."""
+        words = list(map(str, arguments))
+        if options:
+            streams = {"input": stdin, "capture_output": True, "encoding": "utf-8"}
+            done = subprocess.run([*COMMAND, *words], timeout=PATIENCE, **streams, **options)
+            ran = Ran(done.returncode, done.stdout, done.stderr)
+        else:
+            ran = Ran(*run_warm(words, stdin))
+        assert "Traceback" not in ran.err, ran.err
+        return ran
 
     def start(self, *arguments):
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}

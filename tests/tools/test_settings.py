@@ -46,7 +46,7 @@ def test_a_wrong_setting_is_an_error_before_the_run_starts(step, settings, compl
         ({"tools": ["Read"]}, "llamacpp:test cannot use the tools"),
         ({"tools": ["Read"], "max_tool_rounds": 2}, "would do nothing"),
         ({"tools": ["shop.json"]}, "name a spec as {openapi: shop.json}"),
-        ({"model": "local:./weights"}, "it calls no tools"),
+        pytest.param({"model": "local:./weights"}, "it calls no tools", marks=pytest.mark.slow),
         ({"model": "command:cat", "tools": ["Read"]}, "it calls no tools"),
         ({"model": "claude"}, "no OpenAPI spec"),
     ],

@@ -55,7 +55,6 @@ class LocalModel(Model):
 
 
 def create(spec: ModelSpec, base_url: str | None) -> Model:
-    require_extra("local", str(spec), ", or choose another model with --model or GATEPOST_MODEL")
     folder = Path(spec.name)
     if folder.is_absolute() and not (folder / "config.json").is_file():
         raise UsageError(
@@ -63,6 +62,7 @@ def create(spec: ModelSpec, base_url: str | None) -> Model:
             "safetensors weights, or serve a GGUF file with llama.cpp and use llamacpp:",
             file=folder,
         )
+    require_extra("local", str(spec), ", or choose another model with --model or GATEPOST_MODEL")
     return LocalModel(spec)
 
 
