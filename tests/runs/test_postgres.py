@@ -110,6 +110,13 @@ def test_the_password_is_not_stored_when_a_script_prints_it(project):
     assert PASSWORD not in project.stored()
 
 
+def test_the_password_is_not_shown_in_the_command_that_goes_on(project, postgres):
+    project.workflow("steps: [{id: a, script: exit 1}]")
+    ran = project.cli("run", "--db", postgres.new_journal())
+    assert "gatepost resume" in ran.err
+    assert PASSWORD not in ran.err
+
+
 @pytest.mark.parametrize(
     ("old", "new"),
     [

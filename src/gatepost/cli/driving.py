@@ -20,6 +20,7 @@ from gatepost.runs import (
     RunRecord,
     drive,
     exact_value,
+    is_shared,
     read_record,
     taken_over_in_turn,
 )
@@ -69,9 +70,22 @@ def drive_and_report(
         options = run_options()
         owner = taken_over_in_turn(journal, record.run_id, options)
         _, record, status = asyncio.run(_drive(owner, options))
-    run = shlex.quote(record.run_id) + (f" --db {shlex.quote(db)}" if db else "")
+    is_paused = record.status == "interrupted" and status == Status.DONE
+    ending = "paused" if is_paused else record.status
     spent = f"; {cost(**record.usage)}" if record.usage.calls else ""
-    note(f"run {record.run_id} {record.status} after {time.monotonic() - began:.1f} s{spent}")
+    note(f"run {record.run_id} {ending} after {time.monotonic() - began:.1f} s{spent}")
+    _tell_what_is_next(record, db)
+    if json:
+        print_json(record)
+    elif record.status == "succeeded" and record.output is not None:
+        print_result(readable(record.output))
+    return status
+
+
+def _tell_what_is_next(record: RunRecord, db: str | None) -> None:
+    # A server's URL may hold a password.
+    place = f" --db {'URL' if is_shared(db) else shlex.quote(db)}" if db else ""
+    run = shlex.quote(record.run_id) + place
     if record.error:
         note(f"error: {record.error}")
     for waiting in record.waiting:
@@ -83,11 +97,6 @@ def drive_and_report(
         note(f"to answer: gatepost answer {run} {task} [FILE | --approve | --reject]")
     elif record.status != "succeeded":
         note(f"to look: gatepost show {run}\nto go on: gatepost resume {run}")
-    if json:
-        print_json(record)
-    elif record.status == "succeeded" and record.output is not None:
-        print_result(readable(record.output))
-    return status
 
 
 async def _drive(
