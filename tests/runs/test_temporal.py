@@ -158,6 +158,7 @@ def test_a_worker_refuses_until_its_copy_is_the_same(project, temporal, workers,
     for told in (refused.error, workers.log()):
         assert "its files differ from those that the run was started or last resumed with" in told
         assert "in say.sh;" in told
+    assert "Traceback" not in workers.log()
     project.write("flows/say.sh", "echo other")
     assert gatepost.resume("last").output == "other"
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from temporalio import activity
 from temporalio.client import AsyncActivityCancelledError, Client
-from temporalio.exceptions import ApplicationError
+from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 from temporalio.service import RPCError
 from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
@@ -89,13 +89,12 @@ class _Performer:
         except RefusalError as refusal:
             cause = f"\n{refusal.__cause__}" if refusal.__cause__ else ""
             self._log.say(f"{task}: refused: {refusal}{cause}")
-            message = f"{worker} refused it: {refusal}"
-            raise ApplicationError(message, next_retry_delay=_AFTER_REFUSAL) from None
+            raise _handed_back(f"{worker} refused it: {refusal}", _AFTER_REFUSAL) from None
         except Exception as error:
             is_expected = isinstance(error, GatepostError)
             self._log.say(f"{task}: {error if is_expected else traceback.format_exc()}")
             # Its text may quote a document.
-            raise ApplicationError(f"{worker} met a {type(error).__name__}; see its log") from None
+            raise _handed_back(f"{worker} met a {type(error).__name__}; see its log") from None
         except asyncio.CancelledError:
             self._log.say(f"{task}: stopped")
             raise
@@ -129,6 +128,12 @@ class _Performer:
         idle = [k for k, held in self._assignments.items() if held.idle_seconds >= idle_seconds]
         for assignment in [self._assignments.pop(key) for key in idle]:
             await assignment.aclose()
+
+
+def _handed_back(reason: str, delay: timedelta | None = None) -> ApplicationError:
+    """The log has the cause already. In any other category, the SDK adds a traceback of its own."""
+    category = ApplicationErrorCategory.BENIGN
+    return ApplicationError(reason, next_retry_delay=delay, category=category)
 
 
 async def _beat() -> None:
