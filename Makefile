@@ -2,23 +2,26 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt --editable
 
+# The tests start hundreds of processes, and each would compile its imports afresh.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test test-postgres test-slow lint
 
 demo: .venv/local
 	$(BIN)/gatepost run examples/knowledge/workflow.yml
 
-test: .venv/dev
+test: .venv/test
 	$(BIN)/pytest --quiet --numprocesses auto
 
-test-postgres: .venv/dev
+test-postgres: .venv/test
 	$(BIN)/pytest --quiet --numprocesses auto --journal postgres tests/runs \
 		tests/cli/test_history.py tests/cli/test_people.py tests/server/test_viewer_routes.py
 
 # One at a time: a real model needs every core.
-test-slow: .venv/dev .venv/local
+test-slow: .venv/dev
 	$(BIN)/pytest --quiet -m slow
 
-lint: .venv/dev .venv/local
+lint: .venv/dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -27,8 +30,8 @@ lint: .venv/dev .venv/local
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
-.venv/dev: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) '.[dev]'
+.venv/test .venv/dev: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) '.[$(@F)]'
 	touch $@
 
 .venv/local: pyproject.toml constraints.txt | $(BIN)/python

@@ -7,7 +7,6 @@ import shutil
 from contextlib import contextmanager
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
 from support.model_server import HANG, ModelServer, tool_calls
 from support.project import PATIENCE, Project
 from support.server import Server
@@ -15,6 +14,8 @@ from support.shop import make_shop, serving
 from support.viewer import HOSTILE, fill, settled
 
 pytestmark = pytest.mark.slow
+playwright = pytest.importorskip("playwright.sync_api", reason="`make test-slow` installs it")
+expect = playwright.expect
 expect.set_options(timeout=PATIENCE * 1000 / 4)
 
 OFFLINE = [
@@ -31,8 +32,8 @@ OFFLINE = [
 def browser():
     if not (chromium := shutil.which("chromium")):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=chromium, args=OFFLINE)
 
 
 @pytest.fixture(scope="module")
