@@ -57,7 +57,11 @@ def start_held(project, temporal):
 
 
 def read_until(process, words):
-    assert any(words in line for line in process.stderr)
+    told = ""
+    while words not in told:
+        assert (line := process.stderr.readline()), told
+        told += line
+    return told
 
 
 def output_of(owner):
@@ -291,9 +295,10 @@ def test_a_run_outlasts_a_restart_of_temporal(project, temporal, workers):
     temporal.kill()
     try:
         project.write("go-a", "")
-        read_until(owner, "does not answer; waiting for it")
+        told = read_until(owner, "does not answer; waiting for it")
     finally:
         temporal.start()
 
+    assert "gRPC" not in told + owner.stderr.read()
     assert output_of(owner) == "three"
     assert project.lines("log") == ["first", "held on a", "last"]

@@ -1,12 +1,15 @@
 """Reaching Temporal, and waiting for it while it is away."""
 
 import asyncio
+import logging
 from collections.abc import Awaitable, Callable
+from functools import cache
 from typing import TypeVar
 
 from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
 from temporalio.client import Client
 from temporalio.envconfig import ClientConfig
+from temporalio.runtime import LogForwardingConfig, LoggingConfig, Runtime, TelemetryConfig
 from temporalio.service import RPCError, RPCStatusCode
 
 from gatepost._errors import UsageError
@@ -30,6 +33,7 @@ async def connect(address: str) -> Client:
     try:
         settings = ClientConfig.load_client_connect_config(disable_file=True)
         settings["target_host"] = address
+        settings["runtime"] = _runtime()
         async with asyncio.timeout(_CONNECT_SECONDS):
             client = await Client.connect(**settings)
             request = DescribeNamespaceRequest(namespace=client.namespace)
@@ -40,6 +44,13 @@ async def connect(address: str) -> Client:
             "start it, or correct --temporal"
         ) from None
     return client
+
+
+@cache
+def _runtime() -> Runtime:
+    """The SDK's default prints every retry to standard output, which is for the run's result."""
+    errors = LoggingConfig("ERROR", forwarding=LogForwardingConfig(logging.getLogger("temporalio")))
+    return Runtime(telemetry=TelemetryConfig(logging=errors))
 
 
 async def patiently(call: Callable[[], Awaitable[T]]) -> T:
