@@ -23,10 +23,10 @@ PATIENCE = 120
 
 
 class Trial:
-    def __init__(self, folder, model_url, db=None):
+    def __init__(self, folder, model_url, db=None, temporal=None):
         self.id = secrets.token_hex(6)
         self.db = db or folder / self.id / "runs.db"
-        self._model_url = model_url
+        self._options = {"db": self.db, "base_url": model_url, "temporal": temporal}
         self._log = folder / f"{self.id}.log"
         self._record = folder / f"{self.id}.json"
         self._looks = []
@@ -40,15 +40,14 @@ class Trial:
 
     def _go_on(self, prepare):
         prepare()
-        options = {"db": self.db, "base_url": self._model_url}
         record = None
         try:
             # A fault may have come before the run, or the journal, was made.
             if journal_exists(self.db):
                 with suppress(NotFoundError):
-                    record = gatepost.resume(self.id, **options)
+                    record = gatepost.resume(self.id, **self._options)
             inputs = {"log": str(self._log)}
-            record = record or gatepost.run(WORKFLOW, inputs, run_id=self.id, **options)
+            record = record or gatepost.run(WORKFLOW, inputs, run_id=self.id, **self._options)
         except gatepost.JournalError:
             sys.exit(STOPPED)
         if record.status != "succeeded":
@@ -72,7 +71,7 @@ class Trial:
         return {path: (value, finished) for path, value, finished in self._query(sql)}
 
     def look(self):
-        """Note what is finished now, while no process has the run, and return its paths."""
+        """Note what is finished now, which must never start again, and return its paths."""
         rows = self.rows()
         self._looks.append((rows, self.starts()))
         return frozenset(rows)

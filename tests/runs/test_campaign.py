@@ -6,6 +6,7 @@ import pytest
 from support.postgres import require_postgres
 
 CAMPAIGN = Path(__file__).parents[2] / "benchmarks/faults/run.py"
+ON_SERVERS = ("restart", "worker", "temporal")
 pytestmark = pytest.mark.slow
 
 
@@ -17,11 +18,13 @@ def campaign(fault, *python_options):
     return done.returncode, [int(cell) for cell in done.stdout.splitlines()[-1].split("|")[2:-1]]
 
 
+@pytest.mark.timeout(400)
 @pytest.mark.parametrize(
-    "fault", ["kill", "disk", "crowd", pytest.param("restart", marks=pytest.mark.servers)]
+    "fault",
+    ["kill", "disk", "crowd", *(pytest.param(f, marks=pytest.mark.servers) for f in ON_SERVERS)],
 )
 def test_nothing_is_lost_or_repeated_under_a_fault(fault):
-    if fault == "restart":
+    if fault in ON_SERVERS:
         require_postgres()
     status, (times, runs, *misses) = campaign(fault)
     assert min(times, runs) > 0
