@@ -5,16 +5,17 @@ import contextvars
 import os
 import threading
 from collections.abc import Callable, Coroutine, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
 T = TypeVar("T")
-_Report = Callable[[], object]
-_Inbox = SimpleQueue[Callable[[], _Report]]
+_Inbox = SimpleQueue[tuple[Callable[[], Any], Future[Any]]]
 
+_MOMENT_SECONDS = 0.0002
+"""The loop stands still this long for a thread, as waking it would cost more than quick work."""
 _MOST_IDLE = 32
 _idle: list[_Inbox] = []
 os.register_at_fork(after_in_child=_idle.clear)
@@ -34,41 +35,33 @@ def run_blocking(coroutine: Coroutine[Any, Any, T]) -> T:
 
 async def in_daemon_thread(function: Callable[[], T]) -> T:
     """`asyncio.to_thread` for work that cannot be stopped: left behind, it holds up no exit."""
-    loop, context = asyncio.get_running_loop(), contextvars.copy_context()
-    result: asyncio.Future[T] = loop.create_future()
-
-    def settle(deliver: Callable[[Any], None], outcome: object) -> None:
-        if not result.cancelled():
-            deliver(outcome)
-
-    def work() -> _Report:
-        try:
-            return partial(
-                loop.call_soon_threadsafe, settle, result.set_result, context.run(function)
-            )
-        except BaseException as error:
-            return partial(loop.call_soon_threadsafe, settle, result.set_exception, error)
-
     try:
         inbox = _idle.pop()
     except IndexError:
         inbox = SimpleQueue()
         threading.Thread(target=_serve, args=(inbox,), daemon=True).start()
-    inbox.put(work)
-    return await result
+    result: Future[T] = Future()
+    result.set_running_or_notify_cancel()
+    inbox.put((partial(contextvars.copy_context().run, function), result))
+    with suppress(TimeoutError):
+        result.exception(_MOMENT_SECONDS)
+    return result.result() if result.done() else await asyncio.wrap_future(result)
 
 
 def _serve(inbox: _Inbox) -> None:
     """A thread stays for more work, since starting one costs more than a small task does."""
     stays = True
     while stays:
-        report = inbox.get()()
+        work, result = inbox.get()
+        try:
+            report = partial(result.set_result, work())
+        except BaseException as error:
+            report = partial(result.set_exception, error)
         # Idle before it reports, so that the caller's next task finds it.
         if stays := len(_idle) < _MOST_IDLE:
             _idle.append(inbox)
-        with suppress(RuntimeError):  # The loop has closed, and nobody is waiting.
-            report()
-        del report
+        report()
+        del work, result, report
 
 
 async def together(work: Iterable[Coroutine[Any, Any, None]]) -> None:

@@ -3,6 +3,7 @@
 import asyncio
 import inspect
 import traceback
+from contextlib import nullcontext
 from typing import Any
 
 from gatepost._json import dumps
@@ -113,7 +114,7 @@ async def _call(python: Python, sight: Sight, row: TryRow) -> Any:
             raise failure(error) from None
 
     try:
-        async with asyncio.timeout(timeout):
+        async with nullcontext() if timeout is None else asyncio.timeout(timeout):
             result = await in_daemon_thread(call)
             try:
                 return await result if inspect.isawaitable(result) else result

@@ -10,7 +10,7 @@ from typing import Any, Self
 from gatepost._digest import digest
 from gatepost.runs.journal import Journal, Spent
 from gatepost.runs.paths import TaskPath
-from gatepost.runs.rows import RunRow
+from gatepost.runs.rows import RunRow, TaskRow
 from gatepost.runs.run_folder import RunFolder
 from gatepost.runs.scopes import Scope
 from gatepost.runs.sight import Sight, StepSight
@@ -37,6 +37,7 @@ class RunContext:
         self.run_folder = RunFolder(lasting) if workflow.run_folder_variable else None
         self._scopes: dict[str, Scope] = {}
         self._sights: OrderedDict[TaskPath, StepSight] = OrderedDict()
+        self._last_settled: TaskRow | None = None
 
     def step(self, path: TaskPath) -> Step:
         return self.scope(path.scope).workflow.steps[path.step]
@@ -72,9 +73,15 @@ class RunContext:
         if path.item is not None:
             own = {"item": shared.items[path.item], "index": path.item}
         if shared.step.until:
-            before = path._replace(round=path.round - 1) if path.round else None
-            own["previous"] = before and self.values.value(self.values.row(before))
+            own["previous"] = self.values.value(self._round_before(path))
         return Sight(shared, path, self._identity, own)
+
+    def _round_before(self, path: TaskPath) -> TaskRow | None:
+        if not path.round:
+            return None
+        before = str(path._replace(round=path.round - 1))
+        is_at_hand = self._last_settled and self._last_settled.path == before
+        return self._last_settled if is_at_hand else self.values.row(before)
 
     def _step_sight(self, path: TaskPath) -> StepSight:
         if path not in self._sights:
@@ -88,6 +95,11 @@ class RunContext:
                 self._sights.popitem(last=False)
         self._sights.move_to_end(path)
         return self._sights[path]
+
+    def settled(self, path: TaskPath, row: TaskRow) -> None:
+        """The row is kept until the next, which is most often the round that follows it."""
+        self._last_settled = row if row.again else None
+        self.forget(path)
 
     def forget(self, path: TaskPath) -> None:
         """Free what was held for a task that has settled."""

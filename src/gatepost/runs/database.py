@@ -18,6 +18,9 @@ class Database(Protocol):
     def query(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
         """A statement that writes belongs in a transaction."""
 
+    def changes(self, sql: str, parameters: Sequence[Any]) -> bool:
+        """Write, and say whether any row changed."""
+
     def insert(self, sql: str, parameters: Sequence[Any], numbered: Callable[[int], None]) -> None:
         """Add a row, and tell `numbered` its id: anew, if the transaction has to be redone."""
 

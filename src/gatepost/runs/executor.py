@@ -80,7 +80,7 @@ class Executor:
             return self._settled(self._journal.task(self._run_id, row.path) or row)
         await self._hooks.after(row)
         if row.status != "running":
-            self._context.forget(path)
+            self._context.settled(path, row)
         return failure or recorded_outcome(row) or Outcome(State.WAITING)
 
     def give_up(self, task: Task, error: FatalError) -> Outcome:

@@ -1,28 +1,34 @@
-"""Reading and writing the journal's rows. All SQL on them is here and in `tallies`."""
+"""Reading and writing the journal's rows. All SQL on them is here, in `tables` and in `tallies`."""
 
 import os
 import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager
-from dataclasses import dataclass, fields
-from functools import cache, partial
-from operator import attrgetter
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple
 
 from gatepost._errors import NotFoundError, UsageError
 from gatepost._extras import require_extra
 from gatepost.runs.database import Database
-from gatepost.runs.rows import FINISHED, Role, RunRow, RunStatus, TaskRow, TaskStatus, TryRow
+from gatepost.runs.rows import Role, RunRow, RunStatus, TaskRow, TaskStatus, TryRow
 from gatepost.runs.sqlite import SqliteDatabase
+from gatepost.runs.tables import (
+    PUT_UNFINISHED_TASK,
+    RUNS,
+    TASKS,
+    TRIES,
+    UPDATE_TRY,
+    Row,
+    Table,
+    marks,
+    storable,
+)
 
 Location = str | os.PathLike[str] | None
-Row = TypeVar("Row", RunRow, TaskRow, TryRow)
 
-_TABLES = {RunRow: "runs", TaskRow: "tasks", TryRow: "tries"}
-_COLUMNS = {kind: [field.name for field in fields(kind)] for kind in (RunRow, TaskRow, TryRow)}
-_READERS = {kind: attrgetter(*columns) for kind, columns in _COLUMNS.items()}
 _PAGE = 500
 _URL = re.compile(r"\s*[\w+]+://|postgres(ql)?:/")
 _SPENT = (
@@ -106,7 +112,7 @@ class Journal:
 
     def add_run(self, run: RunRow) -> None:
         with self._writing(run.id):
-            self._query(_insert(RunRow), _values(run))
+            self._query(RUNS.insert, RUNS.values(run))
             self._announce(run.id, "run", None, run.status)
 
     def update_run(self, run_id: str, **columns: Any) -> None:
@@ -120,15 +126,15 @@ class Journal:
             self._query("DELETE FROM runs WHERE id = ?", [run_id])
 
     def run(self, run_id: str) -> RunRow | None:
-        return next(iter(self._select(RunRow, "id = ?", [run_id])), None)
+        return next(iter(self._select(RUNS, "id = ?", [run_id])), None)
 
     def runs(
         self, limit: int | None = None, offset: int = 0, statuses: Sequence[RunStatus] = ()
     ) -> list[RunRow]:
         """Newest first; all, unless statuses are named."""
-        only = f"status IN ({_marks(statuses)})" if statuses else "true"
+        only = f"status IN ({marks(statuses)})" if statuses else "true"
         where = f"{only} ORDER BY created DESC LIMIT ? OFFSET ?"
-        return self._select(RunRow, where, [*statuses, limit or 2**62, offset])
+        return self._select(RUNS, where, [*statuses, limit or 2**62, offset])
 
     def find_run(self, reference: str) -> RunRow:
         """By id, unique prefix, or `last`."""
@@ -138,7 +144,7 @@ class Journal:
         found = (
             self.runs(1)
             if reference == "last"
-            else self._select(RunRow, prefixed, [len(reference) or 1, reference])
+            else self._select(RUNS, prefixed, [len(reference) or 1, reference])
         )
         if len(found) > 1:
             ids = ", ".join(run.id for run in found)
@@ -170,7 +176,7 @@ class Journal:
     def put_task(self, row: TaskRow) -> bool:
         """False, and no change, if the task has an outcome already."""
         with self._writing(row.run_id):
-            written = bool(self._query(_upsert_task(), _values(row)))
+            written = self.database.changes(PUT_UNFINISHED_TASK, TASKS.values(row))
             if written and row.path:
                 self._announce(row.run_id, "task", row.path, row.status)
         return written
@@ -184,26 +190,26 @@ class Journal:
             self._query("DELETE FROM tasks WHERE run_id = ? AND path = ?", [run_id, path])
 
     def task(self, run_id: str, path: str) -> TaskRow | None:
-        return next(iter(self._select(TaskRow, "run_id = ? AND path = ?", [run_id, path])), None)
+        return next(iter(self._select(TASKS, "run_id = ? AND path = ?", [run_id, path])), None)
 
     def parts(self, run_id: str, path: str, *statuses: TaskStatus) -> list[TaskRow]:
         """The items, rounds or steps directly inside a task; all, unless statuses are named."""
-        only = f" AND status IN ({_marks(statuses)})" if statuses else ""
+        only = f" AND status IN ({marks(statuses)})" if statuses else ""
         where = f"run_id = ? AND parent = ?{only} ORDER BY item, round, started"
-        return self._select(TaskRow, where, [run_id, path, *statuses])
+        return self._select(TASKS, where, [run_id, path, *statuses])
 
     def last_round(self, run_id: str, path: str) -> TaskRow | None:
         where = "run_id = ? AND parent = ? ORDER BY round DESC LIMIT 1"
-        return next(iter(self._select(TaskRow, where, [run_id, path])), None)
+        return next(iter(self._select(TASKS, where, [run_id, path])), None)
 
     def waiting(self, run_id: str) -> list[TaskRow]:
         where = "run_id = ? AND status = 'waiting' ORDER BY started"
-        return self._select(TaskRow, where, [run_id])
+        return self._select(TASKS, where, [run_id])
 
     def tasks(self, run_id: str) -> Iterator[TaskRow]:
         """Every task but the run's own row, a page at a time."""
         after, where = "", f"run_id = ? AND path > ? ORDER BY path LIMIT {_PAGE}"
-        while page := self._select(TaskRow, where, [run_id, after]):
+        while page := self._select(TASKS, where, [run_id, after]):
             yield from page
             after = page[-1].path
 
@@ -213,25 +219,23 @@ class Journal:
 
     def cached(self, key: str) -> TaskRow | None:
         where = "cache_key = ? AND status = 'accepted' ORDER BY finished DESC LIMIT 1"
-        return next(iter(self._select(TaskRow, where, [key])), None)
+        return next(iter(self._select(TASKS, where, [key])), None)
 
     # Tries
 
     def put_try(self, row: TryRow) -> None:
-        columns = dict(zip(_COLUMNS[TryRow], _values(row), strict=True))
-        del columns["id"]
+        values = TRIES.values(row)
         with self._writing(row.run_id):
             if row.id is None:
-                sql = f"INSERT INTO tries ({', '.join(columns)}) VALUES ({_marks(columns)})"
-                self.database.insert(sql, list(columns.values()), partial(setattr, row, "id"))
+                self.database.insert(TRIES.insert, values, partial(setattr, row, "id"))
             else:
-                self._update("tries", columns, "id = ?", [row.id])
+                self._query(UPDATE_TRY, [*values, row.id])
             # The task's own event tells of code that was accepted.
             if not row.inherited and (row.model or row.outcome != "accepted"):
                 self._announce(row.run_id, "try", row.path, row.outcome)
 
     def tries(self, run_id: str, path: str) -> list[TryRow]:
-        return self._select(TryRow, "run_id = ? AND path = ? ORDER BY id", [run_id, path])
+        return self._select(TRIES, "run_id = ? AND path = ? ORDER BY id", [run_id, path])
 
     def tries_within(self, run_id: str, path: str = "") -> Iterator[TryRow]:
         """The tries of a task and of all its parts, oldest first, a page at a time."""
@@ -240,7 +244,7 @@ class Journal:
         ids = [try_id for (try_id,) in self._query(sql, [run_id, *parameters])]
         for start in range(0, len(ids), _PAGE):
             page = ids[start : start + _PAGE]
-            yield from self._select(TryRow, f"id IN ({_marks(page)}) ORDER BY id", page)
+            yield from self._select(TRIES, f"id IN ({marks(page)}) ORDER BY id", page)
 
     def spent(self, run_id: str, path: str = "") -> Spent:
         inside, parameters = _within(path)
@@ -260,19 +264,17 @@ class Journal:
 
     def _announce(self, run_id: str, kind: str, path: str | None, status: str) -> None:
         self._query(
-            "INSERT INTO events SELECT ?, coalesce(max(seq), 0) + 1, ?, ?, ?, ?"
-            " FROM events WHERE run_id = ?",
-            [run_id, kind, path, status, time.time(), run_id],
+            "INSERT INTO events VALUES"
+            " (?, (SELECT coalesce(max(seq), 0) + 1 FROM events WHERE run_id = ?), ?, ?, ?, ?)",
+            [run_id, run_id, kind, path, status, time.time()],
         )
 
-    def _select(self, kind: type[Row], where: str, parameters: Sequence[Any]) -> list[Row]:
-        columns = _COLUMNS[kind]
-        sql = f"SELECT {', '.join(columns)} FROM {_TABLES[kind]} WHERE {where}"
-        return [kind(**dict(zip(columns, r, strict=True))) for r in self._query(sql, parameters)]
+    def _select(self, table: Table[Row], where: str, parameters: Sequence[Any]) -> list[Row]:
+        return list(map(table.row, self._query(f"{table.select} WHERE {where}", parameters)))
 
     def _update(self, table: str, columns: dict[str, Any], where: str, keys: list[Any]) -> None:
         changes = ", ".join(f"{column} = ?" for column in columns)
-        values = [*map(_storable, columns.values()), *keys]
+        values = [*map(storable, columns.values()), *keys]
         self._query(f"UPDATE {table} SET {changes} WHERE {where}", values)
 
 
@@ -282,33 +284,3 @@ def _within(path: str) -> tuple[str, list[str]]:
     # Ranges, so that the index serves: each separator is followed by the next character up.
     ranges = [path + edge for edge in ("/", "0", "@", "A", "[", "\\")]
     return f"(path = ?{' OR (path >= ? AND path < ?)' * 3})", [path, *ranges]
-
-
-def _values(row: RunRow | TaskRow | TryRow) -> list[Any]:
-    values = _READERS[type(row)](row)
-    return [_storable(v) if isinstance(v, str) and not v.isascii() else v for v in values]
-
-
-def _storable(value: Any) -> Any:
-    """A reply or an error may hold half a surrogate pair, which no database takes."""
-    if isinstance(value, str) and not value.isascii():
-        return value.encode(errors="backslashreplace").decode()
-    return value
-
-
-def _marks(values: Any) -> str:
-    return ", ".join("?" * len(values))
-
-
-def _insert(kind: type[Row]) -> str:
-    columns = _COLUMNS[kind]
-    return f"INSERT INTO {_TABLES[kind]} ({', '.join(columns)}) VALUES ({_marks(columns)})"
-
-
-@cache
-def _upsert_task() -> str:
-    changes = ", ".join(f"{column} = excluded.{column}" for column in _COLUMNS[TaskRow][2:])
-    return (
-        f"{_insert(TaskRow)} ON CONFLICT (run_id, path) DO UPDATE SET {changes}"
-        f" WHERE tasks.status NOT IN {FINISHED} RETURNING 1"
-    )

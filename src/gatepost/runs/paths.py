@@ -15,6 +15,11 @@ _ESCAPES = {ord(mark): f"%{ord(mark):02X}" for mark in "%/[@"}
 """Some formats let any text be a step's id."""
 
 
+@lru_cache(maxsize=1024)
+def _escaped(step_id: str) -> str:
+    return step_id.translate(_ESCAPES)
+
+
 class TaskPath(NamedTuple):
     scope: str = ""
     """The path of the `uses` task that this one is inside; empty at the top."""
@@ -32,7 +37,7 @@ class TaskPath(NamedTuple):
         return TaskPath(scope, unquote(match["step"]), item, round_)
 
     def __str__(self) -> str:
-        step = self.step.translate(_ESCAPES)
+        step = _escaped(self.step)
         text = f"{self.scope}/{step}" if self.scope else step
         if self.item is not None:
             text += f"[{self.item}]"
@@ -61,7 +66,8 @@ class TaskPath(NamedTuple):
     @property
     def step_ids(self) -> list[str]:
         """The step at each level, outermost first."""
-        return [TaskPath.parse(part).step for part in str(self).split("/") if part]
+        outer = TaskPath.parse(self.scope).step_ids if self.scope else []
+        return [*outer, self.step] if self.step else outer
 
 
 ROOT = TaskPath()

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Mapping
-from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Literal, NamedTuple
@@ -184,13 +183,13 @@ class Planner:
     async def _do(
         self, task: Task, branch: _Branch, slots: tuple[asyncio.Semaphore, ...]
     ) -> Outcome:
-        async with AsyncExitStack() as held:
-            for slot in slots:
-                await held.enter_async_context(slot)
-            # Closing starts no new work, and finishes what is done already.
-            if branch.stopped and task.action != "close":
-                return Outcome(State.HALTED)
-            return self._note(await self._perform(task), branch)
+        if slots:
+            async with slots[0]:
+                return await self._do(task, branch, slots[1:])
+        # Closing starts no new work, and finishes what is done already.
+        if branch.stopped and task.action != "close":
+            return Outcome(State.HALTED)
+        return self._note(await self._perform(task), branch)
 
     def _note(self, outcome: Outcome, branch: _Branch) -> Outcome:
         if outcome.state in _FAILURES:

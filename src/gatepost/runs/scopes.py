@@ -5,9 +5,10 @@ from __future__ import annotations
 import asyncio
 import time
 from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from dataclasses import dataclass, field
 from decimal import Decimal
+from operator import itemgetter
 from typing import Any
 
 from gatepost.runs.failures import FatalError, TaskError
@@ -74,21 +75,10 @@ class Scope:
             "use a budget of `calls`"
         )
 
-    @asynccontextmanager
-    async def in_time(self) -> AsyncIterator[None]:
+    def in_time(self) -> AbstractAsyncContextManager[None]:
         """Ends the block at the nearest deadline of any workflow around it."""
         deadlines = [deadline for scope in self.outwards() for deadline in scope._deadlines()]
-        if not deadlines:
-            yield
-            return
-        when, error = min(deadlines, key=lambda deadline: deadline[0])
-        if when <= time.time():
-            raise error
-        try:
-            async with asyncio.timeout(when - time.time()):
-                yield
-        except TimeoutError:
-            raise error from None
+        return _until(*min(deadlines, key=itemgetter(0))) if deadlines else nullcontext()
 
     def _deadlines(self) -> Iterator[tuple[float, TaskError]]:
         if seconds := self.workflow.budget.seconds:
@@ -102,3 +92,14 @@ class Scope:
             f"the budget of {limit} {unit} is spent; "
             f"raise `budget.{unit}` in {self.workflow.path.name} and resume"
         )
+
+
+@asynccontextmanager
+async def _until(when: float, error: TaskError) -> AsyncIterator[None]:
+    if when <= time.time():
+        raise error
+    try:
+        async with asyncio.timeout(when - time.time()):
+            yield
+    except TimeoutError:
+        raise error from None

@@ -5,7 +5,7 @@ import os
 import sqlite3
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from gatepost.runs.migrations import MIGRATIONS, is_current, statements_after
 
 _APPLICATION_ID = 0x47415445
 _BUSY_SECONDS = 60
+_INSIDE_ANOTHER = nullcontext()
 _REMEDIES = {
     sqlite3.SQLITE_FULL: "free some space, then resume",
     sqlite3.SQLITE_IOERR: "the disk may be full or failing; mend that, then resume",
@@ -32,6 +33,7 @@ class SqliteDatabase:
         with self._errors():
             self._locks.mkdir(parents=True, exist_ok=True)
             self._connection = sqlite3.connect(path, timeout=_BUSY_SECONDS, isolation_level=None)
+        self._cursor = self._connection.cursor()
         try:
             self._prepare()
         except BaseException:
@@ -45,20 +47,27 @@ class SqliteDatabase:
 
     def query(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
         try:
-            return self._connection.execute(sql, parameters).fetchall()
+            return self._cursor.execute(sql, parameters).fetchall()
         except sqlite3.Error:
             with self._errors():
                 raise
 
+    def changes(self, sql: str, parameters: Sequence[Any]) -> bool:
+        # Not by RETURNING, for which SQLite builds a temporary table each time.
+        self.query(sql, parameters)
+        return self._cursor.rowcount > 0
+
     def insert(self, sql: str, parameters: Sequence[Any], numbered: Callable[[int], None]) -> None:
-        numbered(self.query(f"{sql} RETURNING id", parameters)[0][0])
+        self.query(sql, parameters)
+        assert self._cursor.lastrowid
+        numbered(self._cursor.lastrowid)
+
+    def transaction(self, run_id: str | None = None) -> AbstractContextManager[None]:
+        """SQLite has one writer at a time, whatever the run."""
+        return _INSIDE_ANOTHER if self._connection.in_transaction else self._outermost()
 
     @contextmanager
-    def transaction(self, run_id: str | None = None) -> Iterator[None]:
-        """SQLite has one writer at a time, whatever the run."""
-        if self._connection.in_transaction:
-            yield
-            return
+    def _outermost(self) -> Iterator[None]:
         self.query("BEGIN IMMEDIATE")
         try:
             yield
@@ -112,7 +121,7 @@ class SqliteDatabase:
         self.query("PRAGMA synchronous = FULL")
         self.query("PRAGMA foreign_keys = ON")
         # A log that is reused soon is synced faster than one that keeps growing.
-        self.query("PRAGMA wal_autocheckpoint = 400")
+        self.query("PRAGMA wal_autocheckpoint = 800")
         if is_current(self._version(), self.name):
             return
         with self._errors():
@@ -120,6 +129,8 @@ class SqliteDatabase:
         try:
             # SQLite does not wait for a busy file when it changes the journal mode.
             fcntl.flock(folder, fcntl.LOCK_EX)
+            # A task's commit syncs one page of each table and index, however little it adds.
+            self.query("PRAGMA page_size = 2048")
             self.query("PRAGMA journal_mode = WAL")
             with self.transaction():
                 if is_current(version := self._version(), self.name):

@@ -36,15 +36,14 @@ class TryLog:
         self.accepted: TryRow | None = None
         self._journal = journal
         self._run_id = run_id
-        self._path = str(path)
+        self._path = path
         self._observer = observer
 
     def begin(self, attempt: int = 1) -> TryRow:
-        top_step = TaskPath.parse(self._path.partition("/")[0]).step
         return TryRow(
             run_id=self._run_id,
-            path=self._path,
-            top_step=top_step,
+            path=str(self._path),
+            top_step=self._path.step_ids[0],
             attempt=attempt,
             started=time.time(),
         )

@@ -91,6 +91,9 @@ class PostgresDatabase:
             self._open.steps.append(again)
         return rows
 
+    def changes(self, sql: str, parameters: Sequence[Any]) -> bool:
+        return bool(self.query(f"{sql} RETURNING 1", parameters))
+
     def insert(self, sql: str, parameters: Sequence[Any], numbered: Callable[[int], None]) -> None:
         self._step(lambda: numbered(self._session.query(f"{sql} RETURNING id", parameters)[0][0]))
 
