@@ -1,6 +1,7 @@
 """Prints the seconds that one subject takes for many validated model calls."""
 
 import asyncio
+import json
 import sys
 import time
 from pathlib import Path
@@ -45,6 +46,24 @@ def instructor(url, at_once):
         messages = [{"role": "user", "content": f"Count to {number}."}]
         async with turns:
             return (await client.create(model="slow", messages=messages, response_model=Count)).n
+
+    return lambda count: asyncio.gather(*map(one, range(count)))
+
+
+def http(url, at_once):
+    """The floor: Gatepost's HTTP client, with no gate and no journal."""
+    import httpx2
+
+    clients = asyncio.Queue()
+    for _ in range(at_once):
+        clients.put_nowait(httpx2.AsyncClient(base_url=url))
+
+    async def one(number):
+        client = await clients.get()
+        messages = [{"role": "user", "content": f"Count to {number}."}]
+        reply = await client.post("chat/completions", json={"model": "slow", "messages": messages})
+        clients.put_nowait(client)
+        return json.loads(reply.json()["choices"][0]["message"]["content"])["n"]
 
     return lambda count: asyncio.gather(*map(one, range(count)))
 

@@ -90,7 +90,7 @@ def slow_model():
 
 def calls():
     with slow_model() as url:
-        subjects = ("gatepost", "instructor")
+        subjects = ("gatepost", "instructor", "http")
         whole = best(subjects, lambda name: measure("calls.py", name, url, CALLS, AT_ONCE), 3)
     ratio = whole["gatepost"] / (CALLS / AT_ONCE * CALL_SECONDS)
     report(f"{CALLS:,} model calls, against the ideal", ratio, 1.25, listed(whole, "s"))

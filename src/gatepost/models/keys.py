@@ -42,15 +42,16 @@ def is_placeholder(key: str) -> bool:
 
 def refuse_keys_in(texts: Iterable[str], variables: Sequence[str], model: str) -> None:
     """Masking a key in a reply would alter a value, and keeping it would store a secret."""
-    if any(redact(text, variables, placeholders=False) != text for text in texts):
+    keys = keys_in(variables)
+    if any(mask(text, keys, placeholders=False) != text for text in texts):
         raise ModelError(
             f"the reply of {model} holds an API key, and was discarded; "
             "keep keys out of the prompt and out of the model's reach"
         )
 
 
-def redact(text: str, variables: Iterable[str], *, placeholders: bool = True) -> str:
-    return mask(text, keys_in(variables), placeholders=placeholders)
+def redact(text: str, variables: Iterable[str]) -> str:
+    return mask(text, keys_in(variables), placeholders=True)
 
 
 def keys_in(variables: Iterable[str]) -> list[str]:

@@ -5,6 +5,7 @@ import math
 from collections import Counter
 from collections.abc import AsyncIterator, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from ssl import PROTOCOL_TLS_CLIENT, SSLContext
 from typing import ClassVar
 from urllib.request import getproxies
 
@@ -22,9 +23,11 @@ class Traffic:
         self.served = 0
         """How many requests have had a good answer."""
         self._key = (asyncio.get_running_loop(), url)
-        self._tls = httpx2.create_ssl_context()
         # Looked up once, since each new client would read the whole environment.
         self._uses_proxies = bool(getproxies())
+        needs_tls = self._uses_proxies or not url.startswith("http://")
+        # Certificates are slow to load. A context without any trusts nobody.
+        self._tls = httpx2.create_ssl_context() if needs_tls else SSLContext(PROTOCOL_TLS_CLIENT)
         self._idle: list[httpx2.AsyncClient] = []
         self._limits: Counter[int] = Counter()
         self._window = math.inf

@@ -33,9 +33,8 @@ async def connect(address: str) -> Client:
     try:
         settings = ClientConfig.load_client_connect_config(disable_file=True)
         settings["target_host"] = address
-        settings["runtime"] = _runtime()
         async with asyncio.timeout(_CONNECT_SECONDS):
-            client = await Client.connect(**settings)
+            client = await Client.connect(**settings, runtime=_runtime())
             request = DescribeNamespaceRequest(namespace=client.namespace)
             await client.workflow_service.describe_namespace(request, retry=True)
     except (RuntimeError, ValueError, TimeoutError, RPCError) as error:
