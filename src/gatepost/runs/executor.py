@@ -49,6 +49,7 @@ class Executor:
         self._context = context
         self._journal = context.journal
         self._run_id = context.run.id
+        self._has_workers = bool(choices.temporal)
         self._models = ModelSteps(context.journal, choices, pool)
         self._redact: Callable[[str], str] = pool.redact
         self._observer = observer
@@ -94,7 +95,7 @@ class Executor:
 
     def _row(self, task: Task) -> TaskRow:
         path = task.path
-        if row := self._journal.task(self._run_id, str(path)):
+        if self._may_have_row(task) and (row := self._journal.task(self._run_id, str(path))):
             return row
         return TaskRow(
             run_id=self._run_id,
@@ -107,6 +108,12 @@ class Executor:
             work_digest=self._context.step(path).work_digest,
             started=time.time(),
         )
+
+    def _may_have_row(self, task: Task) -> bool:
+        """The planner runs no task that the owner has settled, but workers and people write too."""
+        if task.action != "run" or self._has_workers:
+            return True
+        return isinstance(self._context.step(task.path).action, Human)
 
     def _settled(self, row: TaskRow) -> Outcome:
         """Another process got there first, as a person's answer may."""
