@@ -59,7 +59,8 @@ def start_held(project, temporal):
 def read_until(process, words):
     told = ""
     while words not in told:
-        assert (line := process.stderr.readline()), told
+        line = process.stderr.readline()
+        assert line, told
         told += line
     return told
 
