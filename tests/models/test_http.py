@@ -1,7 +1,9 @@
+import ssl
 import time
 from email.utils import formatdate
 
 import pytest
+import trustme
 from support.model_server import DROP, HANG, Answer, ModelServer, completion, failure, tool_calls
 from support.models import complete
 
@@ -38,6 +40,17 @@ def test_settings_reach_the_server(monkeypatch):
     assert request.headers["Authorization"] == f"Bearer {KEY}"
     expected = {"model": "m", "temperature": 0.3, "max_tokens": 9, "seed": 1}
     assert request.body.items() >= expected.items()
+
+
+def test_an_https_server_needs_a_trusted_certificate(monkeypatch, waits):
+    authority, tls = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert("127.0.0.1").configure_cert(tls)
+    with ModelServer("ok", tls=tls) as server, authority.cert_pem.tempfile() as trusted:
+        with pytest.raises(ModelDownError, match="certificate"):
+            complete("openai:m", server.url)
+        assert not server.requests
+        monkeypatch.setenv("SSL_CERT_FILE", trusted)
+        assert complete("openai:m", server.url).text == "ok"
 
 
 def test_the_nearest_base_url_wins(monkeypatch):

@@ -85,7 +85,7 @@ class ModelServer:
     request to one of those.
     """
 
-    def __init__(self, *answers, keep_alive=False):
+    def __init__(self, *answers, keep_alive=False, tls=None):
         self.requests = []
         self.asked = threading.Event()
         self._answers = deque(answers)
@@ -93,7 +93,9 @@ class ModelServer:
         self._closing = threading.Event()
         self._server = _Server(("127.0.0.1", 0), _KeepingHandler if keep_alive else _Handler)
         self._server.answer = self._answer
-        self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
+        if tls:
+            self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self._server.server_port}/v1"
 
     def __enter__(self):
         threading.Thread(target=self._server.serve_forever, args=(0.005,), daemon=True).start()
