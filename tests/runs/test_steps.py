@@ -199,6 +199,27 @@ def test_two_workflows_each_get_their_own_module(project):
     assert [gatepost.run(name).output for name in ("one", "two")] == ["one", "two"]
 
 
+@pytest.mark.parametrize(
+    ("helper", "imports"),
+    [
+        ("util.py", "import util"),
+        ("shared/util.py", "from shared import util"),
+        ("shared/util/__init__.py", "import shared.util as util"),
+    ],
+)
+@pytest.mark.parametrize("where", ["{}\ndef f(seen): ", "def f(seen): {}; "])
+def test_two_workflows_each_get_their_own_neighbours(project, helper, imports, where):
+    for name in ("one", "two"):
+        project.write(f"{name}/{helper}", f"calls = ['{name}']")
+        body = "util.calls.append(0); return util.calls"
+        project.write(f"{name}/steps.py", where.format(imports) + body)
+        project.workflow("steps: [{id: a, python: 'steps:f'}]", f"{name}/workflow.yml")
+
+    outputs = [gatepost.run(name).output for name in ("one", "two", "one")]
+
+    assert outputs == [["one", 0], ["two", 0], ["one", 0, 0]]
+
+
 def test_a_value_meets_an_xsd_as_data(project):
     project.write("invoice.xsd", INVOICE_XSD)
     text = "steps: [{id: a, value: {total: 19.90, line: [a & b]}, schema: invoice.xsd}]"

@@ -14,6 +14,7 @@ from typing import Any
 from gatepost._digest import digest
 from gatepost._errors import UsageError, did_you_mean
 from gatepost._files import read_text
+from gatepost.workflows.neighbours import bring_forward
 
 _modules: dict[str, ModuleType] = {}
 
@@ -39,9 +40,7 @@ def load_function(reference: str, folder: Path, *, arguments: int = 1) -> Callab
 
 
 def _import(name: str, folder: Path) -> ModuleType:
-    # Last on the path, so that the module can import its neighbours but shadows nothing.
-    if str(folder) not in sys.path:
-        sys.path.append(str(folder))
+    bring_forward(folder)
     file = folder / f"{name}.py"
     try:
         return _import_file(file) if file.is_file() else importlib.import_module(name)
