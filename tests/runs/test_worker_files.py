@@ -1,5 +1,6 @@
 """What a worker compares before it takes a task. No server is needed."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -72,6 +73,26 @@ def test_a_refusal_names_what_differs(copy, name, told):
     (copy / name).write_text(text.replace("integer", "number") if "json" in name else text + "# x")
 
     with pytest.raises(RefusalError, match=told):
+        find(Checkout(copy))
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        'echo "got $(sh x.sh)"',
+        "echo `sh x.sh`",
+        "sh -c 'sh x.sh'",
+        "test $# -eq 0 && sh x.sh",
+        "# it's this one\nsh x.sh",
+    ],
+)
+def test_a_script_is_compared_wherever_a_command_names_it(project, tmp_path, command):
+    project.write("x.sh", "echo one")
+    project.workflow(f"steps: [{{id: a, script: {json.dumps(command)}}}]")
+    copy = shutil.copytree(project.folder, tmp_path / "elsewhere")
+    (copy / "x.sh").write_text("echo two")
+
+    with pytest.raises(RefusalError, match=r"in x\.sh;"):
         find(Checkout(copy))
 
 

@@ -6,6 +6,7 @@ import re
 import shlex
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import lru_cache
 from hashlib import sha256
 from itertools import pairwise
@@ -17,6 +18,8 @@ from gatepost.contracts import fingerprint_of
 from gatepost.workflows import Prompt, Python, Script, ScriptCheck, Step, Workflow
 
 _SCRIPT_NAME = re.compile(r".+\.(py|sh|bash|zsh|[cm]?js|ts|rb|pl|php|lua|r|jl|awk|jq|sed)", re.I)
+_BARE_WORD = re.compile(r"""[<>|&;()]+|[^\s<>|&;()`'"]+""")
+"""Quotes aside, since they may hold a command: `sh -c '...'`, `"$(...)"`."""
 
 
 def fingerprints(workflow: Workflow) -> dict[str, str]:
@@ -71,13 +74,7 @@ def _code_of(step: Step, folder: Path) -> set[Path]:
 
 def _scripts_in(command: str, folder: Path) -> Iterator[Path]:
     """Not the data that a command names, which may be on one host alone, or be written to."""
-    lexer = shlex.shlex(command, posix=True, punctuation_chars=True)
-    lexer.whitespace_split = True
-    try:
-        words = list(lexer)
-    except ValueError:  # A here-document may hold a lone quote.
-        words = command.split()
-    for before, word in pairwise(["", *words]):
+    for before, word in pairwise(["", *_words(command), "", *_BARE_WORD.findall(command)]):
         file = folder / word
         if before == "-m":
             yield from _module_files(f"{word}.__main__", [folder])
@@ -85,6 +82,13 @@ def _scripts_in(command: str, folder: Path) -> Iterator[Path]:
             continue
         elif _SCRIPT_NAME.fullmatch(word) or _has_shebang(file):
             yield file
+
+
+def _words(command: str) -> Iterator[str]:
+    lexer = shlex.shlex(command, posix=True, punctuation_chars=True)
+    lexer.whitespace_split, lexer.commenters = True, ""
+    with suppress(ValueError):  # A comment or a here-document may hold a lone quote.
+        yield from lexer
 
 
 def _module_files(name: str, roots: Iterable[Path]) -> list[Path]:
