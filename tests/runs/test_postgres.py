@@ -135,6 +135,20 @@ def test_the_password_is_not_shown_for_a_wrong_url(project, old, new):
     assert PASSWORD not in str(raised.value)
 
 
+@pytest.mark.parametrize("db", ["host=db password=secret", "postgresql+psycopg://u:secret@db/x"])
+@pytest.mark.parametrize("command", ["run", "runs"])
+def test_another_way_to_name_a_server_is_not_taken_for_a_path(project, command, db):
+    project.workflow(ONE_STEP)
+    ended = project.cli(command, "--db", db)
+    assert (ended.status, "starts with postgresql://" in ended.err) == (2, True)
+    assert "secret" not in ended.err + str(list(project.folder.iterdir()))
+
+
+def test_a_schema_that_does_not_exist_is_told(project):
+    with pytest.raises(gatepost.JournalError, match="create the schema"):
+        project.run(ONE_STEP, db=f"{project.db}_absent")
+
+
 def test_tables_that_are_not_ours_are_left_alone(project):
     project.sql("CREATE TABLE tasks (name TEXT)")
     with pytest.raises(gatepost.JournalError, match="is no journal"):

@@ -30,7 +30,9 @@ from gatepost.runs.tables import (
 Location = str | os.PathLike[str] | None
 
 _PAGE = 500
-_URL = re.compile(r"\s*[\w+]+://|postgres(ql)?:/")
+_NO_PATH = re.compile(
+    r"\s*([\w+]+://|postgres(ql)?:/|(host|hostaddr|port|dbname|user|password|service)\s*=)"
+)
 _SPENT = (
     "count(*), coalesce(sum(input_tokens), 0), coalesce(sum(output_tokens), 0), sum(usd)"
     " FROM tries WHERE run_id = ? AND model IS NOT NULL AND inherited = 0"
@@ -77,16 +79,19 @@ def is_shared(db: Location) -> bool:
 
 
 def journal_exists(db: Location) -> bool:
-    return is_shared(db) or Path(locate(db)).exists()
+    """Raises `UsageError` for a place where none can be."""
+    if is_shared(db):
+        return True
+    if _NO_PATH.match(locate(db)):
+        # Not quoted, since it may hold a password.
+        raise UsageError("the journal must be a path, or a URL that starts with postgresql://")
+    return Path(locate(db)).exists()
 
 
 @contextmanager
 def open_journal(db: Location, *, create: bool = False) -> Iterator["Journal"]:
     place = locate(db)
-    if not is_shared(place) and _URL.match(place):
-        # Not quoted, since it may hold a password.
-        raise UsageError("the journal must be a path, or a URL that starts with postgresql://")
-    if not create and not journal_exists(place):
+    if not (journal_exists(place) or create):
         raise UsageError("no journal is here; start a run, or name one with --db", file=place)
     with closing(_connect(place) if is_shared(place) else SqliteDatabase(Path(place))) as database:
         yield Journal(database)

@@ -30,6 +30,7 @@ T = TypeVar("T")
 _REMEDIES: dict[type[Exception], str] = {
     psycopg.errors.DiskFull: "free some space on the server, then resume",
     psycopg.errors.LockNotAvailable: "another program holds it locked; close that, then resume",
+    psycopg.errors.InvalidSchemaName: "create the schema that `search_path` names",
     psycopg.errors.InsufficientPrivilege: f"grant the user that right, or {OTHER_PLACE}",
 }
 _COUNT_COMMIT = (
