@@ -4,6 +4,7 @@ import shutil
 import signal
 
 import pytest
+from support.programs import free_port
 from support.project import is_alive, wait_until
 from support.temporal import Temporal, Workers, require_temporal
 
@@ -303,3 +304,80 @@ def test_a_run_outlasts_a_restart_of_temporal(project, temporal, workers):
     assert "gRPC" not in told + owner.stderr.read()
     assert output_of(owner) == "three"
     assert project.lines("log") == ["first", "held on a", "last"]
+
+
+@pytest.mark.slow
+def test_a_worker_out_of_reach_cannot_finish_a_task_that_a_resume_starts_again(
+    project, temporal, workers
+):
+    checked = HELD.replace('echo one"', 'echo one", checks: [{script: "CHECK"}]')
+    project.workflow(checked.replace("CHECK", "true"))
+    workers.start(name="a")
+    owner = start_held(project, temporal)
+    owner.kill()
+    owner.wait()
+    # The changed check holds the resume between its reading of the rows and its writing.
+    held_up = "touch go-a; until [ -e go- ]; do sleep 0.02; done"
+    project.workflow(checked.replace("CHECK", held_up))
+
+    temporal.kill()
+    try:
+        heir = project.start("resume", "r", "--temporal", "off")
+        wait_until(lambda: ", held: " in workers.log("a"))
+        project.write("go-", "")
+        assert output_of(heir) == "three"
+    finally:
+        temporal.start()
+
+    assert outcomes(project, "held") == ["accepted"]
+
+
+@pytest.mark.parametrize(
+    ("top", "beside", "told"),
+    [
+        ("", "script: exit 3", "bad: the script exited with status 3"),
+        ("budget: {seconds: 1}", "value: 1", "queued: the budget of 1 seconds is spent"),
+    ],
+)
+@pytest.mark.slow
+def test_a_run_that_has_failed_does_not_wait_for_a_queued_task(
+    project, temporal, workers, top, beside, told
+):
+    project.workflow(f"""
+        {top}
+        steps:
+          - {{id: bad, {beside}}}
+          - {{id: queued, script: echo late, queue: unserved}}
+        """)
+    workers.start()
+
+    record = project.run(temporal=temporal.address)
+
+    assert record.status == "failed"
+    assert told in record.error
+    assert outcomes(project, "queued") == []
+
+
+@pytest.mark.slow
+def test_a_queued_task_that_runs_out_of_time_can_be_tolerated(project, temporal):
+    project.workflow("steps:\n  - {id: queued, script: echo late, queue: unserved}", "inner.yml")
+    project.workflow("""
+        steps:
+          - {id: inner, uses: inner.yml, timeout: 1, on_error: continue}
+          - {id: why, predecessor: inner, join: true, value: "{{ errors.inner[0].message }}"}
+        """)
+
+    assert "inner.yml timed out after 1 s" in project.run(temporal=temporal.address).output
+
+
+def test_a_worker_names_the_setting_that_is_wrong(project, temporal, monkeypatch):
+    def refusal(address, *arguments):
+        ended = project.cli("worker", "--temporal", address, *arguments)
+        assert ended.status == 2
+        return ended.err
+
+    assert "--queue needs a name" in refusal(temporal.address, "--queue", "")
+    assert "takes HOST:PORT" in refusal(f"http://{temporal.address}")
+    assert "used: Connection refused; start it" in refusal(f"127.0.0.1:{free_port()}")
+    monkeypatch.setenv("TEMPORAL_NAMESPACE", "nope")
+    assert "correct TEMPORAL_NAMESPACE" in refusal(temporal.address)

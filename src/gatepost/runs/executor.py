@@ -84,12 +84,12 @@ class Executor:
             self._context.settled(path, row)
         return failure or recorded_outcome(row) or Outcome(State.WAITING)
 
-    def give_up(self, task: Task, error: FatalError) -> Outcome:
+    def give_up(self, task: Task, error: TaskError) -> Outcome:
         """Fail a task that no worker could settle."""
         row = self._row(task)
         log = TryLog(self._journal, self._run_id, task.path, self._observer, self._redact)
         failure = self._fail(task, row, error)
-        if failure and self._commit(row, log):
+        if self._commit(row, log) and failure:
             return failure
         return self._settled(self._row(task))
 

@@ -158,12 +158,16 @@ async def taken_over(journal: Journal, run_id: str, options: Options) -> AsyncIt
 
 async def _wait_for_workers(journal: Journal, run: RunRow, observer: Observer) -> None:
     """A killed owner's tasks go on where they are, and their rows are kept."""
-    if run.status == "running" and Choices.parse(run.choices).temporal:
+    if not Choices.parse(run.choices).temporal:
+        return
+    if run.status == "running":
         run.status = "interrupted"
         run.seconds += _seconds_before_the_kill(journal, run)
         # From here on, no worker begins another of them.
         journal.update_run(run.id, status=run.status, seconds=run.seconds)
     await clear_workers(run, observer.warn, stop=False)
+    # A worker that was out of reach may write no more, since the rows are about to be read.
+    journal.update_run(run.id, claimed=time.time())
 
 
 def _seconds_before_the_kill(journal: Journal, run: RunRow) -> float:

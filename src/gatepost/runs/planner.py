@@ -48,6 +48,8 @@ class Task(NamedTuple):
     path: TaskPath
     failure: Outcome | None = None
     """On closing: the failure of a part."""
+    is_halted: Callable[[], bool] = lambda: False
+    """Whether a failure elsewhere has since ruled out its start, for a driver that queues it."""
 
 
 Perform = Callable[[Task], Awaitable[Outcome]]
@@ -189,6 +191,7 @@ class Planner:
         # Closing starts no new work, and finishes what is done already.
         if branch.stopped and task.action != "close":
             return Outcome(State.HALTED)
+        task = task._replace(is_halted=lambda: branch.stopped)
         return self._note(await self._perform(task), branch)
 
     def _note(self, outcome: Outcome, branch: _Branch) -> Outcome:

@@ -77,8 +77,17 @@ class Scope:
 
     def in_time(self) -> AbstractAsyncContextManager[None]:
         """Ends the block at the nearest deadline of any workflow around it."""
+        deadline = self._nearest_deadline()
+        return _until(*deadline) if deadline else nullcontext()
+
+    def overdue(self) -> TaskError | None:
+        """The error of a deadline that has passed."""
+        deadline = self._nearest_deadline()
+        return deadline[1] if deadline and deadline[0] <= time.time() else None
+
+    def _nearest_deadline(self) -> tuple[float, TaskError] | None:
         deadlines = [deadline for scope in self.outwards() for deadline in scope._deadlines()]
-        return _until(*min(deadlines, key=itemgetter(0))) if deadlines else nullcontext()
+        return min(deadlines, key=itemgetter(0), default=None)
 
     def _deadlines(self) -> Iterator[tuple[float, TaskError]]:
         if seconds := self.workflow.budget.seconds:

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 from collections.abc import Awaitable, Callable
 from functools import cache
 from typing import TypeVar
@@ -30,6 +31,8 @@ _PASSING = (
 
 async def connect(address: str) -> Client:
     """Temporal's own variables give the namespace, TLS and an API key. Raises `UsageError`."""
+    if "://" in address:
+        raise UsageError("--temporal takes HOST:PORT, not a URL; for TLS, set TEMPORAL_TLS=true")
     try:
         settings = ClientConfig.load_client_connect_config(disable_file=True)
         settings["target_host"] = address
@@ -38,11 +41,17 @@ async def connect(address: str) -> Client:
             request = DescribeNamespaceRequest(namespace=client.namespace)
             await client.workflow_service.describe_namespace(request, retry=True)
     except (RuntimeError, ValueError, TimeoutError, RPCError) as error:
-        raise UsageError(
-            f"Temporal at {address} cannot be used: {str(error) or 'it does not answer'}; "
-            "start it, or correct --temporal"
-        ) from None
+        raise UsageError(f"Temporal at {address} cannot be used: {_explained(error)}") from None
     return client
+
+
+def _explained(error: Exception) -> str:
+    if isinstance(error, RPCError) and error.status == RPCStatusCode.NOT_FOUND:
+        return f"{error.message.rstrip('.')}; create it, or correct TEMPORAL_NAMESPACE"
+    # The SDK prints its whole chain of errors, of which the last message is the cause.
+    causes = re.findall(r'(?:message|error): "([^"]+)"', str(error))
+    cause = causes[-1] if causes else str(error) or "it does not answer"
+    return f"{cause}; start it, or correct --temporal"
 
 
 @cache

@@ -33,7 +33,7 @@ from gatepost.runs.temporal.protocol import (
     Ticket,
     workflow_id,
 )
-from gatepost.runs.temporal.recall import recall
+from gatepost.runs.temporal.recall import recall, withdraw
 from gatepost.workflows import Human, ScriptCheck, Value
 
 _HEARTBEAT_VARIABLE = "GATEPOST_HEARTBEAT_SECONDS"
@@ -86,25 +86,30 @@ class _Dispatcher:
         """The queue of each task that is out, by its workflow's id."""
 
     async def perform(self, task: Task, queue: str) -> Outcome:
-        path = str(task.path)
+        path, scope = str(task.path), self._context.scope(task.path.scope)
+        name = workflow_id(self._context.run, path)
         relay = _Relay(self._context, path, self._observer)
-        work = asyncio.create_task(self._hand_out(path, queue))
+        self._queues[name] = queue
+        work = asyncio.create_task(self._hand_out(path, name, queue))
+        is_withdrawn = False
         try:
             while not work.done():
                 await asyncio.wait([work], timeout=_LOOK_SECONDS)
+                if not (work.done() or is_withdrawn) and (task.is_halted() or scope.overdue()):
+                    is_withdrawn = await withdraw(self._client, name)
                 relay.catch_up()
             return work.result()
         except WorkflowFailureError as error:
-            return self._executor.give_up(task, FatalError(_reason(error)))
+            del self._queues[name]
+            failure = scope.overdue() if is_withdrawn else FatalError(_reason(error))
+            return self._executor.give_up(task, failure) if failure else Outcome(State.HALTED)
         except RPCError as error:
             raise UsageError(f"Temporal at {self._address} refused {path}: {error}") from None
         finally:
             work.cancel()
 
-    async def _hand_out(self, path: str, queue: str) -> Outcome:
+    async def _hand_out(self, path: str, name: str, queue: str) -> Outcome:
         run = self._context.run
-        name = workflow_id(run, path)
-        self._queues[name] = queue
         ticket = Ticket(run.id, run.claimed, path, self._heartbeat_seconds)
         # What comes back may be the answer to an earlier owner's ticket, which is void.
         while not (receipt := await patiently(partial(self._execute, ticket, name, queue))).state:

@@ -2,10 +2,16 @@
 
 import asyncio
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from functools import partial
 
 from temporalio.api.enums.v1 import PendingActivityState
-from temporalio.client import Client, WorkflowExecutionStatus, WorkflowHandle
+from temporalio.client import (
+    Client,
+    WorkflowExecutionDescription,
+    WorkflowExecutionStatus,
+    WorkflowHandle,
+)
 from temporalio.service import RPCError, RPCStatusCode
 
 from gatepost._errors import UsageError
@@ -45,10 +51,25 @@ async def recall(client: Client, ids: Collection[str], warn: Warn, *, stop: bool
         warn(_out_of_reach(client.service_client.config.target_host))
 
 
+async def withdraw(client: Client, workflow_id: str) -> bool:
+    """False, and no change, unless the task is known to be in its queue."""
+    handle = client.get_workflow_handle(workflow_id)
+    with suppress(RPCError):
+        if _is_queued(await handle.describe()):
+            await handle.terminate()
+            return True
+    return False
+
+
+def _is_queued(found: WorkflowExecutionDescription) -> bool:
+    is_at_work = any(each.state in _AT_WORK for each in found.raw_description.pending_activities)
+    return found.status == WorkflowExecutionStatus.RUNNING and not is_at_work
+
+
 async def _end(handle: WorkflowHandle[object, object], *, stop: bool) -> None:
     try:
         while (found := await handle.describe()).status == WorkflowExecutionStatus.RUNNING:
-            if not any(a.state in _AT_WORK for a in found.raw_description.pending_activities):
+            if _is_queued(found):
                 # Cancelling would need a worker, and there may be none.
                 return await handle.terminate()
             if stop:

@@ -13,7 +13,7 @@ from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 from temporalio.service import RPCError
 from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
-from gatepost._errors import GatepostError
+from gatepost._errors import GatepostError, UsageError
 from gatepost.runs.journal import Journal
 from gatepost.runs.observer import Observer
 from gatepost.runs.paths import TaskPath
@@ -38,6 +38,8 @@ async def work(
     say: Callable[[str], None],
 ) -> None:
     """Until cancelled. The tasks in hand are then stopped, and Temporal gives them to others."""
+    if not all(queue.strip() for queue in queues):
+        raise UsageError("--queue needs a name")
     checkout, client = Checkout(folder), await connect(address)
     performer = _Performer(client, journal, checkout, _Log(say))
     queues = list(dict.fromkeys(queues or [DEFAULT_QUEUE]))
