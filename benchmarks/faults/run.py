@@ -4,6 +4,7 @@ python benchmarks/faults/run.py [--short] [--seed N] [FAULT ...]
 """
 
 import argparse
+import logging
 import signal
 import sys
 import tempfile
@@ -56,6 +57,8 @@ def main():
     arguments = parser.parse_args()
     if unknown := set(arguments.faults) - set(TIMES):
         parser.error(f"no such fault: {', '.join(unknown)}")
+    # Each outage brings its warnings, which would break up the table.
+    logging.getLogger("gatepost").setLevel(logging.ERROR)
     misses = 0
     print("| Fault | Times | Runs | Wrong or unfinished | Invalid rows | Tasks run again |")
     print("|---|---|---|---|---|---|", flush=True)
