@@ -17,9 +17,9 @@ test-postgres: .venv/test
 	$(BIN)/pytest --quiet --numprocesses auto --journal postgres tests/runs \
 		tests/cli/test_history.py tests/cli/test_people.py tests/server/test_viewer_routes.py
 
-# One at a time: a real model needs every core.
+# One at a time: a real model needs every core. Downloads count towards a test's time.
 test-slow: .venv/dev
-	$(BIN)/pytest --quiet -m slow
+	$(BIN)/pytest --quiet -m slow --timeout 600
 
 lint: .venv/dev
 	$(BIN)/ruff check .

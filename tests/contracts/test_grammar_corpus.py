@@ -76,17 +76,19 @@ def llama_cpp():
             assert any(b"server is listening" in line for line in server.stdout)
             drain = threading.Thread(target=server.stdout.read)
             drain.start()
-            yield partial(enforces, f"http://127.0.0.1:{port}")
+            url = f"http://127.0.0.1:{port}"
+            with httpx2.Client(base_url=url, timeout=60, trust_env=False) as client:
+                yield partial(enforces, client)
         finally:
             server.terminate()
         drain.join()
 
 
-def enforces(url, text):
+def enforces(client, text):
     """A grammar that does not parse is ignored, so put a word first that shows when it was not."""
     marked = 'root ::= "q" inner\n' + text.replace("root ::=", "inner ::=", 1)
     request = {"prompt": "1, 2, 3,", "grammar": marked, "n_predict": 1, "temperature": 0}
-    reply = httpx2.post(f"{url}/completion", json=request, timeout=60, trust_env=False)
+    reply = client.post("/completion", json=request, headers={"Connection": "close"})
     return reply.json().get("content", "").startswith("q")
 
 
