@@ -14,7 +14,7 @@ from urllib.response import addinfourl
 import xmlschema
 from elementpath import ElementPathError
 from lxml import etree
-from xmlschema.validators import XsdAssert, XsdIdentity
+from xmlschema.validators import XsdAssert, XsdIdentity, XsdPatternFacets, XsdUnion
 
 from gatepost.contracts.xsd.sources import Sources
 from gatepost.contracts.xsd.validator import Fault, invalid_schema
@@ -51,10 +51,15 @@ class Components:
         # Validation keeps some of its state on the schema.
         self._lock = threading.Lock()
 
-    def faults(self, root: etree._Element) -> list[Fault]:
+    def pattern_faults(self, root: etree._Element) -> list[Fault]:
+        # A union speaks for its members' patterns.
+        return self.faults(root, (XsdPatternFacets, XsdUnion))
+
+    def faults(self, root: etree._Element, found_by: tuple[type, ...] = (object,)) -> list[Fault]:
         try:
             with self._lock:
-                return [_fault(error, root) for error in self.schema.iter_errors(root)]
+                errors = self.schema.iter_errors(root)
+                return [_fault(e, root) for e in errors if isinstance(e.validator, found_by)]
         except (xmlschema.XMLSchemaException, ElementPathError, ArithmeticError) as error:
             return [Fault(root, "schema", getattr(error, "message", None) or str(error))]
 

@@ -30,8 +30,10 @@ _Plan = dict[Any, tuple[str, bool, Callable[[str], Any] | None, _Read]]
 class Reader:
     """Everyday types are compiled to one tight loop each; `_element` can read anything."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, *, recounts: bool) -> None:
+        """With `recounts`, children that do not fit their content model raise `ValueError`."""
         self._model = model
+        self._recounts = recounts
         self._readers: dict[Slot, _Read] = {}
         self._plans: dict[Complex, _Plan] = {}
 
@@ -53,7 +55,7 @@ class Reader:
 
     def _compile(self, slot: Slot) -> _Read:
         kind = slot.type
-        if not isinstance(kind, Complex) or not _is_everyday(slot, kind):
+        if not isinstance(kind, Complex) or self._recounts or not _is_everyday(slot, kind):
             return lambda element: self._element(slot, element)
         attributes: dict[str, tuple[str, Any]] = {
             tag: (attribute.key, _converter(attribute))
@@ -122,6 +124,8 @@ class Reader:
 
     def _children(self, kind: Complex, element: etree._Element, data: dict[str, Any]) -> None:
         tags = [str(child.tag) for child in element]
+        if self._recounts and not kind.takes_any_child and kind.matcher.assign(tags) is None:
+            raise ValueError(tags)
         for child, tag, slot in zip(element, tags, self._model.slots(kind, tags), strict=True):
             value = self._element(slot or self._model.undeclared(kind, tag), child)
             if slot is None or (not slot.many and slot.key in data):

@@ -31,6 +31,7 @@ class Xsd:
         self._last_read: tuple[etree._Element, Any] | None = None
         self._compile(version)
         self._uses_ids = sources.uses_ids
+        self._has_hard_patterns = sources.has_hard_patterns
         self._roots = _roots(sources, root)
         self.root_names = frozenset(map(local_of, self._roots))
         self.element_names = frozenset(sources.declared("name"))
@@ -110,6 +111,8 @@ class Xsd:
         faults = self._libxml2(root)
         if self._uses_ids:  # libxml2 never follows an IDREF, and sees only attributes as IDs.
             faults += [fault for fault in self._components.faults(root) if fault.rule == "id"]
+        if self._has_hard_patterns:
+            faults += self._components.pattern_faults(root)
         return faults
 
     def _build(self, version: str, *, strict: bool) -> Components:
@@ -131,7 +134,9 @@ class Xsd:
     def _reader(self) -> Reader:
         from gatepost.contracts.xsd.reading import Reader
 
-        return Reader(self._model)
+        # xmlschema loses count of children in any group, and libxml2 in nested ones.
+        recounts = self._libxml2 is None or self._sources.has_nested_repeats
+        return Reader(self._model, recounts=recounts)
 
 
 def _parse(document: str) -> etree._Element:

@@ -14,6 +14,7 @@ from lxml import etree
 from gatepost._digest import digest
 from gatepost._errors import SchemaError, did_you_mean
 from gatepost._limits import REPLY_BYTES
+from gatepost.contracts.xsd.counts import NESTED_REPEATS, hard_patterns
 from gatepost.contracts.xsd.names import XML, XS, local_of, tag_of
 
 _IMPORT, _INCLUDE, _ELEMENT = (tag_of(XS, name) for name in ("import", "include", "element"))
@@ -60,6 +61,14 @@ class Sources:
             f"//xs:*[not(self::xs:attribute)][{types}[. = 'ID' or substring-after(., ':') = 'ID']]"
         )
         return self._matches(f"{names} | {ids}")
+
+    @property
+    def has_hard_patterns(self) -> bool:
+        return any(hard_patterns(file.tree) for file in self._files.values())
+
+    @property
+    def has_nested_repeats(self) -> bool:
+        return self._matches(NESTED_REPEATS)
 
     def _matches(self, xpath: str) -> bool:
         return any(file.tree.xpath(xpath, namespaces=_VERSIONING) for file in self._files.values())

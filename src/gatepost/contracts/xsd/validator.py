@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import threading
 from collections import defaultdict
+from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +13,7 @@ from typing import Any
 from lxml import etree
 
 from gatepost._errors import SchemaError
+from gatepost.contracts.xsd.counts import without_hard_patterns
 from gatepost.contracts.xsd.names import SPACE, XS
 from gatepost.contracts.xsd.sources import Sources
 
@@ -45,21 +47,30 @@ class Fault:
 
 
 class _Copies(etree.Resolver):
-    def __init__(self, sources: Sources) -> None:
+    def __init__(self, content: Callable[[str], bytes]) -> None:
         super().__init__()
-        self._sources = sources
+        self._content = content
 
     def resolve(self, url: str, public_id: str, context: Any) -> Any:  # type: ignore[override]
-        return self.resolve_string(self._sources.content(url), context, base_url=url)
+        return self.resolve_string(self._content(url), context, base_url=url)
+
+
+def _compiled(main: str, content: Callable[[str], bytes]) -> etree.XMLSchema:
+    parser = etree.XMLParser()
+    parser.resolvers.add(_Copies(content))
+    return etree.XMLSchema(etree.fromstring(content(main), parser, base_url=main))
 
 
 class Libxml2:
+    """It checks that hard patterns are well formed, and lets any text through them."""
+
     def __init__(self, sources: Sources) -> None:
-        parser = etree.XMLParser()
-        parser.resolvers.add(_Copies(sources))
-        tree = etree.fromstring(sources.content(sources.main), parser, base_url=sources.main)
         try:
-            self._schema = etree.XMLSchema(tree)
+            self._schema = _compiled(sources.main, sources.content)
+            if sources.has_hard_patterns:
+                self._schema = _compiled(
+                    sources.main, lambda url: without_hard_patterns(sources.content(url))
+                )
         except etree.XMLSchemaParseError as error:
             raise _schema_error(error, sources) from None
         # The schema has one error log, whichever thread is validating.
