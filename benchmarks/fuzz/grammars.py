@@ -139,12 +139,13 @@ def check(data, folder):
     except UsageError:
         return  # The schema is not valid.
     try:
-        sampler, matcher, dice = Gbnf(gbnf), Lark(lark), Random(data)
+        sampler, dice = Gbnf(gbnf), Random(data)
         for sentence in (sampler.sample(dice) for _ in range(3)):
             faults = contract.check(sentence, strict=True).violations
             # A grammar starts with a comment if it leaves anything to the validator.
             assert gbnf.startswith("#") or not faults, (sentence, faults)
-            assert matcher.accepts(sentence), f"llguidance refuses {sentence!r}"
+            # As in decoding, its budgets start anew with each reply and each token.
+            assert Lark(lark).accepts(sentence, stride=4), f"llguidance refuses {sentence!r}"
     except Exception:
         print(f"The schema: {schema!r}", file=sys.stderr)
         raise

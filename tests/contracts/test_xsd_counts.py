@@ -58,6 +58,30 @@ def test_a_pattern_holds_wherever_its_type_is_used(tmp_path, kind, document):
     assert "AB" in fault
 
 
+@pytest.mark.parametrize("version", ["1.0", "1.1"])
+@pytest.mark.parametrize(
+    ("atom", "inside", "outside"),
+    [
+        (r"\w", "é+7", "_-"),
+        (r"\W", "_-", "é+7"),
+        (r"\s", " \t", "\xa0a"),
+        (r"\S", "\xa0a", " \t"),
+        pytest.param(
+            *(r"[\\w]", "w\\", "a"),
+            marks=pytest.mark.xfail(reason="elementpath reads it as `\\` and `\\w`", strict=True),
+        ),
+    ],
+)
+def test_a_shorthand_means_what_xsd_says(tmp_path, atom, inside, outside, version):
+    kind = restricted("xs:string", pattern=f"({atom}){{2}}")
+    attribute = f'<xs:attribute name="a">{union(kind)}</xs:attribute>'
+    body = element("r", record(element("e", kind, 'minOccurs="0"'), after=attribute))
+    contract = load(tmp_path, body, xsd_version=version)
+    for form in ("<r><e>{0}{0}</e></r>", '<r a="{0}{0}"/>'):
+        taken = [c for c in inside + outside if contract.check(form.format(f"&#{ord(c)};")).ok]
+        assert taken == list(inside)
+
+
 def occurs(repeat):
     return 'minOccurs="{}" maxOccurs="{}"'.format(*REPEATS[repeat])
 

@@ -41,11 +41,11 @@ class Lark:
         self._matcher = LLMatcher(_tokenizer(), LLMatcher.grammar_from_lark(text), log_level=0)
         assert not self._matcher.is_error(), self._matcher.get_error()
 
-    def accepts(self, text):
+    def accepts(self, text, stride=200):
         matcher = self._matcher.deep_copy()
         data = list(text.encode())
-        for start in range(0, len(data), 200):
-            if not matcher.consume_tokens(data[start : start + 200]):
+        for start in range(0, len(data), stride):
+            if not matcher.consume_tokens(data[start : start + stride]):
                 return False
             if not matcher.is_stopped():
                 matcher.compute_bitmask()  # Renews the lexer's budget, as decoding does.

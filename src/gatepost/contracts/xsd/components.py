@@ -13,8 +13,15 @@ from urllib.response import addinfourl
 
 import xmlschema
 from elementpath import ElementPathError
+from elementpath.regex import translate_pattern
 from lxml import etree
-from xmlschema.validators import XsdAssert, XsdIdentity, XsdPatternFacets, XsdUnion
+from xmlschema.validators import (
+    XsdAssert,
+    XsdAtomicRestriction,
+    XsdIdentity,
+    XsdPatternFacets,
+    XsdUnion,
+)
 
 from gatepost.contracts.xsd.sources import Sources
 from gatepost.contracts.xsd.validator import Fault, invalid_schema
@@ -48,6 +55,7 @@ class Components:
         except (xmlschema.XMLSchemaException, ElementPathError) as error:
             reason = getattr(error, "message", None) or str(error)
             raise invalid_schema(sources, reason, *_place(error)) from None
+        _mend_shorthands(self.schema)
         # Validation keeps some of its state on the schema.
         self._lock = threading.Lock()
 
@@ -62,6 +70,18 @@ class Components:
                 return [_fault(e, root) for e in errors if isinstance(e.validator, found_by)]
         except (xmlschema.XMLSchemaException, ElementPathError, ArithmeticError) as error:
             return [Fault(root, "schema", getattr(error, "message", None) or str(error))]
+
+
+def _mend_shorthands(schema: Any) -> None:
+    """Outside brackets, xmlschema leaves `\\w` and `\\s` to Python, whose are other sets."""
+    for kind in schema.maps.iter_components(XsdAtomicRestriction):
+        if kind.patterns and kind.schema.meta_schema is not None:
+            mended = (re.sub(r"\\.", _as_in_xsd, each.pattern) for each in kind.patterns.patterns)
+            kind.patterns.patterns = list(map(re.compile, mended))
+
+
+def _as_in_xsd(escape: re.Match[str]) -> str:
+    return translate_pattern(f"[{escape[0]}]") if escape[0][1] in "wWsS" else escape[0]
 
 
 def _place(error: Exception) -> tuple[str | None, int | None]:
