@@ -82,6 +82,14 @@ def test_a_shorthand_means_what_xsd_says(tmp_path, atom, inside, outside, versio
         assert taken == list(inside)
 
 
+@pytest.mark.parametrize("version", ["1.0", "1.1"])
+def test_a_pattern_sees_a_no_break_space_as_content(tmp_path, version):
+    body = element("r", restricted("xs:token", pattern="a{2}|b."))
+    contract = load(tmp_path, body, xsd_version=version)
+    texts = [" aa\n", "aa\xa0", "b\xa0", "b "]
+    assert [text for text in texts if contract.check(f"<r>{text}</r>").ok] == [" aa\n", "b\xa0"]
+
+
 def occurs(repeat):
     return 'minOccurs="{}" maxOccurs="{}"'.format(*REPEATS[repeat])
 

@@ -23,6 +23,7 @@ from xmlschema.validators import (
     XsdUnion,
 )
 
+from gatepost.contracts.xsd.simple import WHITE_SPACE
 from gatepost.contracts.xsd.sources import Sources
 from gatepost.contracts.xsd.validator import Fault, invalid_schema
 
@@ -55,7 +56,7 @@ class Components:
         except (xmlschema.XMLSchemaException, ElementPathError) as error:
             reason = getattr(error, "message", None) or str(error)
             raise invalid_schema(sources, reason, *_place(error)) from None
-        _mend_shorthands(self.schema)
+        _mend_character_sets(self.schema)
         # Validation keeps some of its state on the schema.
         self._lock = threading.Lock()
 
@@ -72,10 +73,14 @@ class Components:
             return [Fault(root, "schema", getattr(error, "message", None) or str(error))]
 
 
-def _mend_shorthands(schema: Any) -> None:
-    """Outside brackets, xmlschema leaves `\\w` and `\\s` to Python, whose are other sets."""
+def _mend_character_sets(schema: Any) -> None:
+    """xmlschema leaves white space, `\\s` and `\\w` to Python, whose sets are not XSD's."""
     for kind in schema.maps.iter_components(XsdAtomicRestriction):
-        if kind.patterns and kind.schema.meta_schema is not None:
+        if kind.schema.meta_schema is None:
+            continue  # A built-in type, which every schema in the process shares.
+        if kind.white_space in WHITE_SPACE:
+            kind.normalize = WHITE_SPACE[kind.white_space]
+        if kind.patterns:
             mended = (re.sub(r"\\.", _as_in_xsd, each.pattern) for each in kind.patterns.patterns)
             kind.patterns.patterns = list(map(re.compile, mended))
 

@@ -92,7 +92,7 @@ def _converter(leaf: Leaf) -> Callable[[str], Any]:
     if leaf.format == "base64Binary":
         return _base64
     if leaf.kind == "string":
-        return _WHITE_SPACE[leaf.white_space]
+        return WHITE_SPACE[leaf.white_space]
     if leaf.kind == "number":
         return Decimal if leaf.format == "decimal" else _float
     return _integer if leaf.kind == "integer" else _boolean
@@ -119,7 +119,7 @@ def _boolean(text: str) -> bool:
     return text.strip() in ("true", "1")
 
 
-_WHITE_SPACE: dict[str, Callable[[str], str]] = {
+WHITE_SPACE: dict[str, Callable[[str], str]] = {
     "preserve": str,
     "replace": lambda text: text.translate(_TO_SPACE),
     "collapse": collapse,
