@@ -55,7 +55,8 @@ class Xsd:
         """Every fault of a document; none means that the validator accepts it."""
         faults = self._faults(root)
         if not faults:
-            # Both validators pass a few misspelt values, such as `1e` and `1_0`; reading does not.
+            # Both validators pass a few misspelt values, such as `1e` and `1_0`, and some children
+            # that they have miscounted; reading does not.
             try:
                 self._last_read = (root, self._reader.read(root))
             except (ValueError, ArithmeticError):
