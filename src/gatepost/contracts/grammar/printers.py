@@ -200,13 +200,8 @@ def _code(character: str) -> str:
     point = ord(character)
     if named := {"\t": "\\t", "\n": "\\n", "\r": "\\r"}.get(character):
         return named
-    return (
-        f"\\x{point:02X}"
-        if point < 0x80
-        else f"\\u{point:04X}"
-        if point <= 0xFFFF
-        else f"\\U{point:08X}"
-    )
+    # Never \xNN: xgrammar reads every hex digit that follows, so \x2D0-9 starts at U+02D0.
+    return f"\\u{point:04X}" if point <= 0xFFFF else f"\\U{point:08X}"
 
 
 def _printable(text: str) -> str:
