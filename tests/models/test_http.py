@@ -1,5 +1,6 @@
 import ssl
 import time
+from contextvars import copy_context
 from email.utils import formatdate
 
 import pytest
@@ -13,6 +14,7 @@ from gatepost.models import (
     ModelDownError,
     ModelSetupError,
     ModelTimeoutError,
+    on_wait,
 )
 
 KEY = "sk-made-up-0123456789"
@@ -107,6 +109,16 @@ def test_retry_after_is_honoured(waits, headers, seconds):
     with ModelServer(failure(429, headers=headers), "ok") as server:
         complete("openai:m", server.url)
     assert waits == [seconds]
+
+
+def test_the_caller_hears_why_a_call_waits_and_until_when(waits):
+    heard, context, start = [], copy_context(), time.time()
+    context.run(on_wait.set, heard.append)
+    with ModelServer(failure(429, "Slow down", headers={"Retry-After": 100}), "ok") as server:
+        context.run(complete, "openai:m", server.url, task="each[1]")
+    [wait] = heard
+    assert (wait.model, wait.task, wait.reason) == ("openai:m", "each[1]", "HTTP 429 (Slow down)")
+    assert start <= wait.until - 100 <= time.time()
 
 
 def test_retry_after_may_be_a_date_or_nonsense(waits):

@@ -17,6 +17,7 @@ from gatepost.models.base import (
 from gatepost.models.pool import ModelPool
 from gatepost.models.schema_rules import SchemaRules
 from gatepost.models.spec import ModelSpec, default_model, parse_model
+from gatepost.models.waiting import Wait, on_wait
 
 __all__ = [
     "ConstraintRefusedError",
@@ -33,7 +34,9 @@ __all__ = [
     "SchemaRules",
     "ToolCall",
     "ToolDescription",
+    "Wait",
     "Workplace",
     "default_model",
+    "on_wait",
     "parse_model",
 ]

@@ -128,7 +128,7 @@ class ServedModel(Model):
         while True:
             body = _merged(self._settings.get("extra_body", {}), self._body(request))
             response = await self._transport.post(
-                body, clock, lambda each: self._passing_fault(request, each)
+                body, request.task, clock, lambda each: self._passing_fault(request, each)
             )
             if response.status == 200 or not self._adapt(body, response):
                 return response

@@ -18,6 +18,7 @@ from gatepost._json import dumps, fraction
 from gatepost._limits import REPLY_BYTES
 from gatepost.models.base import ModelDownError
 from gatepost.models.traffic import Traffic
+from gatepost.models.waiting import Wait, on_wait
 
 _BACKOFF_SECONDS = (0.5, 1.0, 2.0, 4.0)
 _LONGEST_WAIT_SECONDS = 120
@@ -83,7 +84,11 @@ class Transport:
         self._traffic: Traffic | None = None
 
     async def post(
-        self, body: Mapping[str, Any], clock: Clock, passing_fault: Callable[[Response], str | None]
+        self,
+        body: Mapping[str, Any],
+        task: str,
+        clock: Clock,
+        passing_fault: Callable[[Response], str | None],
     ) -> Response:
         """Send until `passing_fault` names none. Raises `TimeoutError` when the clock runs out."""
         traffic = self._traffic = self._traffic or Traffic.join(self._url, self._concurrency)
@@ -97,8 +102,8 @@ class Transport:
                 async with traffic.turn() as client, clock.running():
                     response = await self._send(client, content)
             except httpx2.RequestError as error:
-                cause = self._one_line(str(error) or type(error).__name__)
-                fault = f"no answer ({cause}); check that the server is running at that address"
+                cause = f"no answer ({self._one_line(str(error) or type(error).__name__)})"
+                fault = f"{cause}; check that the server is running at that address"
             else:
                 if not (cause := passing_fault(response) or ""):
                     if response.status == 200:
@@ -115,9 +120,11 @@ class Transport:
                 raise self._down(f"after {requests} requests, {fault}")
             backoff = _BACKOFF_SECONDS[failures] * random.uniform(0.75, 1)
             failures += 1
+            seconds = backoff if asked is None else asked
+            on_wait.get()(Wait(self._model, task, cause, time.time() + seconds))
             with traffic.rate_limited() if is_limited else nullcontext():
                 async with clock.running():
-                    await sleep(backoff if asked is None else asked)
+                    await sleep(seconds)
 
     async def aclose(self) -> None:
         traffic, self._traffic = self._traffic, None
