@@ -5,6 +5,7 @@ import json
 import pytest
 
 import gatepost
+from gatepost.contracts import warnings_of
 from gatepost.workflows import load_workflow
 
 
@@ -45,3 +46,18 @@ def test_names_data_and_extensions_are_not_keywords(tmp_path):
 
 def test_a_published_schema_keeps_its_slips():
     assert gatepost.Contract.load({"formate": "date"}).check('"soon"').ok
+
+
+def test_slips_in_files_are_warnings_with_their_file_and_line(tmp_path):
+    (tmp_path / "api.yaml").write_text("components:\n  Name:\n    minlength: 1\n")
+    main = tmp_path / "main.json"
+    main.write_text(
+        '{"properties": {"a": {"$ref": "api.yaml#/components/Name"}, "b": {"$ref": "#"}},\n'
+        '"x-ui": {"tpye": 1}, "requierd": ["a"]}'
+    )
+    contract = gatepost.Contract.load(main)
+    assert contract.check("{}").ok
+    assert [(w.file.name, w.line, w.message.split()[-1]) for w in warnings_of(contract)] == [
+        ("main.json", 2, '"required"?'),
+        ("api.yaml", 3, '"minLength"?'),
+    ]

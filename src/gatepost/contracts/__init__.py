@@ -8,6 +8,7 @@ from gatepost.contracts.contract import (
     load_inline,
     shape_of,
     source_of,
+    warnings_of,
 )
 from gatepost.contracts.json_gate import parse_json
 from gatepost.contracts.verdict import Verdict, Violation, verdict_data
@@ -24,4 +25,5 @@ __all__ = [
     "shape_of",
     "source_of",
     "verdict_data",
+    "warnings_of",
 ]

@@ -156,6 +156,12 @@ def json_schema_of(contract: Contract) -> dict[str, Any] | None:
     return gate.schema.bundled if isinstance(gate, JsonGate) else None
 
 
+def warnings_of(contract: Contract) -> list[SchemaError]:
+    """The misspelt keywords in a JSON Schema and the files that it pulls in, each with its line."""
+    gate = contract._gate
+    return gate.schema.warnings if isinstance(gate, JsonGate) else []
+
+
 def source_of(contract: Contract) -> dict[str, Any] | str:
     """The JSON Schema, or the text of the XSD's main file."""
     return contract._gate.source

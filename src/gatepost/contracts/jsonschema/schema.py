@@ -15,6 +15,7 @@ from gatepost._errors import SchemaError
 from gatepost.contracts.jsonschema.bundle import Bundle
 from gatepost.contracts.jsonschema.pointers import look_up
 from gatepost.contracts.jsonschema.source import Source, read_source, source_of
+from gatepost.contracts.jsonschema.spelling import misspelt_keywords
 from gatepost.contracts.jsonschema.validators import Parts, compile_schema
 from gatepost.contracts.jsonschema.violations import explain, explain_schema_fault
 from gatepost.contracts.replies.json_text import Fault
@@ -39,7 +40,7 @@ class JsonSchema:
             bundle = Bundle(source)
         except ValueError as error:
             raise source.error((), f"an $id or $ref is not a URI ({error}); correct it") from None
-        data = bundle.data
+        self._bundle, data = bundle, bundle.data
         self.bundled: dict[str, Any] = data if isinstance(data, dict) else _AS_OBJECT[data]
         try:
             self._validator = compile_schema(self.bundled)
@@ -64,6 +65,10 @@ class JsonSchema:
             return explain(self._parts, value)
         except (RecursionError, ValueError) as error:
             return [Fault((), "limit", f"the document cannot be checked: {shorten(str(error))}")]
+
+    @cached_property
+    def warnings(self) -> list[SchemaError]:
+        return [self._bundle.error(*slip) for slip in misspelt_keywords(self.bundled)]
 
     @cached_property
     def _parts(self) -> Parts:

@@ -1,9 +1,12 @@
 """Keywords that were meant to constrain and do nothing, because they are misspelt."""
 
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 from gatepost.contracts.data import Keys
+from gatepost.contracts.jsonschema.pointers import look_up
 from gatepost.contracts.jsonschema.source import Source
 
 _HOLD_SCHEMAS = frozenset(
@@ -29,10 +32,29 @@ _OTHER_WORDS = frozenset({"cost", "href", "id", "note", "the", "them", "when"})
 
 def refuse_misspelt_keywords(source: Source) -> None:
     for keys, schema in _schemas(source.data, ()):
-        for word in schema:
-            if keyword := _meant(word):
-                message = f'this is not a keyword, so it checks nothing; did you mean "{keyword}"?'
-                raise source.error((*keys, word), message)
+        for word, message in _slips(schema):
+            raise source.error((*keys, word), message)
+
+
+def misspelt_keywords(bundled: Any) -> Iterator[tuple[Keys, str]]:
+    """Each place with its message. A `$ref` is followed even into an extension."""
+    starts: list[tuple[Keys, Any]] = [((), bundled)]
+    seen: set[Keys] = set()
+    for start, node in starts:  # Grows as it is read.
+        for keys, schema in () if start in seen else _schemas(node, start):
+            if keys in seen:
+                continue
+            seen.add(keys)
+            yield from (((*keys, word), message) for word, message in _slips(schema))
+            if str(schema.get("$ref")).startswith("#/"):
+                with suppress(LookupError):
+                    starts.append(look_up(bundled, schema["$ref"]))
+
+
+def _slips(schema: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    for word in schema:
+        if keyword := _meant(word):
+            yield word, f'this is not a keyword, so it checks nothing; did you mean "{keyword}"?'
 
 
 def _schemas(node: Any, keys: Keys) -> Iterator[tuple[Keys, dict[str, Any]]]:
@@ -50,6 +72,7 @@ def _schemas(node: Any, keys: Keys) -> Iterator[tuple[Keys, dict[str, Any]]]:
                     yield from _schemas(item, (*keys, key, name))
 
 
+@lru_cache(maxsize=1024)
 def _meant(word: str) -> str | None:
     # A leading underscore or x- is how authors turn a keyword off, or add their own.
     if word in _CONSTRAINING or word in _OTHER_WORDS or word.startswith(("_", "x-")):
