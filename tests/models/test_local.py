@@ -2,9 +2,11 @@ import json
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import psutil
 import pytest
+from support.hub import Hub
 from support.models import complete
 
 from gatepost import ModelError, UsageError
@@ -53,6 +55,30 @@ def test_it_loads_once_and_decodes_under_the_contract_in_silence(capfd):
     assert loaded
     assert workers() == loaded
     assert capfd.readouterr() == ("", "")
+
+
+@pytest.mark.slow
+def test_a_first_use_survives_a_download_that_broke_off(project, monkeypatch):
+    from huggingface_hub import try_to_load_from_cache
+
+    complete(TINY, grammar='start: "a"')
+    config = try_to_load_from_cache(TINY["name"].removeprefix("local:"), "config.json")
+    project.workflow("""
+        model: local:tiny/model
+        steps: [{id: a, for_each: range(3), prompt: Say yes, schema: {const: true}}]
+    """)
+    with Hub(Path(config).parent) as hub:
+        monkeypatch.setenv("HF_ENDPOINT", hub.url)
+        monkeypatch.setenv("HF_HOME", str(project.folder / "empty cache"))
+        monkeypatch.delenv("HF_HUB_CACHE", raising=False)
+        hub.is_failing = True
+        broken = project.cli("run")
+        assert (broken.status, "cannot be downloaded" in broken.err) == (1, True)
+        hub.is_failing = False
+        whole = project.cli("resume", "last")
+    assert whole.json == [True] * 3
+    assert "Downloading" not in whole.err.partition("Downloaded tiny/model")[2]
+    assert " of 269 MB" in whole.err
 
 
 @pytest.mark.slow

@@ -111,9 +111,7 @@ class _Worker:
             if not self._loaded:
                 self._wait_until_loaded()
             self._channel.send(call.question)
-            if call.timeout is not None and not self._channel.poll(call.timeout):
-                raise ModelTimeoutError(self._name, call.timeout)
-            kind, content = self._channel.recv()
+            kind, content = self._receive(call.timeout)
         except (EOFError, OSError):
             raise ModelDownError(
                 f"{self._name}: the engine ended with status {self._process.wait()}; "
@@ -126,14 +124,20 @@ class _Worker:
         return dict(content)
 
     def _wait_until_loaded(self) -> None:
-        while not self._loaded:
+        kind, content = self._receive(None)
+        if kind == "failed":
+            raise ModelSetupError(redact(f"{self._name}: {content}", VENDOR_VARIABLES))
+        self._loaded = True
+
+    def _receive(self, timeout: float | None) -> tuple[str, Any]:
+        """The next message that is not one of progress."""
+        while self._channel.poll(timeout):
             kind, content = self._channel.recv()
-            if kind == "progress":
-                print(content, file=sys.stderr, flush=True)
-            elif kind == "failed":
-                raise ModelSetupError(redact(f"{self._name}: {content}", VENDOR_VARIABLES))
-            else:
-                self._loaded = True
+            if kind != "progress":
+                return kind, content
+            print(content, file=sys.stderr, flush=True)
+        assert timeout is not None
+        raise ModelTimeoutError(self._name, timeout)
 
 
 _engines: dict[tuple[str, str], Engine] = {}

@@ -1,14 +1,18 @@
 """The program that downloads a model, loads it and answers questions: see `engine.py`.
 
 It sends pairs of a kind (`progress`, `loaded`, `answer`, `refused`, `failed`) and its content.
+`progress` may come at any time, and from any thread.
 """
 
 import json
+import math
 import os
 import re
 import sys
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
@@ -19,29 +23,40 @@ _SMALL_FILES = ["config.json", "generation_config.json", "tokenizer*.json", "cha
 _WEIGHTS = ["model*.safetensors", "model.safetensors.index.json"]
 _PROGRESS_SECONDS = 3
 _OWNER_CHECK_SECONDS = 0.2
+_sending = threading.Lock()
 
 
 def main(channel: Connection, source: str, dtype: str) -> None:
     threading.Thread(target=_end_with_owner, args=(os.getppid(),), daemon=True).start()
-    remedy = "check the model's id and the connection; a gated model needs HF_TOKEN"
+    trouble = (
+        "cannot be downloaded ({}); check the model's id and the connection, and run it again; "
+        "a gated model needs HF_TOKEN"
+    )
     try:
         folder = source if Path(source).is_absolute() else _fetch(source, channel)
-        remedy = "name an instruction-tuned text model with safetensors weights"
+        trouble = (
+            "cannot be loaded ({}); name an instruction-tuned text model with safetensors weights"
+        )
         runner = _load(folder, dtype)
     except Exception as error:
-        channel.send(("failed", f"cannot be loaded ({_one_line(error)}); {remedy}"))
+        _send(channel, "failed", trouble.format(_one_line(error)))
         return
-    channel.send(("loaded", None))
+    _send(channel, "loaded", None)
     while True:
         question = channel.recv()
         try:
-            channel.send(("answer", _answer(runner, **question)))
+            _send(channel, "answer", _answer(runner, **question))
         except Exception as error:
             fault = _one_line(error).partition(", perhaps consider")[0]
             if question["constraint"] and "grammar" in str(error).lower():
-                channel.send(("refused", fault))
+                _send(channel, "refused", fault)
             else:
-                channel.send(("failed", f"{fault}; change the prompt, or choose another model"))
+                _send(channel, "failed", f"{fault}; change the prompt, or choose another model")
+
+
+def _send(channel: Connection, kind: str, content: object) -> None:
+    with _sending:
+        channel.send((kind, content))
 
 
 def _end_with_owner(owner: int) -> None:
@@ -60,10 +75,10 @@ def _fetch(hub_id: str, channel: Connection) -> str:
         return str(Path(config).parent)
     # The weights come last, so that having them means having everything.
     snapshot_download(hub_id, allow_patterns=_SMALL_FILES)
-    channel.send(("progress", f"Downloading {hub_id}, for this first use only"))
-    progress = _progress_reporter(hub_id, channel)
-    folder = snapshot_download(hub_id, allow_patterns=_WEIGHTS, tqdm_class=progress)
-    channel.send(("progress", f"Downloaded {hub_id}"))
+    _send(channel, "progress", f"Downloading {hub_id}, for this first use only")
+    with _progress_reporter(hub_id, channel) as progress:
+        folder = snapshot_download(hub_id, allow_patterns=_WEIGHTS, tqdm_class=progress)
+    _send(channel, "progress", f"Downloaded {hub_id}")
     return folder
 
 
@@ -75,7 +90,8 @@ def _is_whole(folder: Path) -> bool:
     return all((folder / name).is_file() for name in {"tokenizer.json", *weights})
 
 
-def _progress_reporter(hub_id: str, channel: Connection) -> Any:
+@contextmanager
+def _progress_reporter(hub_id: str, channel: Connection) -> Iterator[Any]:
     """A progress bar that sends whole lines, which suit a log and a live display alike."""
     from tqdm import tqdm  # type: ignore[import-untyped]
 
@@ -89,9 +105,13 @@ def _progress_reporter(hub_id: str, channel: Connection) -> Any:
             if self.unit == "B" and self.total and self.n > Reporter.reported_bytes and is_due:
                 Reporter.reported_at, Reporter.reported_bytes = time.monotonic(), self.n
                 amount = f"{self.n / 1e6:,.0f} of {self.total / 1e6:,.0f} MB"
-                channel.send(("progress", f"Downloading {hub_id}: {amount}"))
+                _send(channel, "progress", f"Downloading {hub_id}: {amount}")
 
-    return Reporter
+    try:
+        yield Reporter
+    finally:
+        # The client leaves its bars open, and each is shown once more when it is collected.
+        Reporter.reported_at = math.inf
 
 
 def _load(folder: str, dtype: str) -> mistralrs.Runner:
