@@ -2,6 +2,8 @@
 
 import shutil
 import signal
+import subprocess
+import sys
 
 import pytest
 from support.programs import free_port
@@ -381,3 +383,25 @@ def test_a_worker_names_the_setting_that_is_wrong(project, temporal, monkeypatch
     assert "used: Connection refused; start it" in refusal(f"127.0.0.1:{free_port()}")
     monkeypatch.setenv("TEMPORAL_NAMESPACE", "nope")
     assert "correct TEMPORAL_NAMESPACE" in refusal(temporal.address)
+
+
+@pytest.mark.slow
+def test_a_worker_whose_polls_are_refused_for_good_ends_and_says_why(project, temporal):
+    """The failure is a stand-in, since the SDK retries a real one for a minute."""
+    program = """if True:
+        import asyncio
+        from temporalio.bridge.worker import Worker
+        from gatepost.cli import main
+
+        async def refused(worker):
+            raise RuntimeError('Poll failure: Status { message: "the queue is closed" }')
+
+        Worker.poll_activity_task = refused
+        Worker.poll_workflow_activation = lambda worker: asyncio.Future()
+        main()
+    """
+    command = [sys.executable, "-c", program, "worker", "--temporal", temporal.address]
+    ended = subprocess.run(command, capture_output=True, text=True, timeout=60)
+    assert ended.returncode == 2
+    assert ended.stderr.endswith("stopped this worker: the queue is closed\n")
+    assert "Traceback" not in ended.stderr

@@ -48,10 +48,13 @@ async def connect(address: str) -> Client:
 def _explained(error: Exception) -> str:
     if isinstance(error, RPCError) and error.status == RPCStatusCode.NOT_FOUND:
         return f"{error.message.rstrip('.')}; create it, or correct TEMPORAL_NAMESPACE"
-    # The SDK prints its whole chain of errors, of which the last message is the cause.
-    causes = re.findall(r'(?:message|error): "([^"]+)"', str(error))
-    cause = causes[-1] if causes else str(error) or "it does not answer"
-    return f"{cause}; start it, or correct --temporal"
+    return f"{cause_of(error)}; start it, or correct --temporal"
+
+
+def cause_of(error: BaseException) -> str:
+    """The SDK prints its whole chain of errors, of which the last message is the cause."""
+    causes = re.findall(r'(?:message|error): "([^"]+)"', f"{error} {error.__cause__}")
+    return causes[-1] if causes else str(error) or "it does not answer"
 
 
 @cache

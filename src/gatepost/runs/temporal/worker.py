@@ -1,9 +1,9 @@
 """The worker's side: taking tickets from Temporal, and performing their tasks."""
 
 import asyncio
+import logging
 import traceback
 from collections.abc import Callable, Sequence
-from contextlib import AsyncExitStack
 from datetime import timedelta
 from pathlib import Path
 
@@ -19,13 +19,14 @@ from gatepost.runs.observer import Observer
 from gatepost.runs.paths import TaskPath
 from gatepost.runs.temporal.assignment import Assignment, VoidTicketError
 from gatepost.runs.temporal.checkout import Checkout, RefusalError
-from gatepost.runs.temporal.connection import connect, patiently
+from gatepost.runs.temporal.connection import cause_of, connect, patiently
 from gatepost.runs.temporal.protocol import ACTIVITY, DEFAULT_QUEUE, Receipt, TaskWorkflow, Ticket
 
 _BEAT = timedelta(seconds=0.5)
 """A heartbeat's answer is also how a worker hears of `cancel`."""
 _AFTER_REFUSAL = timedelta(seconds=0.2)
 _IDLE_SECONDS = 60
+_AFTER_FAILURE_SECONDS = 2
 
 
 async def work(
@@ -37,31 +38,56 @@ async def work(
     concurrency: int,
     say: Callable[[str], None],
 ) -> None:
-    """Until cancelled. The tasks in hand are then stopped, and Temporal gives them to others."""
+    """Until cancelled. The tasks in hand are then stopped, and Temporal gives them to others.
+
+    Raises `UsageError` if Temporal refuses this worker for good.
+    """
     if not all(queue.strip() for queue in queues):
         raise UsageError("--queue needs a name")
     checkout, client = Checkout(folder), await connect(address)
     performer = _Performer(client, journal, checkout, _Log(say))
     queues = list(dict.fromkeys(queues or [DEFAULT_QUEUE]))
-    async with AsyncExitStack() as running:
-        running.push_async_callback(performer.release, 0)
-        for queue in queues:
-            worker = Worker(
-                client,
-                task_queue=queue,
-                workflows=[TaskWorkflow],
-                activities=[performer.perform],
-                workflow_runner=UnsandboxedWorkflowRunner(),
-                # Then no task's end waits on the worker that saw its start.
-                max_cached_workflows=0,
-                max_concurrent_activities=concurrency,
-                max_heartbeat_throttle_interval=_BEAT,
-            )
-            await running.enter_async_context(worker)
+    failure: asyncio.Future[BaseException] = asyncio.Future()
+
+    async def failed(error: BaseException) -> None:
+        if not failure.done():
+            failure.set_result(error)
+
+    async def serve(worker: Worker) -> None:
+        try:
+            await worker.run()
+        except Exception as error:
+            await failed(error)
+
+    workers = [
+        Worker(
+            client,
+            task_queue=queue,
+            workflows=[TaskWorkflow],
+            activities=[performer.perform],
+            workflow_runner=UnsandboxedWorkflowRunner(),
+            # Then no task's end waits on the worker that saw its start.
+            max_cached_workflows=0,
+            max_concurrent_activities=concurrency,
+            max_heartbeat_throttle_interval=_BEAT,
+            on_fatal_error=failed,
+        )
+        for queue in queues
+    ]
+    # Its one record is the traceback of the failure that is raised below.
+    logging.getLogger("temporalio.worker._worker").disabled = True
+    serving = [asyncio.create_task(serve(worker)) for worker in workers]
+    try:
         say(f"worker {client.identity} serves {', '.join(queues)} from {folder.absolute()}")
-        while True:
-            await asyncio.sleep(_IDLE_SECONDS)
+        while not (await asyncio.wait([failure], timeout=_IDLE_SECONDS))[0]:
             await performer.release(_IDLE_SECONDS)
+        raise UsageError(f"Temporal at {address} stopped this worker: {cause_of(failure.result())}")
+    finally:
+        # After a fatal poll, the SDK's own shutdown may never end.
+        stopping = [asyncio.create_task(worker.shutdown()) for worker in workers]
+        patience = _AFTER_FAILURE_SECONDS if failure.done() else None
+        await asyncio.wait([*serving, *stopping], timeout=patience)
+        await performer.release(0)
 
 
 class _Log(Observer):
