@@ -1,6 +1,7 @@
 """Running a program so that nothing of it outlives the call, or this process."""
 
 import asyncio
+import errno
 import os
 import sys
 from collections.abc import Mapping, Sequence
@@ -13,6 +14,7 @@ from gatepost._limits import REPLY_BYTES
 
 LOG_BYTES = 256 * 1024
 _PIPE_GRACE_SECONDS = 1
+_WAY_ROUND = "read such data from stdin, or from the files in GATEPOST_INPUT_DIR"
 _REAPER = str(Path(__file__).with_name("_reaper.py"))
 
 # Only this process holds the lifeline's writing end, so `read` returns when it dies, however
@@ -47,6 +49,30 @@ async def run_program(
     timeout: float | None,
 ) -> Finished:
     """Raises `OSError` or `ValueError` when the program cannot be started."""
+    if names := [name for name, value in env.items() if "\0" in value]:
+        raise ValueError(f"the variable {names[0]} holds a NUL character; {_WAY_ROUND}")
+    try:
+        return await _run(command, stdin, cwd, env, timeout)
+    except OSError as error:
+        if error.errno != errno.E2BIG:
+            raise
+        raise ValueError(_too_long(command, env)) from None
+
+
+def _too_long(command: Sequence[str], env: Mapping[str, str]) -> str:
+    sizes = {f"the variable {name}": len(os.fsencode(value)) for name, value in env.items()}
+    sizes["the command"] = sum(len(os.fsencode(word)) for word in command)
+    longest = max(sizes, key=sizes.__getitem__)
+    remedy = "put it in a file" if longest == "the command" else _WAY_ROUND
+    return (
+        f"{longest} has {sizes[longest]:,} bytes, which makes more than the system hands to a "
+        f"program; {remedy}"
+    )
+
+
+async def _run(
+    command: Sequence[str], stdin: bytes, cwd: Path, env: Mapping[str, str], timeout: float | None
+) -> Finished:
     lifeline, held_end = os.pipe()
     keep_from_forks(held_end)
     watcher = ["sh", "-c", _WATCHED, "sh", str(lifeline), sys.executable, _REAPER]

@@ -65,3 +65,15 @@ def test_a_run_can_be_cancelled_at_any_moment_of_a_scripts_start(project):
     assert all(asyncio.run(cancel_after(turns)) for turns in range(1, 16))
     assert project.lines("pids")
     assert all_end(project.lines("pids"))
+
+
+@pytest.mark.parametrize(
+    ("text", "fault"),
+    [("word " * 40_000, "has 200,000 bytes"), ("a\0b", "holds a NUL")],
+    ids=["long", "nul"],
+)
+def test_a_variable_that_cannot_be_handed_on_is_named(project, text, fault):
+    steps = "steps: [{id: a, script: 'true', env: {TITLE: short, REPORT: '{{ inputs.text }}'}}]"
+    error = project.run(steps, {"text": text}).error
+    assert f"the variable REPORT {fault}" in error
+    assert "GATEPOST_INPUT_DIR" in error
