@@ -1,6 +1,7 @@
-"""Reading the text files that users write."""
+"""Reading the text files that users write, and making the folders that Gatepost writes in."""
 
 import io
+from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -29,3 +30,11 @@ def read_stream(stream: BinaryIO, name: str, limit: Limit = REPLY_BYTES) -> str:
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise UsageError("this is not UTF-8 text; save it as UTF-8", file=name, line=line) from None
+
+
+def make_folder(folder: Path) -> None:
+    """A `.gatepost` on the way is hidden from git, since it holds every prompt and reply."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for own in (each for each in (folder, *folder.parents) if each.name == ".gatepost"):
+        with suppress(OSError), (own / ".gitignore").open("x", encoding="utf-8") as rules:
+            rules.write("*\n")

@@ -70,16 +70,6 @@ def test_a_fork_from_an_item_takes_its_new_value(project):
     assert project.cli("fork", "last", "--from", "e[1]", "-i", "s=a X").json == ["a", "X"]
 
 
-def test_a_fork_warns_of_an_approval_that_was_given_to_another_question(project):
-    text = "steps: [{id: ok, human: 'Pay {{ inputs.n }}?'}, {id: pay, predecessor: ok, value: 1}]"
-    project.run(text, {"n": 5})
-    project.cli("answer", "last", "ok", "--approve")
-    assert (
-        "its question is now another"
-        in project.cli("fork", "last", "--from", "pay", "-i", "n=9").err
-    )
-
-
 def test_a_fork_asks_the_model_again_for_a_cached_step(project):
     text = "steps: [{id: a, prompt: Say it, schema: text, cache: true}]"
     project.run(text, model=project.replies(a=["first"]))

@@ -5,6 +5,7 @@ import subprocess
 from contextlib import suppress
 
 import pytest
+from support.model_server import HANG, ModelServer
 from support.project import COMMAND
 from support.schemas import COUNT, INVOICE, INVOICE_XSD
 
@@ -112,3 +113,20 @@ def test_a_terminal_gets_a_live_table_and_no_escape_code_from_a_model(project):
     os.close(ours)
     assert re.search(r"✓.*say.*2/2 items, 3 calls, 1 repair", screen.decode())
     assert b"\x1b]0;" not in screen
+
+
+def test_git_is_told_to_pass_over_the_journal(project):
+    project.run("steps: [{id: a, value: 1}]")
+    subprocess.run(["git", "init", "--quiet"], check=True)
+    listed = subprocess.check_output(["git", "status", "--short", "-uall"], text=True)
+    assert listed == "?? workflow.yml\n"
+
+
+def test_a_nested_task_can_be_shown_while_it_runs(project):
+    project.workflow("steps: [{id: say, prompt: Say it, schema: text}]", "inner.yml")
+    project.workflow("steps: [{id: work, for_each: '[1]', uses: inner.yml, until: 'true'}]")
+    with ModelServer(HANG) as server:
+        project.start("run", "--model", "openai:test", "--base-url", server.url)
+        assert server.asked.wait(60)
+        task = project.cli("show", "last", "work[0]@1/say", "--json").json["task"]
+    assert (task["status"], task["tries"][0]["outcome"]) == ("running", "unfinished")

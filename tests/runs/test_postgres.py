@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from support.postgres import PASSWORD, sql
 from support.project import wait_until
+from support.server import Server
 
 import gatepost
 from gatepost.runs import open_journal
@@ -82,6 +83,13 @@ def test_a_run_has_one_owner_even_within_a_process(project):
         assert [other.database.is_owned(run_id) for run_id in "rs"] == [True, False]
         one.database.release("r")
         assert other.database.claim("r")
+
+
+def test_the_servers_own_timeouts_do_not_end_an_owners_session(project):
+    limits = "%20-cidle_session_timeout%3D5000%20-cstatement_timeout%3D5000"
+    with open_journal(project.db + limits) as journal:
+        for name in ("idle_session_timeout", "statement_timeout"):
+            assert journal.database.query(f"SHOW {name}") == [("0",)]
 
 
 def test_a_killed_owner_frees_its_run_even_if_it_has_forked(project):
@@ -190,6 +198,25 @@ def test_a_run_goes_on_through_a_crash_of_the_server_and_keeps_its_lock(project,
     project.write("go", "")
     assert process.communicate()[0] == "done\n"
     assert project.lines("ran") == ["a", "b", "c"]
+
+
+@pytest.mark.slow
+def test_a_server_answers_through_an_outage_and_its_runs_go_on_afterwards(project, postgres):
+    project.workflow(HELD_UP)
+    with Server(project.folder) as server:
+        run_id = server.start("test")
+        wait_until(lambda: project.lines("ran") == ["a", "b"])
+        postgres.stop()
+        try:
+            assert server.get("/api/runs").status_code == 503
+            assert server.post("/api/workflows/test/runs").status_code == 503
+            assert server.post("/api/validate", json={"schema": {}, "text": "1"}).json()["ok"]
+            assert server.get("/api/workflows").status_code == server.get("/").status_code == 200
+        finally:
+            postgres.start()
+        project.write("go", "")
+        wait_until(lambda: server.record(run_id).get("output") == "done")
+    assert project.sql("SELECT count(*) FROM runs") == [(1,)]
 
 
 def test_an_owner_stops_if_another_had_the_run_while_it_was_cut_off(project, postgres):

@@ -18,7 +18,7 @@ def give_answer(
     if approve + reject + (file is not None) > 1 or (reason and not reject):
         raise UsageError("give one of FILE, --approve, or --reject with an optional --reason")
     if reject:
-        question.refuse(reason)
+        asyncio.run(question.refuse(reason))
         return []
     if approve:
         return asyncio.run(question.approve()).violations
@@ -33,7 +33,7 @@ def ask_in_person(journal: Journal, record: RunRecord) -> bool:
     run = journal.find_run(record.run_id)
     for waiting in record.waiting:
         question = Question(journal, run, waiting["path"])
-        note(f"\n{question.path} asks: {waiting['question']}")
+        note(f"\n{question.path} asks: {question.text}")
         if contract := question.step.contract:
             note(f"The answer has this form:\n{contract.outline()}")
         if not (_approval(question) if question.is_approval else _document(question)):
@@ -44,7 +44,7 @@ def ask_in_person(journal: Journal, record: RunRecord) -> bool:
 def _approval(question: Question) -> bool:
     while word := _line("Approve? yes, no, or Enter to decide later: ").strip().lower():
         if word in ("n", "no"):
-            question.refuse()
+            asyncio.run(question.refuse())
             return True
         if word in ("y", "yes"):
             return _taken(asyncio.run(question.approve()).violations)

@@ -14,16 +14,18 @@ from gatepost.cli.output import Status, cost, note, print_json, print_result
 from gatepost.cli.progress import Progress
 from gatepost.cli.reports import readable
 from gatepost.runs import (
-    Journal,
     Options,
     RunContext,
     RunRecord,
+    TaskPath,
     drive,
     exact_value,
+    find_step,
     is_shared,
     read_record,
     taken_over_in_turn,
 )
+from gatepost.workflows import Human, Workflow
 
 _EXIT = {"succeeded": Status.DONE, "failed": Status.FAILED, "waiting": Status.WAITING}
 
@@ -59,7 +61,8 @@ def drive_and_report(
     one_step: bool = False,
 ) -> Status:
     began = time.monotonic()
-    journal, record, status = asyncio.run(_drive(owner, options, one_step))
+    context, record, status = asyncio.run(_drive(owner, options, one_step))
+    journal = context.journal
     at_a_terminal = not (json or one_step) and os.isatty(0) and sys.stderr.isatty()
     while (
         record.status == "waiting"
@@ -69,12 +72,12 @@ def drive_and_report(
     ):
         options = run_options()
         owner = taken_over_in_turn(journal, record.run_id, options)
-        _, record, status = asyncio.run(_drive(owner, options))
+        context, record, status = asyncio.run(_drive(owner, options))
     is_paused = record.status == "interrupted" and status == Status.DONE
     ending = "paused" if is_paused else record.status
     spent = f"; {cost(**record.usage)}" if record.usage.calls else ""
     note(f"run {record.run_id} {ending} after {time.monotonic() - began:.1f} s{spent}")
-    _tell_what_is_next(record, db)
+    _tell_what_is_next(record, context.workflow, db)
     if json:
         print_json(record)
     elif record.status == "succeeded" and record.output is not None:
@@ -82,7 +85,7 @@ def drive_and_report(
     return status
 
 
-def _tell_what_is_next(record: RunRecord, db: str | None) -> None:
+def _tell_what_is_next(record: RunRecord, workflow: Workflow, db: str | None) -> None:
     # A server's URL may hold a password.
     place = f" --db {'URL' if is_shared(db) else shlex.quote(db)}" if db else ""
     run = shlex.quote(record.run_id) + place
@@ -93,15 +96,19 @@ def _tell_what_is_next(record: RunRecord, db: str | None) -> None:
     if record.status == "waiting" and not record.waiting:
         note("it has been answered meanwhile, and the answering process goes on with it")
     elif record.status == "waiting":
-        task = shlex.quote(record.waiting[0]["path"])
-        note(f"to answer: gatepost answer {run} {task} [FILE | --approve | --reject]")
+        task = record.waiting[0]["path"]
+        step = find_step(workflow, TaskPath.parse(task))
+        is_approval = step and isinstance(step.action, Human) and step.action.approval
+        answer = "--approve" if is_approval else "FILE"
+        note(f"to answer: gatepost answer {run} {shlex.quote(task)} {answer}")
+        note(f"to refuse: gatepost answer {run} {shlex.quote(task)} --reject")
     elif record.status != "succeeded":
         note(f"to look: gatepost show {run}\nto go on: gatepost resume {run}")
 
 
 async def _drive(
     owner: AbstractAsyncContextManager[RunContext], options: Options, one_step: bool = False
-) -> tuple[Journal, RunRecord, Status]:
+) -> tuple[RunContext, RunRecord, Status]:
     task = asyncio.current_task()
     assert task
     for number in (signal.SIGINT, signal.SIGTERM):
@@ -122,5 +129,5 @@ async def _drive(
         raise KeyboardInterrupt from None
     if trouble:
         record.update(status="interrupted", error=trouble)
-        return context.journal, record, Status.BAD_CALL
-    return context.journal, record, exits.get(record.status, Status.INTERRUPTED)
+        return context, record, Status.BAD_CALL
+    return context, record, exits.get(record.status, Status.INTERRUPTED)

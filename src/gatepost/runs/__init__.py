@@ -11,7 +11,7 @@ from gatepost.runs.export import export_run
 from gatepost.runs.failures import listing
 from gatepost.runs.fork import forked
 from gatepost.runs.inspection import find_task, list_runs, task_detail, tries_of
-from gatepost.runs.journal import Journal, TaskState, is_shared, journal_exists, open_journal
+from gatepost.runs.journal import Event, Journal, TaskState, is_shared, journal_exists, open_journal
 from gatepost.runs.local import drive
 from gatepost.runs.observer import Observer
 from gatepost.runs.owning import (
@@ -34,6 +34,7 @@ from gatepost.runs.values import Values, exact_value
 __all__ = [
     "FINISHED",
     "Choices",
+    "Event",
     "Journal",
     "Observer",
     "Options",

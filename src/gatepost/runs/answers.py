@@ -5,17 +5,19 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from gatepost._errors import ConflictError, UsageError
-from gatepost._json import dumps
+from gatepost._json import dumps, loads
 from gatepost.contracts import Verdict
 from gatepost.runs.choices import Choices
+from gatepost.runs.consent import question_has_changed
 from gatepost.runs.context import RunContext
 from gatepost.runs.executor import accept
 from gatepost.runs.failures import TaskError
 from gatepost.runs.gate import Gate
 from gatepost.runs.journal import Journal
 from gatepost.runs.observer import Observer
-from gatepost.runs.owning import workflow_of
+from gatepost.runs.owning import Options, workflow_of
 from gatepost.runs.paths import TaskPath, find_step
+from gatepost.runs.reopen import reopen
 from gatepost.runs.rows import RunRow, TaskRow
 from gatepost.runs.tries import TryLog
 from gatepost.workflows import EvaluationError, Human, Step, as_text
@@ -24,12 +26,19 @@ from gatepost.workflows import EvaluationError, Human, Step, as_text
 class Question:
     """A waiting task. Answering needs no ownership: the row is simply there for the next owner."""
 
-    def __init__(self, journal: Journal, run: RunRow, name: str) -> None:
-        """`name` is the task's path, or its step's id if only one task of that step waits."""
+    def __init__(
+        self, journal: Journal, run: RunRow, name: str, options: Options | None = None
+    ) -> None:
+        """`name` is the task's path, or its step's id if only one task of that step waits.
+
+        `options` are those that the run will go on with.
+        """
+        self._options = options or Options()
         self._journal = journal
         self._run = run
         self._row = _waiting_row(journal, run, name)
         self.path = TaskPath.parse(self._row.path)
+        self.text: str = loads(self._row.given or '""')
         self._workflow = workflow_of(run)
         step = find_step(self._workflow, self.path)
         if not (step and isinstance(step.action, Human)):
@@ -59,8 +68,9 @@ class Question:
         if self.is_approval:
             raise UsageError(f"{self.path} is an approval; approve it or reject it")
 
-    def refuse(self, reason: str | None = None) -> None:
+    async def refuse(self, reason: str | None = None) -> None:
         """The task fails when the run next comes to it."""
+        await self._rehearse_going_on(lambda _: None)
         self._row.status = "refused"
         self._row.error = f"a person refused: {reason}" if reason else "a person refused"
         self._store()
@@ -68,6 +78,7 @@ class Question:
     async def _settle(
         self, text: str | None, judge: Callable[[Gate], Awaitable[Verdict]]
     ) -> Verdict:
+        await self._rehearse_going_on(self._require_same_question)
         journal, run, row = self._journal, self._run, self._row
         redact = Choices.parse(run.choices).pool().redact
         log = TryLog(journal, run.id, self.path, Observer(), redact)
@@ -90,9 +101,28 @@ class Question:
                 journal.put_try(log.accepted)
         return verdict
 
+    async def _rehearse_going_on(self, then: Callable[[RunContext], None]) -> None:
+        """An answer that the run cannot act on now must not lie in wait for a later resume."""
+        self._options.choices(self._workflow, Choices.parse(self._run.choices))
+        with RunContext(self._journal, self._run, self._workflow) as context:
+            await reopen(context, rehearsal=then)
+
+    def _require_same_question(self, context: RunContext) -> None:
+        if question_has_changed(context, self.path):
+            raise ConflictError(
+                f"the question of {self.path} has changed since it was asked; "
+                f"to see it as it is now: gatepost resume {self._run.id}"
+            )
+
     def _store(self) -> None:
-        if not self._journal.put_task(self._row):
-            raise ConflictError(f"{self.path} has been answered in the meantime")
+        journal, row = self._journal, self._row
+        with journal.transaction(row.run_id):
+            stored = journal.task(row.run_id, row.path)
+            if not stored or stored.status != "waiting":
+                raise ConflictError(f"{self.path} has been answered in the meantime")
+            if stored.given != row.given:
+                raise ConflictError(f"{self.path} has asked another question in the meantime")
+            journal.put_task(row)
 
 
 def _waiting_row(journal: Journal, run: RunRow, name: str) -> TaskRow:

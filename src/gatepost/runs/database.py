@@ -12,6 +12,7 @@ class Database(Protocol):
 
     name: str
     """For messages, so it holds no password."""
+    is_away: bool
 
     def close(self) -> None: ...
 

@@ -185,6 +185,7 @@ class Executor:
             if row.status == "refused":
                 raise TaskError(row.error)
             row.status, row.given = "waiting", dumps(action.question.render(sight.names).strip())
+            row.work_digest = sight.step.work_digest
             return
         if sight.path == TaskPath(step=sight.step.id):
             # So that others can see the step at work. Items and rounds are spared the write.

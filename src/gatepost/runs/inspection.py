@@ -36,7 +36,7 @@ def find_task(journal: Journal, run: RunRow, name: str) -> TaskPath:
     step_ids = [step["id"] for step in loads(run.steps)]
     if name in step_ids:
         return TaskPath(step=name)
-    if name and journal.task(run.id, name):
+    if name and (journal.task(run.id, name) or _is_under_way(journal, run, name)):
         return TaskPath.parse(name)
     paths = [state.path for state in journal.states(run.id) if state.path]
     hint = (
@@ -45,13 +45,19 @@ def find_task(journal: Journal, run: RunRow, name: str) -> TaskPath:
     raise NotFoundError(f'run {run.id} has no step or task "{name}"{hint}')
 
 
+def _is_under_way(journal: Journal, run: RunRow, name: str) -> bool:
+    """An item, a round or an inner step gets its row only when it ends."""
+    return bool(journal.tries(run.id, name))
+
+
 def task_detail(journal: Journal, run: RunRow, path: TaskPath) -> dict[str, Any]:
     """A task's outcome, with its tries and those of its parts."""
     values = Values(journal, run.id)
     row = values.row(path)
+    without_row = "running" if _is_under_way(journal, run, str(path)) else "pending"
     return {
         "path": str(path),
-        "status": row.status if row else "pending",
+        "status": row.status if row else without_row,
         "value": values.value(row),
         "error": row and row.error,
         "tries": list(tries_of(journal, run, str(path))),

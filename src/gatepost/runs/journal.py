@@ -110,8 +110,13 @@ class Journal:
         self._query = database.query
         self._writing = database.transaction
 
-    def transaction(self) -> AbstractContextManager[None]:
-        return self.database.transaction()
+    def transaction(self, run_id: str | None = None) -> AbstractContextManager[None]:
+        return self.database.transaction(run_id)
+
+    @property
+    def is_away(self) -> bool:
+        """True while a call waits for the server to come back. Any thread may read it."""
+        return self.database.is_away
 
     # Runs
 

@@ -152,7 +152,7 @@ async def taken_over(journal: Journal, run_id: str, options: Options) -> AsyncIt
     with claimed(journal, run_id):
         run = journal.find_run(run_id)
         await _wait_for_workers(journal, run, options.observer)
-        with await readied(journal, run, workflow_of(run), options, known_as=run.id) as context:
+        with await readied(journal, run, workflow_of(run), options) as context:
             yield context
 
 
@@ -193,7 +193,11 @@ async def taken_over_in_turn(
 
 
 async def readied(
-    journal: Journal, run: RunRow, workflow: Workflow, options: Options, *, known_as: str
+    journal: Journal,
+    run: RunRow,
+    workflow: Workflow,
+    options: Options,
+    source: RunRow | None = None,
 ) -> RunContext:
     """Fit a run that the caller owns to the files as they are now."""
     choices = options.choices(workflow, Choices.parse(run.choices))
@@ -201,7 +205,8 @@ async def readied(
         run.seconds += _seconds_before_the_kill(journal, run)
     with RunContext(journal, run, workflow) as context:
         context.clear_leftovers()
-        await reopen(context, options.observer, known_as)
+        for warning in await reopen(context, source):
+            options.observer.warn(warning)
     journal.update_run(
         run.id,
         status="running",

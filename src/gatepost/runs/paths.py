@@ -63,6 +63,10 @@ class TaskPath(NamedTuple):
             yield path
             path = path.parent
 
+    def steps_around(self) -> list[TaskPath]:
+        """This task's whole step, then each step that uses the workflow which holds the last."""
+        return [up for up in (self, *self.ancestors()) if up.step and up == up.whole_step]
+
     @property
     def step_ids(self) -> list[str]:
         """The step at each level, outermost first."""

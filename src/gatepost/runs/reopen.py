@@ -1,51 +1,65 @@
 """Readying a run's rows to go on under the files as they are now."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from shlex import quote
 from typing import Any
 
 from gatepost._errors import InputError, UsageError
 from gatepost._json import dumps
 from gatepost.runs.composites import inputs_for, list_items
+from gatepost.runs.consent import review_answers
 from gatepost.runs.context import RunContext
+from gatepost.runs.dependence import steps_after
 from gatepost.runs.executor import require_input
 from gatepost.runs.failures import TaskError, listing
 from gatepost.runs.gate import Gate, check_data, enveloped
 from gatepost.runs.journal import Journal, Spent, TaskState
-from gatepost.runs.observer import Observer
 from gatepost.runs.paths import ROOT, TaskPath, find_step
 from gatepost.runs.planner import role_of
-from gatepost.runs.rows import FINISHED, TaskRow
-from gatepost.workflows import EvaluationError, Human, Step, Uses
+from gatepost.runs.rows import FINISHED, RunRow, TaskRow
+from gatepost.workflows import EvaluationError, Human, ScriptCheck, Step, Uses
 
 _KEPT = (*FINISHED, "waiting", "refused")
 
 
-async def reopen(context: RunContext, observer: Observer, known_as: str) -> None:
-    """Raises `UsageError`, having changed nothing, if a finished task no longer fits.
+class _RehearsedError(Exception):
+    """Rolls back the transaction of a rehearsal."""
 
-    `known_as` is the run that the user should fork in that case.
+
+async def reopen(
+    context: RunContext,
+    source: RunRow | None = None,
+    rehearsal: Callable[[RunContext], None] | None = None,
+) -> list[str]:
+    """Gives warnings. Raises `UsageError`, with no change, if a finished task no longer fits.
+
+    `source` is the run that this one has just been forked from. A `rehearsal` is shown the rows as
+    they would be, and then all is undone.
     """
-    fork = f"gatepost fork {known_as} --from"
-    journal, run_id = context.journal, context.run.id
+    journal, run_id, workflow = context.journal, context.run.id, context.workflow
+    fork = f"gatepost fork {(source or context.run).id} --from"
     _require_inputs(context)
     states = {state.path: state for state in journal.states(run_id) if state.path}
     dropped, reopened = _unfinished(states)
     changed: Counter[str] = Counter()
     gated_again, answered = [], []
+    warnings: list[str] = []
     for state in states.values():
         path = TaskPath.parse(state.path)
-        if state.path in dropped or not (step := find_step(context.workflow, path)):
+        if state.path in dropped or not (step := find_step(workflow, path)):
             continue
+        is_answer = isinstance(step.action, Human) and state.role == "task"
         if state.work_digest != step.work_digest:
             _require_same_form(step, state, fork)
-            changed["/".join(path.step_ids)] += state.status in ("accepted", "skipped")
-        elif isinstance(step.action, Human) and state.role == "task" and state.status == "accepted":
+            is_kept = state.status in ("accepted", "skipped") and not is_answer
+            changed["/".join(path.step_ids)] += is_kept
+        if is_answer and state.status == "accepted":
             answered.append(path)
         if state.gate_digest not in (None, step.gate_digest):
-            gated_again.append(await _gate_again(context, path, fork))
-    with journal.transaction():
+            gated_again.append(await _gate_again(context, path, fork, warnings))
+    with suppress(_RehearsedError), journal.transaction():
         for name in dropped:
             journal.remove_task(run_id, name)
         for name in [*reopened, ""]:
@@ -56,24 +70,21 @@ async def reopen(context: RunContext, observer: Observer, known_as: str) -> None
         # Outermost first, since what an inner task is given may follow from an outer one's.
         for name in sorted(reopened, key=len):
             _give_again(context, TaskPath.parse(name), fork)
-    for warning in _outdated(context, +changed, answered, fork):
-        observer.warn(warning)
+        # In contexts of their own, since this one may remember what was given before.
+        earlier = RunContext(journal, source, workflow) if source else None
+        now = RunContext(journal, context.run, workflow)
+        warnings += review_answers(now, answered, earlier, fork)
+        if rehearsal:
+            rehearsal(now)
+            raise _RehearsedError
+    return [*(_kept_unchanged(name, fork) for name in +changed), *dict.fromkeys(warnings)]
 
 
-def _outdated(
-    context: RunContext, changed: Iterable[str], answered: list[TaskPath], fork: str
-) -> Iterator[str]:
-    for name in changed:
-        yield (
-            f'step "{name}" has changed since it ran, and its results are kept; '
-            f"to run it again: {fork} {name.partition('/')[0]}"
-        )
-    for path in answered:
-        if _question_has_changed(context, path):
-            yield (
-                f"{path} was answered, but its question is now another; "
-                f"to ask it again: {fork} {quote(str(path))}"
-            )
+def _kept_unchanged(name: str, fork: str) -> str:
+    return (
+        f'step "{name}" has changed since it ran, and its results are kept; '
+        f"to run it again: {fork} {name.partition('/')[0]}"
+    )
 
 
 def mark_open(journal: Journal, run_id: str, path: str) -> None:
@@ -156,32 +167,38 @@ def _same_where_begun(context: RunContext, path: TaskPath, items: list[Any]) -> 
     return items
 
 
-def _question_has_changed(context: RunContext, path: TaskPath) -> bool:
-    sight = context.sight(path)
-    assert isinstance(sight.step.action, Human)
-    try:
-        question = sight.step.action.question.render(sight.names).strip()
-    except EvaluationError:
-        return True
-    return bool(question != context.values.given(path))
-
-
-async def _gate_again(context: RunContext, path: TaskPath, fork: str) -> TaskRow:
+async def _gate_again(
+    context: RunContext, path: TaskPath, fork: str, warnings: list[str]
+) -> TaskRow:
     row, sight = context.values.row(path), context.sight(path)
     assert row
-    step, gate = sight.step, Gate(sight, context.run.id)
+    step, again = sight.step, f"run it again: {fork} {quote(str(path.whole_step))}"
+    # A script may judge files, which later steps may have changed since.
+    has_scripts = any(isinstance(check, ScriptCheck) for check in step.checks)
+    is_too_late = has_scripts and _has_been_built_on(context, path)
+    gate = Gate(sight, context.run.id, run_scripts=not is_too_late)
     try:
         require_input(sight)
         verdict = await gate.check_row(row)
         if not verdict.ok:
             raise TaskError(listing("its contract has changed, and it fails", verdict.violations))
     except (TaskError, EvaluationError) as error:
-        remedy = f"undo the change, or run it again: {fork} {quote(str(path.whole_step))}"
-        message = f"cannot keep the finished task {path}: {error}\n{remedy}"
+        message = f"cannot keep the finished task {path}: {error}\nundo the change, or {again}"
         raise UsageError(message, file=step.place.file, line=step.place.line) from None
+    if is_too_late:
+        warnings.append(
+            f'the checks of step "{step.id}" have changed. Its `script` checks were not run again, '
+            f"since later steps may have changed the files; to {again}"
+        )
     if step.contract or not isinstance(step.action, Uses):
         spent = context.journal.spent(context.run.id, row.path) if step.envelope else Spent()
         result = enveloped(step, gate.result(verdict), spent.input_tokens, spent.output_tokens)
         row.format, row.value, row.document = result.format, result.value, result.document
     row.gate_digest = step.gate_digest
     return row
+
+
+def _has_been_built_on(context: RunContext, path: TaskPath) -> bool:
+    """Whether a step that comes after this task has finished."""
+    later = (after for step in path.steps_around() for after in steps_after(context.workflow, step))
+    return any(row and row.status == "accepted" for row in map(context.values.row, later))

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from gatepost._errors import UsageError
-from gatepost._files import read_text
+from gatepost._files import make_folder, read_text
 from gatepost._json import loads
 from gatepost.runs.failures import TaskError
 from gatepost.runs.rows import TaskRow
@@ -29,7 +29,7 @@ class RunFolder:
         """None removes the step's file."""
         file = self.file(step_id)
         try:
-            self.path.mkdir(parents=True, exist_ok=True)
+            make_folder(self.path)
             # Removed first, so that a link which a script left is not written through.
             file.unlink(missing_ok=True)
             if document is not None:

@@ -11,6 +11,7 @@ from typing import Any
 
 from gatepost._digest import digest
 from gatepost._errors import JournalError
+from gatepost._files import make_folder
 from gatepost._forks import close_kept, keep_from_forks
 from gatepost.runs.database import OTHER_PLACE
 from gatepost.runs.migrations import MIGRATIONS, is_current, statements_after
@@ -26,12 +27,14 @@ _REMEDIES = {
 
 
 class SqliteDatabase:
+    is_away = False
+
     def __init__(self, path: Path) -> None:
         self.name = str(path)
         self._locks = Path(f"{path.resolve()}-owners")
         self._held: dict[str, int] = {}
         with self._errors():
-            self._locks.mkdir(parents=True, exist_ok=True)
+            make_folder(self._locks)
             self._connection = sqlite3.connect(path, timeout=_BUSY_SECONDS, isolation_level=None)
         self._cursor = self._connection.cursor()
         try:

@@ -13,7 +13,7 @@ from gatepost._json import dumps
 from gatepost._threads import in_daemon_thread
 from gatepost.contracts import Verdict, verdict_data
 from gatepost.runs import (
-    Journal,
+    Event,
     Question,
     Values,
     cancel_run,
@@ -28,7 +28,7 @@ from gatepost.runs import (
     workflow_of,
 )
 from gatepost.server import shapes
-from gatepost.server.site import Served
+from gatepost.server.site import Served, Site, reads_journal, writes_journal
 from gatepost.server.wire import Body, ExactRoute, Json
 from gatepost.workflows import definition_of, list_workflows
 
@@ -84,6 +84,7 @@ async def workflow(site: Served, name: str) -> Response:
 
 
 @router.post("/workflows/{name:path}/runs", status_code=202, response_model=shapes.Started)
+@writes_journal
 async def start_run(site: Served, name: str, body: Start | None = None) -> Response:
     """Start a run. Inputs that fail their contract give 422, with the violations."""
     body = body or Start.model_validate({})
@@ -94,6 +95,7 @@ async def start_run(site: Served, name: str, body: Start | None = None) -> Respo
 
 
 @router.get("/runs", response_model=shapes.Runs)
+@reads_journal
 async def runs(
     site: Served,
     limit: Annotated[int, Query(ge=1, le=10_000)] = 500,
@@ -104,6 +106,7 @@ async def runs(
 
 
 @router.get("/runs/{run_id}", response_model=shapes.Record)
+@reads_journal
 async def run(site: Served, run_id: str) -> Response:
     """A run's record. The id may be a unique prefix, or `last`."""
     return Json(read_record(site.journal, run_id, exact_value))
@@ -114,6 +117,7 @@ async def run(site: Served, run_id: str) -> Response:
     response_class=StreamingResponse,
     responses={200: {"content": {"text/event-stream": {}}}},
 )
+@reads_journal
 async def events(
     site: Served,
     run_id: str,
@@ -121,11 +125,12 @@ async def events(
     last_event_id: Annotated[int, Header(ge=0, le=_LARGEST)] = 0,
 ) -> Response:
     """Server-sent events, from the start or after a given one, until the run stops running."""
-    stream = _stream(site.journal, site.journal.find_run(run_id).id, max(after, last_event_id))
+    stream = _stream(site, site.journal.find_run(run_id).id, max(after, last_event_id))
     return StreamingResponse(stream, media_type="text/event-stream")
 
 
 @router.post("/runs/{run_id}/resume", status_code=202, response_model=shapes.Started)
+@writes_journal
 async def resume(site: Served, run_id: str) -> Response:
     """Go on with a run. One that is running gives 409."""
     owner = taken_over(site.journal, site.own_run(run_id).id, site.as_remembered)
@@ -133,6 +138,7 @@ async def resume(site: Served, run_id: str) -> Response:
 
 
 @router.post("/runs/{run_id}/cancel", response_model=shapes.Record)
+@writes_journal
 async def cancel(site: Served, run_id: str) -> Response:
     """Stop a run. The response comes once it has stopped."""
     found = site.own_run(run_id)
@@ -141,6 +147,7 @@ async def cancel(site: Served, run_id: str) -> Response:
 
 
 @router.post("/runs/{run_id}/fork", status_code=202, response_model=shapes.Started)
+@writes_journal
 async def fork(site: Served, run_id: str, body: Fork) -> Response:
     """Start a new run that keeps whatever does not depend on one step."""
     journal, source = site.journal, site.own_run(run_id)
@@ -153,10 +160,11 @@ async def fork(site: Served, run_id: str, body: Fork) -> Response:
 @router.post(
     "/runs/{run_id}/steps/{step:path}/answer", status_code=202, response_model=shapes.Started
 )
+@writes_journal
 async def answer(site: Served, run_id: str, step: str, body: Answer) -> Response:
     """Answer a waiting step, and go on. An answer that fails the gate gives 422."""
     found = site.own_run(run_id)
-    verdict = await _give(Question(site.journal, found, step), body)
+    verdict = await _give(Question(site.journal, found, step, site.as_remembered), body)
     if not verdict.ok:
         raise InputError("the answer was rejected, and the step still waits:", verdict.violations)
     await site.supervisor.go_on(found.id, site.as_remembered)
@@ -186,16 +194,20 @@ async def _give(question: Question, body: Answer) -> Verdict:
     if body.reason is not None and not body.reject:
         raise UsageError("`reason` is kept only with `reject`; leave it out")
     if body.reject:
-        question.refuse(body.reason)
+        await question.refuse(body.reason)
         return Verdict()
     if body.approve:
         return await question.approve()
     return await (question.give(body.value) if body.text is None else question.answer(body.text))
 
 
-async def _stream(journal: Journal, run_id: str, after: int) -> AsyncIterator[str]:
-    spoke = time.monotonic()
-    async for batch in follow(journal, run_id, after):
+async def _stream(site: Site, run_id: str, after: int) -> AsyncIterator[str]:
+    batches, spoke = follow(site.journal, run_id, after), time.monotonic()
+
+    async def next_batch() -> list[Event] | None:
+        return await anext(batches, None)
+
+    while (batch := await site.thread.wait_for(next_batch())) is not None:
         if batch or time.monotonic() - spoke > _SILENT_SECONDS:
             spoke = time.monotonic()
             # A comment keeps a proxy from closing a quiet stream.

@@ -11,13 +11,14 @@ from pathlib import Path
 import uvicorn
 from fastapi import FastAPI
 
-from gatepost._errors import UsageError
+from gatepost._errors import JournalError, UsageError
 from gatepost.models import ModelPool
 from gatepost.repair import model_chain
-from gatepost.runs import Options, Supervisor, open_journal
+from gatepost.runs import Options
 from gatepost.server import api, proxy, ripline
 from gatepost.server.errors import handle_errors
 from gatepost.server.guard import Guard, is_loopback
+from gatepost.server.journal_thread import JournalThread
 from gatepost.server.site import Site, Upstream
 from gatepost.server.viewer import add_viewer
 from gatepost.workflows import Catalog
@@ -44,8 +45,8 @@ def serve(
     catalog = Catalog(folder)
     upstream = Upstream(model_chain(options.model), ModelPool(options.base_url), max_retries)
     _allow_more_open_files()
-    with open_journal(db, create=True) as journal, _listen(host, port) as listener:
-        site = Site(catalog, journal, Supervisor(journal), upstream, replace(options, served=True))
+    with JournalThread(db) as thread, _listen(host, port) as listener:
+        site = Site(catalog, thread, upstream, replace(options, served=True))
         app = _app(site)
         app.add_middleware(Guard, token=token, any_host=not is_loopback(host), pages=_PAGES)
         on_listening(f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}")
@@ -62,9 +63,14 @@ def serve(
 def _app(site: Site) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        async with aclosing(site.upstream.pool), aclosing(site.supervisor):
-            await site.supervisor.recover(site.as_remembered, site.catalog.holds)
-            yield
+        supervisor, thread = site.supervisor, site.thread
+        async with aclosing(site.upstream.pool):
+            try:
+                await thread.wait_for(supervisor.recover(site.as_remembered, site.catalog.holds))
+                yield
+            finally:
+                with suppress(JournalError):
+                    await thread.call(supervisor.aclose(), writes=False)
 
     app = FastAPI(
         title="Gatepost",

@@ -25,7 +25,7 @@ from gatepost.runs import (
     taken_over,
     workflow_of,
 )
-from gatepost.server.site import Served
+from gatepost.server.site import Served, reads_journal, writes_journal
 from gatepost.server.wire import ExactRoute, Json
 from gatepost.workflows import load_workflow
 from gatepost.workflows.ripline import pipeline_data
@@ -95,6 +95,7 @@ async def pipeline(site: Served, pipeline_id: str) -> Response:
 
 
 @router.post("/pipelines/{pipeline_id}/run")
+@writes_journal
 async def start_run(site: Served, pipeline_id: str, body: Start | None = None) -> Response:
     body = body or Start()
     owner = created(site.journal, site.catalog.workflow(pipeline_id), body.inputs, site.options)
@@ -105,6 +106,7 @@ async def start_run(site: Served, pipeline_id: str, body: Start | None = None) -
 
 
 @router.get("/runs")
+@reads_journal
 async def runs(
     site: Served,
     pipeline_id: Annotated[str | None, Query(alias="pipelineId")] = None,
@@ -122,12 +124,14 @@ async def runs(
 
 
 @router.get("/runs/{run_id}")
+@reads_journal
 async def run(site: Served, run_id: str) -> Response:
     found = site.journal.find_run(run_id)
     return Json(_record(site.journal, found, _nodes_in(found.file)))
 
 
 @router.post("/runs/{run_id}/retry")
+@writes_journal
 async def retry(site: Served, run_id: str, body: Retry | None = None) -> Response:
     """A finished node never runs again in the same run, so going back starts a new one."""
     body = body or Retry.model_validate({})
@@ -153,7 +157,7 @@ async def retry(site: Served, run_id: str, body: Retry | None = None) -> Respons
         )
     elif status == "paused":
         for row in journal.waiting(found.id):
-            await Question(journal, found, row.path).approve()
+            await Question(journal, found, row.path, options).approve()
         await site.supervisor.go_on(found.id, options)
     else:
         await site.supervisor.launch(taken_over(journal, found.id, options))

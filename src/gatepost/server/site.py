@@ -1,13 +1,16 @@
 """What every route works with."""
 
+from collections.abc import Callable, Coroutine
 from dataclasses import dataclass, replace
+from functools import partial, wraps
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from fastapi import Depends, HTTPException, Request
+from fastapi import Depends, HTTPException, Request, Response
 
 from gatepost.models import ModelPool, ModelSpec
 from gatepost.runs import Journal, Options, RunRow, Supervisor
+from gatepost.server.journal_thread import JournalThread
 from gatepost.workflows import Catalog
 
 
@@ -23,11 +26,18 @@ class Upstream:
 @dataclass(frozen=True)
 class Site:
     catalog: Catalog
-    journal: Journal
-    supervisor: Supervisor
+    thread: JournalThread
     upstream: Upstream
     options: Options
     """For new runs: the server's `--model` and the like."""
+
+    @property
+    def journal(self) -> Journal:
+        return self.thread.journal
+
+    @property
+    def supervisor(self) -> Supervisor:
+        return self.thread.supervisor
 
     @property
     def as_remembered(self) -> Options:
@@ -47,3 +57,17 @@ async def _site(request: Request) -> Site:
 
 
 Served = Annotated[Site, Depends(_site)]
+Endpoint = Callable[..., Coroutine[Any, Any, Response]]
+
+
+def _in_journal_thread(endpoint: Endpoint, *, writes: bool) -> Endpoint:
+    @wraps(endpoint)
+    async def handed_over(site: Site, **arguments: Any) -> Response:
+        return await site.thread.call(endpoint(site, **arguments), writes=writes)
+
+    return handed_over
+
+
+# One of these marks each route that uses the journal or the supervisor.
+reads_journal = partial(_in_journal_thread, writes=False)
+writes_journal = partial(_in_journal_thread, writes=True)

@@ -9,7 +9,7 @@ from fastapi.staticfiles import StaticFiles
 
 from gatepost.runs import PartFilter, Question, RunBrowser, troubled_fields
 from gatepost.server import shapes
-from gatepost.server.site import Served, Site
+from gatepost.server.site import Served, Site, reads_journal
 from gatepost.server.wire import Json
 
 _STATIC = Path(__file__).with_name("static")
@@ -40,6 +40,7 @@ async def api_page() -> Response:
 
 
 @_data.get("/runs/{run_id}")
+@reads_journal
 async def overview(site: Served, run_id: str) -> Response:
     """A run and its steps, without their values."""
     run = site.journal.find_run(run_id)
@@ -48,12 +49,14 @@ async def overview(site: Served, run_id: str) -> Response:
 
 
 @_data.get("/runs/{run_id}/task")
+@reads_journal
 async def task(site: Served, run_id: str, path: _TaskName = "") -> Response:
     """One task, with its document and its own tries."""
     return Json(_browser(site, run_id).task(path))
 
 
 @_data.get("/runs/{run_id}/parts")
+@reads_journal
 async def parts(
     site: Served,
     run_id: str,
@@ -67,6 +70,7 @@ async def parts(
 
 
 @_data.get("/runs/{run_id}/question")
+@reads_journal
 async def question(site: Served, run_id: str, path: str) -> Response:
     """What kind of answer a waiting task takes."""
     asked = Question(site.journal, site.own_run(run_id), path)
@@ -75,6 +79,7 @@ async def question(site: Served, run_id: str, path: str) -> Response:
 
 
 @_data.get("/repairs")
+@reads_journal
 async def repairs(site: Served, runs: Annotated[int, Query(ge=1, le=10_000)] = 200) -> Response:
     """The fields that cause the most repairs, over the newest runs."""
     return Json(await troubled_fields(site.journal, runs))

@@ -63,6 +63,7 @@ class PostgresDatabase:
         self._open: _Transaction | None = None
         self._transactions = 0
         self._gave_up = False
+        self.is_away = False
         with self._errors():
             self._session = Session(self._settings)
             try:
@@ -197,20 +198,27 @@ class PostgresDatabase:
         with self._errors():
             with suppress(DisconnectedError):
                 return action()
-            deadline = time.monotonic() + (0 if self._gave_up else OUTAGE_SECONDS.value)
-            self._gave_up, pause = False, 0.05
-            while True:
-                try:
-                    self._reconnect()
-                    return action()
-                except DisconnectedError as error:
-                    if time.monotonic() >= deadline:
-                        self._gave_up = True
-                        outage = OUTAGE_SECONDS.refusal("the server's absence")
-                        message = f"{outage}: {error}; resume when it is back"
-                        raise JournalError(message, file=self.name) from None
-                    time.sleep(pause)
-                    pause = min(2 * pause, 1)
+            try:
+                return self._wait_for_server(action)
+            finally:
+                self.is_away = False
+
+    def _wait_for_server(self, action: Callable[[], T]) -> T:
+        deadline = time.monotonic() + (0 if self._gave_up else OUTAGE_SECONDS.value)
+        self._gave_up, pause = False, 0.05
+        while True:
+            try:
+                self._reconnect()
+                return action()
+            except DisconnectedError as error:
+                if time.monotonic() >= deadline:
+                    self._gave_up = True
+                    outage = OUTAGE_SECONDS.refusal("the server's absence")
+                    message = f"{outage}: {error}; resume when it is back"
+                    raise JournalError(message, file=self.name) from None
+                self.is_away = True
+                time.sleep(pause)
+                pause = min(2 * pause, 1)
 
     def _reconnect(self) -> None:
         self._session.close()

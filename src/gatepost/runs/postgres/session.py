@@ -22,11 +22,14 @@ _DEFAULTS = {
     "keepalives_count": 3,
     "tcp_user_timeout": 25_000,
 }
+# The server's own limit on an idle session would free a run's lock during a long model call.
 _SETTINGS = """
 SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3;
 SET tcp_user_timeout = '25s'; SET lock_timeout = '60s';
 SET idle_in_transaction_session_timeout = '30s';
 SET default_transaction_isolation = 'read committed';
+SELECT set_config(name, '0', false) FROM pg_settings
+WHERE name IN ('idle_session_timeout', 'statement_timeout');
 SELECT set_config('synchronous_commit', 'on', false)
 WHERE current_setting('synchronous_commit') = 'off'
 """
