@@ -57,7 +57,7 @@ def test_slips_in_files_are_warnings_with_their_file_and_line(tmp_path):
     )
     contract = gatepost.Contract.load(main)
     assert contract.check("{}").ok
-    assert [(w.file.name, w.line, w.message.split()[-1]) for w in warnings_of(contract)] == [
-        ("main.json", 2, '"required"?'),
-        ("api.yaml", 3, '"minLength"?'),
+    assert [(w.file, w.line, w.message.split()[-1]) for w in warnings_of(contract)] == [
+        (str(main), 2, '"required"?'),
+        (str(tmp_path / "api.yaml"), 3, '"minLength"?'),
     ]
