@@ -144,3 +144,15 @@ def test_a_vast_document_gets_its_first_fault_and_is_told_so():
 def test_a_flood_of_faults_is_cut_and_says_so():
     found = lines({"items": {"type": "null"}}, [0] * 5000)
     assert (len(found), found[-1]) == (1001, "there may be more faults than are listed")
+
+
+@pytest.mark.parametrize(
+    "schema",
+    [
+        {"pattern": "^([a-z]{1,10} ?)+$"},
+        {"pattern": r"^(?=a)(a+)+\1$"},
+        {"not": {"pattern": r"^(?!b)(a|aa)+\1c|a!"}},
+    ],
+)
+def test_an_ambiguous_pattern_ends_and_never_passes_for_want_of_an_answer(schema):
+    assert not Contract.load(schema).check_value("a" * 200 + "!").ok

@@ -3,14 +3,30 @@
 import json
 import subprocess
 import sys
+from collections import OrderedDict
 from collections.abc import Callable
-from datetime import date
+from datetime import UTC, date, datetime, time
 from decimal import Decimal
+from enum import Enum, IntEnum
+from typing import Annotated, Literal
+from uuid import UUID
 
 import pytest
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import (
+    AwareDatetime,
+    BaseModel,
+    ConfigDict,
+    Discriminator,
+    Field,
+    NaiveDatetime,
+    Tag,
+    create_model,
+    field_validator,
+)
+from support.grammars import Grammars
 
 from gatepost import Contract, SchemaError, ask
+from gatepost.contracts import fingerprint_of
 
 
 class Stay(BaseModel):
@@ -93,3 +109,60 @@ def test_keys_that_the_instance_keeps_are_no_fix():
 
     verdict = Contract.load(Open).check('{"rooms": {"1": "a"}, "pets": 2}')
     assert (verdict.value.rooms, verdict.fixes) == ({1: "a"}, [])
+
+
+Stars = IntEnum("Stars", {"ONE": 1, "TWO": 2})
+Size = Enum("Size", {"HALF": 0.5, "WHOLE": 1})
+Colour = Enum("Colour", {"RED": "red", "BLUE": "blue"})
+LOCAL, ZONED = datetime(2025, 3, 4, 9, 30), datetime(2025, 3, 4, 9, 30, tzinfo=UTC)
+
+
+@pytest.mark.parametrize(
+    ("kind", "good", "bad"),
+    [
+        (dict[int, int], {-1: 1, 0: 2}, {"01": 1}),
+        (dict[float, int], {1.5: 1}, {"nan": 1}),
+        (dict[bool, int], {True: 1, False: 2}, {"yes": 1}),
+        (dict[Stars, int], {Stars.TWO: 1}, {"7": 1}),
+        (OrderedDict[Stars, int], OrderedDict({Stars.TWO: 1}), {"7": 1}),
+        (dict[Stars | None, int], {Stars.TWO: 1}, {"7": 1}),
+        (dict[Size, int], {Size.HALF: 1, Size.WHOLE: 2}, {"2": 1}),
+        (dict[Colour, int], {Colour.RED: 1}, {"RED": 1}),
+        (dict[Literal[1], int], {1: 1}, {"2": 1}),
+        (list[dict[Literal[1, "a"], dict[Literal[2], int]]], [{1: {2: 3}, "a": {}}], [{"b": {}}]),
+        (dict[UUID, int], {UUID(int=1): 1}, {"1": 1}),
+        (dict[date, int], {LOCAL.date(): 1}, {"0": 1}),
+        (dict[datetime, int], {LOCAL: 1, ZONED: 2}, {"0": 1}),
+        (NaiveDatetime, LOCAL, "2025-03-04T09:30:00Z"),
+        (NaiveDatetime | None, LOCAL, "2025-13-04T09:30:00"),
+        (AwareDatetime, ZONED, "2025-03-04T09:30:00"),
+        (list[datetime], [LOCAL, ZONED], ["2025-03-04"]),
+        (list[time], [LOCAL.time(), ZONED.timetz()], ["25:00:00"]),
+    ],
+)
+def test_what_a_model_writes_passes_and_nothing_is_read_loosely(kind, good, bad):
+    model = create_model("Reply", field=(kind, ...))
+    contract, instance = Contract.load(model), model(field=good)
+    verdict = contract.check(instance.model_dump_json())
+    assert (verdict.value, verdict.fixes) == (instance, [])
+    assert not contract.check(json.dumps({"field": bad})).ok
+    assert Grammars(contract.grammar).accepts(instance.model_dump_json())
+
+
+def test_a_model_is_shown_the_form_of_keys_and_of_local_times():
+    fields = {"votes": (dict[Stars, int], ...), "days": (dict[date, NaiveDatetime], ...)}
+    outline = Contract.load(create_model("Reply", **fields)).outline()
+    for words in ('key: "1" | "2"', "key: YYYY-MM-DD", '"YYYY-MM-DDThh:mm:ss"'):
+        assert words in outline
+
+
+def test_a_function_may_choose_among_branches_that_overlap():
+    branches = Annotated[int, Tag("whole")] | Annotated[float, Tag("part")]
+    kind = Annotated[branches, Discriminator(lambda n: "part" if n % 1 else "whole")]
+    assert Contract.load(create_model("Reply", n=(kind, ...))).check('{"n": 2}').value.n == 2
+
+
+def test_the_fingerprint_is_that_of_the_models_own_schema():
+    model = create_model("Reply", at=(NaiveDatetime, ...), votes=(dict[Stars, int], ...))
+    published = Contract.load(model.model_json_schema())
+    assert fingerprint_of(Contract.load(model)) == fingerprint_of(published)

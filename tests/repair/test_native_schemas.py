@@ -1,8 +1,10 @@
 import json
+from typing import Annotated, Literal
 
 import jsonschema_rs
 import pytest
 from llguidance import LLMatcher
+from pydantic import BaseModel, Field, create_model
 from support.grammars import CORPORA, corpus
 from support.model_server import ModelServer, failure
 from support.schemas import COUNT, INVOICE, INVOICE_XSD
@@ -192,3 +194,32 @@ def test_the_fault_of_json_that_serves_an_xsd_is_named(project, reply, fault):
     _, [_, repair] = ask(project.write("invoice.xsd", INVOICE_XSD), reply, INVOICE)
     feedback = repair["messages"][-1]["content"]
     assert (fault in feedback, "XML document" in feedback) == (True, False)
+
+
+class Card(BaseModel):
+    kind: Literal["card"] = "card"
+    gift: Literal[True] = True
+
+
+class Cash(BaseModel):
+    kind: Literal["cash"] = "cash"
+
+
+class Coins(BaseModel):
+    kind: Literal["coins", "tokens"] = "coins"
+
+
+Payment = Annotated[Card | Cash, Field(discriminator="kind")]
+
+
+@pytest.mark.parametrize(
+    "item",
+    [Payment, Payment | None, Annotated[Payment | Coins, Field(discriminator="kind")], Card | Cash],
+)
+def test_a_tag_with_a_default_is_never_offered_as_null(item):
+    model = create_model("Reply", paid=(list[item], ...))
+    verdict, [body] = ask(model, '{"paid": [{"kind": "cash"}, {"kind": "card", "gift": null}]}')
+    assert verdict.value == model(paid=[Cash(), Card()])
+    offers = jsonschema_rs.validator_for(sent(body)).is_valid
+    assert offers({"paid": [{"kind": "card", "gift": None}]})
+    assert not offers({"paid": [{"kind": None}]})

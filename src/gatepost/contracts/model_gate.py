@@ -1,6 +1,10 @@
 """The gate for a Pydantic model: its JSON Schema first, then its own validators."""
 
+import json
+from contextlib import suppress
 from decimal import Decimal
+from functools import cached_property, reduce
+from operator import getitem
 from typing import Any
 
 from pydantic import BaseModel, PydanticUndefinedAnnotation, PydanticUserError, ValidationError
@@ -8,10 +12,11 @@ from pydantic_core import ErrorDetails
 
 from gatepost._errors import SchemaError
 from gatepost._json import loads_exact
-from gatepost.contracts.data import path_of
+from gatepost.contracts.data import Keys, path_of
 from gatepost.contracts.ignored_keys import ignored_keys
 from gatepost.contracts.json_gate import JsonGate
 from gatepost.contracts.jsonschema.schema import JsonSchema
+from gatepost.contracts.model_schema import schema_of_model
 from gatepost.contracts.replies.json_text import Fault, placed
 from gatepost.contracts.replies.passage import Passage
 from gatepost.contracts.verdict import Verdict
@@ -23,12 +28,17 @@ _MESSAGE_WIDTH = 500
 class ModelGate(JsonGate):
     def __init__(self, model: type[BaseModel]) -> None:
         try:
-            schema = model.model_json_schema()
+            schema = schema_of_model(model)
         except (AttributeError, PydanticUndefinedAnnotation, PydanticUserError) as error:
             reason = str(error).partition("\n")[0]
             raise SchemaError(f"{model.__name__} has no JSON Schema: {reason}") from None
         super().__init__(JsonSchema.of(schema, None))
         self._model = model
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Of the schema that the model publishes, so that no correction to it changes this."""
+        return JsonSchema.of(self._model.model_json_schema(), None).fingerprint
 
     def _judge(self, document: Passage, fixes: list[str]) -> Verdict:
         # The schema goes first, so that Pydantic never sees a "3" that it would turn into 3.
@@ -50,9 +60,41 @@ class ModelGate(JsonGate):
         return Verdict(violations=placed(list(dict.fromkeys(faults)), document), fixes=fixes)
 
     def _instance(self, value: Any, text: str) -> BaseModel:
-        if _holds_decimal(value):  # Pydantic's JSON reader would round it to a float.
-            return self._model.model_validate(value, strict=False)
-        return self._model.model_validate_json(text)
+        try:
+            if _holds_decimal(value):  # Pydantic's JSON reader would round it to a float.
+                return self._model.model_validate(value, strict=False)
+            return self._model.model_validate_json(text)
+        except ValidationError as error:
+            if (typed := _with_typed_keys(text, error)) is None:
+                raise
+        return self._model.model_validate(typed, strict=False)
+
+
+def _with_typed_keys(text: str, error: ValidationError) -> Any:
+    """Pydantic writes the key 1 of a `Literal` or an `Enum` as "1", and does not read it back.
+
+    This is the data with such keys as they were meant, or None if it has none.
+    """
+    data = loads_exact(text)
+    refused = [
+        (reduce(getitem, keys[:-1], data), keys[-1])
+        for detail in error.errors()
+        if detail["type"] in ("literal_error", "enum")
+        and detail["loc"][-1:] == ("[key]",)
+        and (keys := _place(detail, data))
+    ]
+    meant: dict[int, dict[Any, Any]] = {}
+    for owner, key in refused:
+        with suppress(ValueError):
+            if isinstance(typed := json.loads(str(key)), int | float):
+                meant.setdefault(id(owner), {})[key] = typed
+    for number, owner in {id(owner): owner for owner, _ in refused if id(owner) in meant}.items():
+        retyped = {meant[number].get(key, key): value for key, value in owner.items()}
+        if len(retyped) < len(owner):
+            return None
+        owner.clear()
+        owner.update(retyped)
+    return data if meant else None
 
 
 def _holds_decimal(value: Any) -> bool:
@@ -63,13 +105,19 @@ def _holds_decimal(value: Any) -> bool:
     return any(isinstance(each, Decimal) for each in values)
 
 
-def _fault(detail: ErrorDetails, value: Any) -> Fault:
+def _place(detail: ErrorDetails, value: Any) -> Keys:
     """Pydantic's location also names the branches of unions, which are not in the document."""
     keys = []
-    for step in detail["loc"]:
+    for part in detail["loc"]:
+        step = str(part) if isinstance(value, dict) else part
         is_index = isinstance(value, list) and isinstance(step, int) and step < len(value)
         if is_index or (isinstance(value, dict) and step in value):
             keys.append(step)
             value = value[step]
+    return tuple(keys)
+
+
+def _fault(detail: ErrorDetails, value: Any) -> Fault:
     message = detail["msg"].removeprefix("Value error, ").removeprefix("Assertion failed, ")
-    return Fault(tuple(keys), "validator", shorten(" ".join(message.split()), _MESSAGE_WIDTH))
+    message = shorten(" ".join(message.split()), _MESSAGE_WIDTH)
+    return Fault(_place(detail, value), "validator", message)

@@ -44,6 +44,8 @@ _FORMAT_HINTS = {
     "dateTime": "YYYY-MM-DDThh:mm:ss",
     "dateTimeStamp": "YYYY-MM-DDThh:mm:ssZ",
     "date-time": "YYYY-MM-DDThh:mm:ssZ",
+    "date-time-local": "YYYY-MM-DDThh:mm:ss",
+    "time-local": "hh:mm:ss",
     "gYear": "YYYY",
     "gYearMonth": "YYYY-MM",
     "gMonth": "--MM",
@@ -64,7 +66,7 @@ class _Outline:
 
     def __init__(self, shape: Shape) -> None:
         self.shape = shape
-        self._uses = _count_uses(shape)
+        self._uses = count_uses(shape)
         self._given_names = {shape.resolve(node): n for n, node in shape.definitions.items()}
         self._names: dict[Node, str] = {}
         self._taken: Counter[str] = Counter()
@@ -296,7 +298,8 @@ class _XmlOutline(_Outline):
         return _rules(node)
 
 
-def _count_uses(shape: Shape) -> Counter[Node]:
+def count_uses(shape: Shape) -> Counter[Node]:
+    """Every node that the root leads to, with the number of places that use it."""
     uses: Counter[Node] = Counter()
     waiting = [element.node for element in shape.elements] or [shape.root]
     while waiting:
@@ -383,7 +386,8 @@ def _unit_of_length(leaf: Leaf) -> str:
 
 def _key_rules(key: Leaf) -> list[str]:
     listed = [" | ".join(map(_json.dumps, key.values))] if key.values else _rules(key)
-    return [f"key: {rule}" for rule in listed]
+    form = [_format_hint(key, "hh:mm:ssZ")] if key.format and not key.values else []
+    return [f"key: {rule}" for rule in [*form, *listed]]
 
 
 def _bound(sign: str, bound: object, exclusive: bool) -> str:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from gatepost.contracts.outline import count_uses
 from gatepost.contracts.shape import Anything, Choice, Field, Leaf, ListOf, Node, Record, Shape
 from gatepost.repair.steering import MOST_MARKED, forms, map_records
 
@@ -15,15 +16,18 @@ def offer(shape: Shape, *, strict: bool) -> Shape | None:
     `strict` is for a backend that can leave out no key.
     """
     changed: list[str] = []
+    tags = _tags(shape)
 
     def mark(record: Record) -> Record:
         optional = {key: field for key, field in record.fields.items() if not field.required}
         changed.extend(optional)
         required = strict or len(optional) <= MOST_MARKED
-        fields = {key: marked(field, required) for key, field in optional.items()}
+        fields = {key: marked(key, field, required) for key, field in optional.items()}
         return replace(record, fields={**record.fields, **fields})
 
-    def marked(field: Field, required: bool) -> Field:
+    def marked(key: str, field: Field, required: bool) -> Field:
+        if _constant(shape, field) in tags.get(key, ()):
+            return replace(field, required=True)
         if any(map(_takes_null, forms(shape, field.node))):
             return replace(field, required=strict)
         node = Choice(options=(field.node, _ABSENT))
@@ -32,6 +36,23 @@ def offer(shape: Shape, *, strict: bool) -> Shape | None:
 
     offered = map_records(shape, mark)
     return offered if changed else None
+
+
+def _tags(shape: Shape) -> dict[str, set[Leaf | None]]:
+    """By key, the constants that tell a union's records apart. Without one, the choice is lost."""
+    tags: dict[str, set[Leaf | None]] = {}
+    for union in (node for node in count_uses(shape) if isinstance(node, Choice)):
+        records = [option for option in forms(shape, union) if isinstance(option, Record)]
+        for key in records[0].fields if records else ():
+            leaves = [_constant(shape, record.fields.get(key)) for record in records]
+            if all(leaves) and len({leaf.values for leaf in leaves if leaf}) > 1:
+                tags.setdefault(key, set()).update(leaves)
+    return tags
+
+
+def _constant(shape: Shape, field: Field | None) -> Leaf | None:
+    leaf = field and shape.resolve(field.node)
+    return leaf if isinstance(leaf, Leaf) and len(leaf.values or ()) == 1 else None
 
 
 def remove(shape: Shape, data: Any) -> Any:

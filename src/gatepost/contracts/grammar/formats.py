@@ -58,6 +58,8 @@ JSON_FORMATS = {
     "date": DATE,
     "time": TIME + FRACTION + ZONE,
     "date-time": f"{DATE}T{TIME}{FRACTION}{ZONE}",
+    "time-local": TIME + FRACTION,
+    "date-time-local": f"{DATE}T{TIME}{FRACTION}",
     "duration": _iso_duration(),
     "email": _EMAIL,
     "idn-email": _EMAIL,
