@@ -46,6 +46,12 @@ def test_millions_of_levels_are_refused(project, schema, opening):
     assert_refused(project, "DEPTH", "validate", schema, "reply")
 
 
+def test_a_schema_nested_thousands_deep_is_refused(project):
+    project.write("deep.xsd", XSD.replace("<element", "<sequence>" * 3000 + "<element"))
+    project.write("reply", "<a/>")
+    assert_refused(project, "DEPTH", "validate", "deep.xsd", "reply")
+
+
 @pytest.mark.parametrize(
     ("limit", "step"),
     [

@@ -5,7 +5,7 @@ from itertools import product
 from random import Random
 
 import pytest
-from support.xsd import element, faults, load, record, restricted, union
+from support.xsd import XSI, element, faults, load, record, restricted, union
 
 REPEATS = {
     "": (1, 1),
@@ -66,10 +66,10 @@ def test_a_pattern_holds_wherever_its_type_is_used(tmp_path, kind, document):
         (r"\W", "_-", "é+7"),
         (r"\s", " \t", "\xa0a"),
         (r"\S", "\xa0a", " \t"),
-        pytest.param(
-            *(r"[\\w]", "w\\", "a"),
-            marks=pytest.mark.xfail(reason="elementpath reads it as `\\` and `\\w`", strict=True),
-        ),
+        (r"[\\w]", "w\\", "a"),
+        (r"[\\n]", "n\\", "\n"),
+        (r"[^\W\d]", "é+", "7_"),
+        (r"[\p{L}-[a-y]]", "z𐐀", "a7"),
     ],
 )
 def test_a_shorthand_means_what_xsd_says(tmp_path, atom, inside, outside, version):
@@ -109,15 +109,57 @@ MODELS = {
     ),
     "(a|b?){0,2}": group("choice", "{0,2}", child("a"), child("b", "?")),
     "a{1,3}|b{2}": group("choice", "", child("a", "{1,3}"), child("b", "{2}")),
+    "(a{0,2}|b{2,}){2,}": group("choice", "{2,}", child("a", "{0,2}"), child("b", "{2,}")),
+    "(a{1,3}b?){2}": group("sequence", "{2}", child("a", "{1,3}"), child("b", "?")),
+    "(a*|b)*": group("choice", "*", child("a", "*"), child("b")),
 }
 
 
 @pytest.mark.parametrize("version", ["1.0", "1.1"])
 @pytest.mark.parametrize("pattern", MODELS)
-def test_no_content_model_takes_too_many_children(tmp_path, pattern, version):
+def test_content_models_take_what_they_say(tmp_path, pattern, version):
     contract = load(tmp_path, element("r", record(MODELS[pattern])), xsd_version=version)
     verdicts = {w: contract.check(f"<r>{''.join(f'<{c}/>' for c in w)}</r>") for w in WORDS}
     accepted = [word for word, verdict in verdicts.items() if verdict.ok]
-    assert accepted
-    assert [word for word in accepted if not re.fullmatch(pattern, word)] == []
+    assert accepted == [word for word in WORDS if re.fullmatch(pattern, word)]
     assert not [v for v in verdicts.values() if "not spelt" in str(faults(v))]
+
+
+def test_children_that_were_counted_again_are_still_checked(tmp_path):
+    number = element("a", "xs:decimal", 'minOccurs="0" maxOccurs="2" block="restriction"')
+    model = group("choice", "{2}", number, child("b", "{0,2}"))
+    body = element("r", record(model))
+    contract = load(tmp_path, body, xsd_version="1.1")
+    assert contract.check("<r><a>1</a></r>").value == {"a": [1], "b": []}
+    [fault] = faults(contract.check("<r><a>x</a></r>"))
+    assert fault.startswith('r/a: "x" is not a decimal number')
+    blocked = f'<r {XSI} xmlns:xs="http://www.w3.org/2001/XMLSchema"><a xsi:type="xs:int">1</a></r>'
+    assert not contract.check(blocked).ok
+
+
+@pytest.mark.parametrize("version", ["1.0", "1.1"])
+@pytest.mark.parametrize(
+    "pattern", ["([a-z]{1,10} ?)+", "([a-z]+ ?)+", "(a|aa)*", "a*a*a*a*a*", r"(\w{1,500} ?){1,9}"]
+)
+def test_an_ambiguous_pattern_is_judged_without_backtracking(tmp_path, pattern, version):
+    """Backtracking would never end here, or would give up before the second alternative."""
+    kind = restricted("xs:string", pattern=f"{pattern}|a+!")
+    contract = load(tmp_path, element("r", kind), xsd_version=version)
+    verdicts = [contract.check(f"<r>{'a' * 300}{end}</r>").ok for end in ("", "!", "?")]
+    assert verdicts == [True, True, False]
+
+
+@pytest.mark.parametrize("version", ["1.0", "1.1"])
+def test_a_nest_of_counts_is_judged_without_backtracking(tmp_path, version):
+    rounds = f'<xs:sequence minOccurs="70" maxOccurs="70">{child("a", "{1,3}")}</xs:sequence>'
+    contract = load(tmp_path, element("r", record(rounds)), xsd_version=version)
+    counts = [n for n in (69, 70, 210, 211) if contract.check(f"<r>{'<a/>' * n}</r>").ok]
+    assert counts == [70, 210]
+
+
+def test_an_endless_choice_of_lists_names_the_child_that_does_not_fit(tmp_path):
+    contract = load(tmp_path, element("r", record(MODELS["(a*|b)*"], child("end"))))
+    assert contract.check(f"<r>{'<a/>' * 200}<end/></r>").ok
+    assert faults(contract.check(f"<r>{'<a/>' * 200}</r>")) == [
+        'r: the required element "end" is missing'
+    ]

@@ -1,3 +1,4 @@
+import cProfile
 import subprocess
 import sys
 
@@ -141,3 +142,47 @@ def test_loading_version_1_0_does_not_import_xmlschema(tmp_path):
     modules = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True).split()
     assert "lxml" in modules
     assert "xmlschema" not in modules
+
+
+VC = 'xmlns:vc="http://www.w3.org/2007/XMLSchema-versioning"'
+ONLY_1_0 = f'{VC} vc:minVersion="1.0" vc:maxVersion="1.1"'
+
+
+@pytest.mark.parametrize("extra", ["", element("b", attributes='vc:minVersion="1.1"')])
+def test_a_schema_that_is_only_for_1_0_loads_whole(tmp_path, extra):
+    contract = load(tmp_path, element("r", record(element("a", "xs:int"), extra)), ONLY_1_0)
+    assert contract.check("<r><a>1</a></r>").value == {"a": 1}
+    assert "<a>integer</a>" in contract.outline()
+
+
+def test_an_included_file_that_is_only_for_1_0_loads_too(tmp_path):
+    (tmp_path / "part.xsd").write_text(schema(element("a", "xs:int"), ONLY_1_0))
+    body = '<xs:include schemaLocation="part.xsd"/>' + element("r")
+    assert load(tmp_path, body).check("<a>1</a>").value == 1
+    with pytest.raises(SchemaError, match=r"part\.xsd.*hide this file from XSD 1\.1"):
+        load(tmp_path, body, xsd_version="1.1")
+
+
+@pytest.mark.parametrize(
+    ("attributes", "version"),
+    [
+        (ONLY_1_0, "1.1"),
+        (f'{VC} vc:minVersion="1.1"', "1.0"),
+        (f'{VC} vc:minVersion="1.2"', None),
+        (f'{VC} vc:typeAvailable="xs:nothing"', None),
+    ],
+)
+def test_a_schema_that_hides_from_the_validator_is_an_error(tmp_path, attributes, version):
+    with pytest.raises(SchemaError, match="vc: attributes hide"):
+        load(tmp_path, element("r"), attributes, xsd_version=version)
+
+
+def test_a_schema_that_libxml2_compiled_is_not_validated_again_for_its_outline(tmp_path):
+    """That pass walks all markup in documentation, which is most of some published schemas."""
+    note = "<xs:documentation>A <b>whole <i>number</i></b> of boxes</xs:documentation>"
+    contract = load(tmp_path, element("r", f"<xs:annotation>{note}</xs:annotation>{record()}"))
+    with cProfile.Profile() as profile:
+        assert "A whole number of boxes" in contract.outline()
+    called = {getattr(entry.code, "co_name", "") for entry in profile.getstats()}
+    assert "translate" in called
+    assert "iter_errors" not in called

@@ -41,6 +41,11 @@ def of(characters: str) -> Ranges:
     return union((ord(character), ord(character)) for character in characters)
 
 
+def of_points(points: Iterable[int | tuple[int, int]]) -> Ranges:
+    """From elementpath's form, in which a range does not hold its end."""
+    return union((p, p) if isinstance(p, int) else (p[0], p[1] - 1) for p in points)
+
+
 def has(ranges: Ranges, character: str) -> bool:
     point = ord(character)
     return any(low <= point <= high for low, high in ranges)

@@ -54,7 +54,7 @@ _MOST_NESTING = 40
 @lru_cache(maxsize=1024)
 def pattern(source: str, language: Language = "xml") -> Expr:
     """The texts that satisfy a pattern: XSD matches all of a text, JSON Schema searches it."""
-    reader = _Reader(source, xsd=language == "xml")
+    reader = PatternReader(source, xsd=language == "xml")
     found = reader.branches(0)
     if reader.place < len(source):
         raise InexpressibleError
@@ -67,7 +67,7 @@ def pattern(source: str, language: Language = "xml") -> Expr:
     )
 
 
-class _Reader:
+class PatternReader:
     def __init__(self, source: str, *, xsd: bool) -> None:
         self._source = source
         self.xsd = xsd
@@ -112,15 +112,17 @@ class _Reader:
         if not self.xsd and self._source[self.place] in "^$":
             return {(True, False) if self._next() == "^" else (False, True): EMPTY}
         self._certain = UNICODE
-        if self._take("."):
-            ranges = without(UNICODE, of("\n\r" if self.xsd else "\n\r\u2028\u2029"))
-        else:
-            ranges = self._class() if self._take("[") else self._member()
+        ranges = self._set()
         ranges = charsets.common(ranges, self._certain)
         # XSD's \d has the digits of every script, which no reader of a postcode expects.
         if self._certain is not UNICODE and ranges == charsets.category("Nd"):
             ranges = _DIGITS
         return {_FREE: characters(ranges)}
+
+    def _set(self) -> Ranges:
+        if self._take("."):
+            return without(UNICODE, of("\n\r" if self.xsd else "\n\r\u2028\u2029"))
+        return self._class() if self._take("[") else self._member()
 
     def _class(self) -> Ranges:
         negated = self._take("^")
@@ -216,7 +218,6 @@ def _block(name: str) -> Ranges:
     from elementpath.regex import unicode_block
 
     try:
-        points = unicode_block(name).codepoints
+        return charsets.of_points(unicode_block(name).codepoints)
     except KeyError:
         raise InexpressibleError from None
-    return union((p, p) if isinstance(p, int) else (p[0], p[1] - 1) for p in points)

@@ -15,8 +15,6 @@ _Frame = tuple[Particle, int, bool]
 _Stack = tuple[_Frame, ...]
 """What is still to come, nearest first."""
 State = tuple[_Stack, ...]
-_MOST_READINGS = 64
-"""Nested counted groups can be read in very many ways; the greediest are kept."""
 
 
 def most(particle: Particle) -> float:
@@ -99,8 +97,21 @@ class Matcher:
 
         moves = [move for stack in state for move in _moves(stack, wanted, lenient)]
         moves = [move for move in moves if isinstance(move[0], Element)] or moves
-        stacks = tuple(dict.fromkeys(stack for _, stack in moves))
-        return (moves[0][0], stacks[:_MOST_READINGS]) if moves else None
+        return (moves[0][0], _roomiest([stack for _, stack in moves])) if moves else None
+
+
+def _roomiest(stacks: list[_Stack]) -> State:
+    """Counted groups can be read in very many ways. Past a minimum, a lower count loses nothing."""
+    if len(stacks) == 1:
+        return tuple(stacks)
+    rivals: dict[object, list[_Stack]] = {}
+    for stack in sorted(dict.fromkeys(stacks), key=lambda stack: sum(frame[1] for frame in stack)):
+        due = tuple((frame[0], _is_satisfied(frame) or -frame[1]) for frame in stack)
+        kept = rivals.setdefault(due, [])
+        if not any(all(a[1] <= b[1] for a, b in zip(k, stack, strict=True)) for k in kept):
+            kept.append(stack)
+    best = {stack for kept in rivals.values() for stack in kept}
+    return tuple(stack for stack in dict.fromkeys(stacks) if stack in best)
 
 
 def expected(state: State) -> list[Term]:

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from gatepost.contracts.xsd.model import Model
     from gatepost.contracts.xsd.reading import Reader
 
+_OTHER_VERSION = {"1.0": "1.1", "1.1": "1.0"}
+
 
 class Xsd:
     """Documents are given as lxml elements, parsed without comments or instructions."""
@@ -35,7 +37,12 @@ class Xsd:
         self._roots = _roots(sources, root)
         self.root_names = frozenset(map(local_of, self._roots))
         self.element_names = frozenset(sources.declared("name"))
-        self.fingerprint = sources.fingerprint(root, version == "1.1" or self._libxml2 is None)
+        is_marked = version is None and sources.uses_1_1
+        self.fingerprint = sources.fingerprint(root, is_marked or self._libxml2 is None)
+        if self._libxml2 is None or sources.uses_1_1:
+            self._refuse_if_hidden()
+        if sources.loops.are_counted:  # libxml2 would try every way of counting the rounds.
+            self._libxml2 = None
 
     @classmethod
     def load(cls, path: Path, root: str | None = None, version: str | None = None) -> Xsd:
@@ -81,21 +88,26 @@ class Xsd:
             written = write(self._model, tag, data)
             if not isinstance(written, str):
                 refusals.append(written)
-            elif len(self._roots) == 1 or not self._faults(_parse(written)):
+            elif len(self._roots) == 1 or not self.violations(_parse(written)):
                 return written
             else:
                 documents.append(written)
         return documents[0] if documents else min(refusals, key=len)
 
     def _compile(self, version: str | None) -> None:
-        needs_1_1 = version != "1.0" and (version == "1.1" or self._sources.uses_1_1)
-        if needs_1_1:
+        if version is None and self._sources.uses_1_1 and self._sources.is_only_for_1_0:
+            version = "1.0"
+            # libxml2 would take no notice of the conditions.
+            if self._sources.has_conditional_parts:
+                self._components = self._build("1.0", strict=True)
+                return
+        elif version == "1.1" or (version is None and self._sources.uses_1_1):
             self._components = self._build("1.1", strict=True)
             return
         try:
             self._libxml2 = Libxml2(self._sources)
         except SchemaError as error:
-            if version == "1.0" and self._sources.uses_1_1:
+            if version == "1.0" and self._sources.uses_1_1 and not self._sources.is_only_for_1_0:
                 message = 'this needs XSD 1.1; leave xsd_version out, or set it to "1.1"'
                 raise SchemaError(message, file=error.file, line=error.line) from None
             # Much of XSD 1.1 only lifts a rule of 1.0, and libxml2 refuses a few sound schemas.
@@ -103,6 +115,18 @@ class Xsd:
                 self._components = self._build(version or "1.1", strict=True)
             except SchemaError:
                 raise error from None
+
+    def _refuse_if_hidden(self) -> None:
+        """xmlschema skips whatever a `vc:` attribute rules out, be it the whole schema."""
+        schema, sources = self._components.schema, self._sources
+        version = schema.XSD_VERSION
+        remedy = f"from XSD {version}; correct them, or choose another xsd_version"
+        hidden = sources.hidden_from(version)
+        # Two files may be a pair, of which each version is meant to read one.
+        if hidden and not set(sources.hidden_from(_OTHER_VERSION[version])) - set(hidden):
+            raise SchemaError(f"its vc: attributes hide this file {remedy}", file=hidden[0])
+        if not any(tag in schema.maps.elements for tag in self._roots):
+            raise SchemaError(f"vc: attributes hide every root element {remedy}", file=sources.path)
 
     def _faults(self, root: etree._Element) -> list[Fault]:
         if root.tag not in self._roots:

@@ -129,7 +129,7 @@ WHITE_SPACE: dict[str, Callable[[str], str]] = {
 def documentation(component: Any) -> str:
     """The text of a component's own `xs:documentation`."""
     element = getattr(component, "elem", None)
-    if element is None or component.schema.meta_schema is None:
+    if element is None or not len(element) or component.schema.meta_schema is None:
         return ""
     notes = element.findall(f"{tag_of(XS, 'annotation')}/{tag_of(XS, 'documentation')}")
     return collapse(" ".join("".join(note.itertext()) for note in notes))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
@@ -13,18 +14,20 @@ from lxml import etree
 
 from gatepost._digest import digest
 from gatepost._errors import SchemaError, did_you_mean
-from gatepost._limits import REPLY_BYTES
-from gatepost.contracts.xsd.counts import NESTED_REPEATS, hard_patterns
+from gatepost._limits import DEPTH, REPLY_BYTES
+from gatepost.contracts.xsd.counts import NESTED_REPEATS, Loops, hard_patterns
 from gatepost.contracts.xsd.names import XML, XS, local_of, tag_of
 
 _IMPORT, _INCLUDE, _ELEMENT = (tag_of(XS, name) for name in ("import", "include", "element"))
 _LINKS = (_IMPORT, _INCLUDE, tag_of(XS, "redefine"), tag_of(XS, "override"))
 _VERSIONING = {"vc": "http://www.w3.org/2007/XMLSchema-versioning", "xs": XS}
-_MARKS_OF_1_1 = (
-    "//@vc:*[local-name() != 'minVersion' or . > 1] | //xs:assert | //xs:assertion"
-    " | //xs:alternative | //xs:openContent | //xs:defaultOpenContent | //xs:override"
-    " | //xs:explicitTimezone"
+_NEEDS_1_1 = (
+    "//@vc:*[not(contains(local-name(), 'Version'))] | //@vc:minVersion[. > 1] | //xs:assert"
+    " | //xs:assertion | //xs:alternative | //xs:openContent | //xs:defaultOpenContent"
+    " | //xs:override | //xs:explicitTimezone"
 )
+_MARKS_OF_1_1 = f"{_NEEDS_1_1} | //@vc:maxVersion"
+_PARSER_DEPTH = 256
 
 
 @dataclass(frozen=True)
@@ -62,7 +65,7 @@ class Sources:
         )
         return self._matches(f"{names} | {ids}")
 
-    @property
+    @cached_property
     def has_hard_patterns(self) -> bool:
         return any(hard_patterns(file.tree) for file in self._files.values())
 
@@ -70,12 +73,36 @@ class Sources:
     def has_nested_repeats(self) -> bool:
         return self._matches(NESTED_REPEATS)
 
+    @cached_property
+    def loops(self) -> Loops:
+        return Loops(file.tree for file in self._files.values())
+
+    @cached_property
+    def can_be_recounted(self) -> bool:
+        """Whether reading finds every content model as xmlschema does."""
+        return not self._matches("//xs:openContent | //xs:defaultOpenContent | //@inheritable")
+
     def _matches(self, xpath: str) -> bool:
         return any(file.tree.xpath(xpath, namespaces=_VERSIONING) for file in self._files.values())
 
-    @property
+    @cached_property
     def uses_1_1(self) -> bool:
         return self._matches(_MARKS_OF_1_1)
+
+    @property
+    def is_only_for_1_0(self) -> bool:
+        """Whether the main file hides from XSD 1.1, or another does and nothing needs 1.1."""
+        hidden = self.hidden_from("1.1")
+        return self.path in hidden or bool(hidden and not self._matches(_NEEDS_1_1))
+
+    def hidden_from(self, version: str) -> list[Path]:
+        """The files that a validator of this version skips whole. The upper bound is exclusive."""
+        hides = f"/*[@vc:minVersion > {version} or @vc:maxVersion <= {version}]"
+        return [f.path for f in self._files.values() if f.tree.xpath(hides, namespaces=_VERSIONING)]
+
+    @property
+    def has_conditional_parts(self) -> bool:
+        return self._matches("/*//*/@vc:*")
 
     def declared(self, attribute: str) -> set[str]:
         """The local names that any `xs:element` gives as its `name` or `ref`."""
@@ -199,6 +226,10 @@ def _parse(path: Path) -> etree._Element:
         tree = etree.fromstring(_read(path), parser)
     except etree.XMLSyntaxError as error:
         message = f"this is not well-formed XML: {error.msg}; correct the markup"
+        if "Excessive depth" in error.msg:
+            fixed = f"the schema is over the fixed limit of {_PARSER_DEPTH} levels of nesting"
+            refusal = DEPTH.refusal("the schema") if DEPTH.value <= _PARSER_DEPTH else fixed
+            message = f"{refusal}; name its inner types, and declare them side by side"
         raise SchemaError(message, file=path, line=error.lineno) from None
     if tree.tag != tag_of(XS, "schema"):
         message = f'this is not an XSD; its root must be <xs:schema xmlns:xs="{XS}">'

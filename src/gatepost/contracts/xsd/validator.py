@@ -6,6 +6,7 @@ import re
 import threading
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
@@ -13,7 +14,7 @@ from typing import Any
 from lxml import etree
 
 from gatepost._errors import SchemaError
-from gatepost.contracts.xsd.counts import without_hard_patterns
+from gatepost.contracts.xsd.counts import eased
 from gatepost.contracts.xsd.names import SPACE, XS
 from gatepost.contracts.xsd.sources import Sources
 
@@ -68,13 +69,18 @@ class Libxml2:
         try:
             self._schema = _compiled(sources.main, sources.content)
             if sources.has_hard_patterns:
-                self._schema = _compiled(
-                    sources.main, lambda url: without_hard_patterns(sources.content(url))
-                )
+                self._ease(sources, loops=False)
         except etree.XMLSchemaParseError as error:
             raise _schema_error(error, sources) from None
+        if sources.loops.are_ambiguous:
+            # A counter can hide from libxml2 that a model breaks a rule. Such a schema still loads.
+            with suppress(etree.XMLSchemaParseError):
+                self._ease(sources, loops=True)
         # The schema has one error log, whichever thread is validating.
         self._lock = threading.Lock()
+
+    def _ease(self, sources: Sources, *, loops: bool) -> None:
+        self._schema = _compiled(sources.main, lambda url: eased(sources.content(url), loops=loops))
 
     def __call__(self, root: etree._Element) -> list[Fault]:
         try:
