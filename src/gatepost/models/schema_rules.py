@@ -23,30 +23,30 @@ class SchemaRules:
     definitions: Literal["$defs", "definitions"] = "$defs"
 
 
-_RANGES = frozenset({"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"})
+RANGES = frozenset({"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"})
 _LENGTHS = frozenset({"minLength", "maxLength"})
 _COUNTS = frozenset({"minItems", "maxItems"})
 _TIMES = frozenset({"date", "time", "date-time"})
 _FORMATS = _TIMES | {"duration", "email", "hostname", "ipv4", "ipv6", "uuid"}
 
 LLAMA_CPP = SchemaRules(
-    keywords=_RANGES | _LENGTHS | _COUNTS | {"pattern"},
+    keywords=RANGES | _LENGTHS | _COUNTS | {"pattern"},
     formats=_TIMES | {"uuid"},
     # It unrolls a bound into rules, and answers 500 when they are too many.
     largest_count=500,
     absence="omit_or_null",
 )
 LLGUIDANCE = SchemaRules(
-    keywords=_RANGES | _LENGTHS | _COUNTS | {"pattern", "multipleOf", "prefixItems"},
+    keywords=RANGES | _LENGTHS | _COUNTS | {"pattern", "multipleOf", "prefixItems"},
     formats=_FORMATS,
     absence="omit_or_null",
 )
 OLLAMA = LLAMA_CPP
 """It turns a schema into a grammar with llama.cpp's converter."""
-VLLM = replace(LLGUIDANCE, keywords=LLGUIDANCE.keywords - {"multipleOf"})
-"""What both of its engines, xgrammar and llguidance, take."""
+VLLM = replace(LLGUIDANCE, keywords=LLGUIDANCE.keywords - _LENGTHS - {"multipleOf"})
+"""What both of its engines take. Under a length, xgrammar lets a string hold no escape."""
 OPENAI = SchemaRules(
-    keywords=_RANGES | _LENGTHS | _COUNTS | {"pattern", "multipleOf"},
+    keywords=RANGES | _LENGTHS | _COUNTS | {"pattern", "multipleOf"},
     formats=_FORMATS,
     object_root=True,
     open_objects=False,
@@ -62,7 +62,7 @@ ANTHROPIC = SchemaRules(
     recursion=False,
 )
 CLAUDE_CODE = SchemaRules(
-    keywords=_RANGES | _LENGTHS | _COUNTS | {"pattern", "multipleOf"},
+    keywords=RANGES | _LENGTHS | _COUNTS | {"pattern", "multipleOf"},
     object_root=True,
     definitions="definitions",
 )

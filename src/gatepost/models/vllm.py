@@ -5,7 +5,7 @@ from typing import Any
 
 from gatepost.models.base import Model, Request
 from gatepost.models.chat import ChatModel
-from gatepost.models.schema_rules import VLLM
+from gatepost.models.schema_rules import RANGES, VLLM
 from gatepost.models.served import Body
 from gatepost.models.spec import ModelSpec
 
@@ -25,16 +25,18 @@ class VllmModel(ChatModel):
 
 
 def _for_xgrammar(schema: Any) -> Any:
-    """It refuses a length beside a pattern or a format. The gate still holds the length."""
+    """Without the ranges that it gets wrong. The gate still holds them."""
     if isinstance(schema, list):
         return [_for_xgrammar(each) for each in schema]
     if not isinstance(schema, dict):
         return schema
-    is_patterned = schema.get("type") == "string" and schema.keys() & {"pattern", "format"}
+    kind = schema.get("type")
+    # A number in a range gets at most six decimals, and an integer's bound must be written as one.
     return {
         key: _for_xgrammar(value)
         for key, value in schema.items()
-        if not (is_patterned and key in ("minLength", "maxLength"))
+        if key not in RANGES
+        or not (kind == "number" or (kind == "integer" and type(value) is not int))
     }
 
 
