@@ -155,6 +155,25 @@ def test_an_absurd_count_does_not_fail_the_run(program, project, count):
     assert 0 <= record.usage.input_tokens < 2**31
 
 
+@pytest.mark.parametrize(
+    "command", ["./agent.sh", "sh agent.sh", "A=1 'my tools/agent' < note", "cat note | ./agent.sh"]
+)
+def test_a_command_is_found_from_a_step_with_a_folder_of_its_own(project, command):
+    for script in ("agent.sh", "my tools/agent"):
+        project.write(script, "#!/bin/sh\ncat note\n").chmod(0o755)
+    project.write("note", "outer")
+    project.write("inner/note", "inner")
+    steps = f"steps: [{{cwd: inner, {STEP[1:]}]"
+    assert project.output(steps, model=f"command:{command}") == "inner"
+
+
+def test_a_script_in_the_steps_own_folder_comes_first(project):
+    for folder in (".", "inner"):
+        project.write(f"{folder}/agent.sh", f"#!/bin/sh\necho {folder}\n").chmod(0o755)
+    steps = f"steps: [{{cwd: inner, {STEP[1:]}]"
+    assert project.output(steps, model="command:./agent.sh") == "inner"
+
+
 def test_concurrency_bounds_the_copies_of_a_program(project):
     model = {"name": "command:mkdir busy && cat && rmdir busy", "concurrency": 1}
     steps = f"steps: [{{for_each: '{list(range(16))}', {STEP[1:]}]"

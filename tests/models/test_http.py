@@ -213,6 +213,15 @@ def test_a_reasoning_model_is_asked_without_the_fields_that_it_refuses():
     assert server.requests[-1].body.keys() == {"model", "messages", "max_completion_tokens"}
 
 
+def test_an_opt_out_of_storage_is_dropped_only_for_a_server_that_knows_of_none():
+    opt_out = {"chat_fields": {"store": False}}
+    with ModelServer(failure(400, 'Unknown name "store": Cannot find field.'), "ok") as server:
+        assert complete("openai:m", server.url, **opt_out).text == "ok"
+    assert ["store" in request.body for request in server.requests] == [True, False]
+    with ModelServer(failure(400, "store must be true"), "ok") as server, pytest.raises(ModelError):
+        complete("openai:m", server.url, **opt_out)
+
+
 def test_a_temperature_that_the_user_set_is_never_dropped():
     with (
         ModelServer(failure(400, "No 'temperature'")) as server,

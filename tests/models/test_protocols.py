@@ -3,11 +3,10 @@
 import json
 
 import pytest
-from pydantic import TypeAdapter
 from support.backends import Turn, anthropic, ollama
 from support.backends._http import chat_answer
 from support.model_server import Answer, ModelServer, completion, failure, tool_calls
-from support.models import asking, complete
+from support.models import asking, assert_fits, complete
 
 from gatepost import ModelError, UsageError, ask
 from gatepost.models import (
@@ -65,20 +64,6 @@ def tool_round(name):
     return reply, *(request.body for request in server.requests)
 
 
-def unfolded(value):
-    """Pydantic checks an `Iterable` only as it is read."""
-    if isinstance(value, dict):
-        return {key: unfolded(each) for key, each in value.items()}
-    is_list = hasattr(value, "__iter__") and not isinstance(value, str)
-    return [unfolded(each) for each in value] if is_list else value
-
-
-def assert_fits(kind, *bodies):
-    adapter = TypeAdapter(kind)
-    # Validation drops the keys that the type does not know.
-    assert [unfolded(adapter.validate_python(body)) for body in bodies] == list(bodies)
-
-
 def test_requests_and_fixtures_fit_openais_types():
     from openai.types.chat import ChatCompletion, completion_create_params
 
@@ -132,6 +117,7 @@ def test_reasoning_is_kept_apart(model, answer):
     [
         ("openai:m", completion("{}", finish="error")),
         ("vllm:m", completion("{}", finish="abort")),
+        ("openai:m", completion("{}", finish="insufficient_system_resource")),
         ("ollama:m", Answer({"message": {"content": "{}"}, "done": False})),
     ],
 )
@@ -145,12 +131,27 @@ def test_a_reply_that_broke_off_is_an_outage_and_not_too_long(model, answer, wai
     ("model", "answer"),
     [
         ("vllm:m", completion("{}", finish="repetition")),
+        ("openai:m", completion("{}", finish="model_length")),
+        ("openai:m", completion("{}", finish="never_heard_of")),
+        ("ollama:m", ollama.chat("{}", done_reason="unload")),
+        ("anthropic:m", anthropic.message("{}", stop_reason="never_heard_of")),
         ("anthropic:m", anthropic.message("{}", stop_reason="model_context_window_exceeded")),
         ("anthropic:m", anthropic.message("{}", stop_reason="pause_turn")),
     ],
 )
 def test_the_rarer_endings_are_not_taken_for_complete(model, answer):
     assert replied(model, answer).finish == "cut_off"
+
+
+@pytest.mark.parametrize("reason", [None, "", "STOP", "eos", "eos_token", "end_turn"])
+def test_other_servers_words_for_a_good_ending_are_known(reason):
+    assert replied("openai:m", completion("{}", finish=reason)).finish == "complete"
+
+
+def test_thinking_that_is_counted_only_in_the_total_is_output():
+    answer = completion("ok")
+    answer.body["usage"]["total_tokens"] = 111
+    assert replied("openai:m", answer).output_tokens == 100
 
 
 @pytest.mark.parametrize(("status", "advice", "requests"), [(400, "true", 5), (500, "false", 1)])
@@ -213,6 +214,15 @@ def test_anthropics_400s_are_told_apart(text, kind):
         sent("anthropic:m", anthropic.error(400, "invalid_request_error", text), json_schema=SCHEMA)
 
 
+def test_think_goes_on_to_the_answer_when_anthropic_will_not_show_its_reasoning():
+    details = {"type": "refusal", "category": "reasoning_extraction"}
+    refusal = anthropic.message(stop_reason="refusal", stop_details=details)
+    with ModelServer(refusal, anthropic.message('{"n": 2}')) as server:
+        verdict = ask("Count", SCHEMA, model="anthropic:m", base_url=server.url, decoding="think")
+    assert verdict.value == {"n": 2}
+    assert ["step by step" in request.prompt for request in server.requests] == [True, False]
+
+
 def test_anthropic_refuses_a_temperature_setting():
     with pytest.raises(UsageError, match='unknown key "temperature"'):
         sent({"name": "anthropic:m", "temperature": 1}, "ok")
@@ -248,10 +258,22 @@ def test_vllm_takes_a_grammar_under_its_present_name():
     assert body["structured_outputs"] == {"grammar": 'root ::= "a"'}
 
 
-def test_vllm_is_sent_no_length_beside_a_pattern():
-    plain, coded = {"type": "string", "maxLength": 3}, {"type": "string", "pattern": "^a$"}
-    body = sent("vllm:m", "a", json_schema={"anyOf": [plain, plain | coded]}).body
-    assert body["response_format"]["json_schema"]["schema"] == {"anyOf": [plain, coded]}
+@pytest.mark.parametrize(
+    ("leaf", "kept"),
+    [
+        ({"type": "string", "minLength": 1, "maxLength": 3}, {}),
+        ({"type": "string", "maxLength": 3, "pattern": "^a$"}, {"pattern": "^a$"}),
+        ({"type": "number", "minimum": -90, "exclusiveMaximum": 90}, {}),
+        ({"type": "integer", "minimum": 0.5, "maximum": 9}, {"maximum": 9}),
+    ],
+)
+def test_vllm_is_sent_no_bound_that_xgrammar_gets_wrong(leaf, kept):
+    schema = {"type": "object", "properties": {"minimum": leaf}, "required": ["minimum"]}
+    reply = json.dumps({"minimum": "a" if leaf["type"] == "string" else 1})
+    with ModelServer(reply) as server:
+        ask("Fill it in", schema, model="vllm:m", base_url=server.url)
+    native = server.requests[0].body["response_format"]["json_schema"]["schema"]
+    assert native["properties"] == {"minimum": {"type": leaf["type"], **kept}}
 
 
 def test_llamacpp_ignoring_a_constraint_gets_nothing_past_the_gate():

@@ -1,10 +1,12 @@
 """Calls to one server, from several runs of one event loop."""
 
 import asyncio
+import socket
 import threading
 from contextlib import aclosing
 from pathlib import Path
 
+import psutil
 from support.model_server import ModelServer, failure
 from support.models import asking
 
@@ -39,6 +41,16 @@ def test_runs_share_the_limit_and_the_connections():
     with ModelServer(in_batches(3), keep_alive=True) as server:
         side_by_side(server, 12, concurrency=3)
     assert len({request.port for request in server.requests}) == 3
+
+
+def test_a_silent_connection_is_kept_alive():
+    def inspect(request):
+        [ours] = (c for c in psutil.Process().net_connections() if c.laddr.port == request.port)
+        with socket.fromfd(ours.fd, ours.family, ours.type) as connection:
+            return str(bool(connection.getsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE)))
+
+    with ModelServer(inspect) as server:
+        assert side_by_side(server, 1) == ["True"]
 
 
 def test_a_rate_limit_holds_every_call_without_running_down_its_clock(monkeypatch):

@@ -34,7 +34,8 @@ class Received:
 
     @property
     def prompt(self):
-        return "\n".join(_words(message["content"]) for message in self.body["messages"])
+        messages = self.body.get("messages") or self.body["input"]
+        return "\n".join(_words(each.get("content") or each.get("output")) for each in messages)
 
 
 def _words(content):

@@ -4,6 +4,8 @@ import asyncio
 from contextlib import aclosing
 from pathlib import Path
 
+from pydantic import TypeAdapter
+
 from gatepost.models import Message, ModelPool, Request, parse_model
 
 
@@ -18,3 +20,17 @@ def complete(model, base_url=None, prompt="Hello", **request):
             return await chosen.complete(Request(**{"messages": asking(prompt), **request}))
 
     return asyncio.run(call())
+
+
+def assert_fits(kind, *bodies):
+    """That each body is of a vendor SDK's type, whose validation drops the keys it lacks."""
+    adapter = TypeAdapter(kind)
+    assert [_unfolded(adapter.validate_python(body)) for body in bodies] == list(bodies)
+
+
+def _unfolded(value):
+    """Pydantic checks an `Iterable` only as it is read."""
+    if isinstance(value, dict):
+        return {key: _unfolded(each) for key, each in value.items()}
+    is_list = hasattr(value, "__iter__") and not isinstance(value, str)
+    return [_unfolded(each) for each in value] if is_list else value

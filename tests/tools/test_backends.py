@@ -1,7 +1,10 @@
 """Rounds of tool calls in each protocol, and across a fallback chain."""
 
+import json
+
 import pytest
 from support.backends import Turn, _program, anthropic, ollama
+from support.backends.openai_responses import response
 from support.model_server import failure, tool_calls
 
 GOOD, BAD = '{"price": 42}', '{"price": "cheap"}'
@@ -20,6 +23,53 @@ def test_anthropic_gets_its_thinking_back_and_no_blank_text(step, shop):
     assert asked["content"] == [THOUGHT, use(name="tea")]
     assert told["content"][0]["tool_use_id"] == "toolu_1"
     assert step.requests[2].body["tool_choice"] == {"type": "none"}
+
+
+@pytest.mark.parametrize(
+    "stops",
+    [
+        ["tool_use", "max_tokens"],
+        ["tool_use", "refusal"],
+        ["max_tokens", "tool_use", "end_turn"],
+        ["tool_use", "max_tokens", "tool_use", "end_turn"],
+    ],
+)
+def test_anthropic_gets_no_thinking_behind_a_prompt_that_a_repair_changed(step, stops):
+    def answer(request):
+        turns = request.body["messages"]
+        for index, turn in enumerate(turns):
+            signatures = {block.get("signature") for block in turn["content"]}
+            if signatures - {None, json.dumps(turns[:index])}:
+                return anthropic.error(400, "invalid_request_error", "a different conversation")
+        if len(step.requests) > len(stops):
+            return anthropic.message(GOOD)
+        stop = stops[len(step.requests) - 1]
+        said = use(name="tea") if stop == "tool_use" else BAD
+        return anthropic.message(THOUGHT | {"signature": json.dumps(turns)}, said, stop_reason=stop)
+
+    record = step.run(answer, model="anthropic:m")
+    assert (record.error, record.output) == (None, {"price": 42})
+    assert "HTTP 200" in step.requests[-1].prompt
+
+
+def test_signatures_of_gemini_and_openrouter_go_back_with_their_calls(step):
+    look = tool_calls(("getItem", {"name": "tea"}), ("getItem", {"name": "tea"}))
+    message = look.body["choices"][0]["message"]
+    message["tool_calls"][0]["extra_content"] = {"google": {"thought_signature": "signed"}}
+    message["reasoning_details"] = [{"type": "reasoning.encrypted", "data": "sealed"}]
+    assert step.run(look, BAD, GOOD, model="openai:m").output == {"price": 42}
+    sent_back = [request.body["messages"][1] for request in step.requests[1:]]
+    assert sent_back == [message | {"content": ""}] * 2
+
+
+def test_a_step_is_sent_to_the_responses_api_once_and_stays_there(step, shop):
+    call = {"type": "function_call", "call_id": "c", "name": "getItem"}
+    look = response(call | {"arguments": '{"name": "tea"}'})
+    answers = failure(400, "Use /v1/responses"), look, response(BAD), response(GOOD)
+    record = step.run(*answers, model="openai:m")
+    assert (record.output, shop.targets) == ({"price": 42}, ["GET /items/tea"])
+    assert [request.path for request in step.requests[1:]] == ["/v1/responses"] * 3
+    assert "HTTP 200" in step.requests[-1].prompt
 
 
 def test_ollama_calls_tools_freely_and_is_constrained_for_the_repair(step, shop):

@@ -2,23 +2,35 @@
 
 import re
 from collections.abc import Iterable
-from itertools import groupby
+from dataclasses import dataclass, replace
 from typing import Any
 
-from gatepost.models.base import Finish, Message, Model, Reply, Request
+from gatepost._digest import digest
+from gatepost.models.base import Message, Model, Reply, Request
 from gatepost.models.cost import Price, Usage, list_price, tokens
 from gatepost.models.schema_rules import ANTHROPIC
-from gatepost.models.served import Body, ServedModel, arguments_of, objects, storable, tool_call
+from gatepost.models.served import (
+    Body,
+    ServedModel,
+    arguments_of,
+    finish_of,
+    objects,
+    storable,
+    tool_call,
+)
 from gatepost.models.spec import ModelSpec
 
 _DEFAULT_MAX_TOKENS = 16_384
 """The API needs a number, and thinking counts against it."""
-_FINISHES: dict[str, Finish] = {
-    "max_tokens": "cut_off",
-    "model_context_window_exceeded": "cut_off",
-    "pause_turn": "cut_off",
-    "refusal": "refused",
-}
+
+
+@dataclass(frozen=True)
+class _Signed:
+    """A turn as it came. Its thinking is valid only after exactly what it first followed."""
+
+    blocks: list[Body]
+    follows: str
+    """The digest of the system text, the tools and the earlier turns."""
 
 
 class AnthropicModel(ServedModel):
@@ -29,6 +41,12 @@ class AnthropicModel(ServedModel):
     schema_rules = ANTHROPIC
     constrains_beside_tools = True
 
+    async def complete(self, request: Request) -> Reply:
+        reply = await super().complete(request)
+        if not reply.native:
+            return reply
+        return replace(reply, native=_Signed(reply.native, _prefix(self._body(request))))
+
     def _endpoint(self, base_url: str) -> str:
         return f"{base_url.removesuffix('/v1')}/v1/messages"
 
@@ -38,7 +56,6 @@ class AnthropicModel(ServedModel):
             "model": self._spec.name,
             "max_tokens": request.max_tokens
             or self._settings.get("max_tokens", _DEFAULT_MAX_TOKENS),
-            "messages": _turns(each for each in request.messages if each.role != "system"),
         }
         if system := [each.content for each in request.messages if each.role == "system"]:
             body["system"] = "\n\n".join(system)
@@ -56,6 +73,7 @@ class AnthropicModel(ServedModel):
             ]
             if not request.may_call_tools:
                 body["tool_choice"] = {"type": "none"}
+        body["messages"] = _turns((m for m in request.messages if m.role != "system"), body)
         return body
 
     def _read(self, data: Any) -> tuple[Reply, Usage] | None:
@@ -69,19 +87,27 @@ class AnthropicModel(ServedModel):
         return list_price("anthropic", name) if name.startswith("claude") else None
 
 
-def _turns(messages: Iterable[Message]) -> list[Body]:
+def _turns(messages: Iterable[Message], heading: Body) -> list[Body]:
     """The results of one round of calls must come back in a single user turn."""
-    turns = groupby(messages, lambda each: "assistant" if each.role == "assistant" else "user")
-    return [
-        {"role": role, "content": blocks}
-        for role, turn in turns
-        if (blocks := [block for message in turn for block in _blocks(message)])
-    ]
+    turns: list[Body] = []
+    for message in messages:
+        signed = message.native
+        # A repair rewords the task, after which the API would refuse the thinking.
+        is_intact = signed and signed.follows == _prefix({**heading, "messages": turns})
+        blocks = list(signed.blocks) if is_intact else _blocks(message)
+        role = "assistant" if message.role == "assistant" else "user"
+        if turns and turns[-1]["role"] == role:
+            turns[-1]["content"] += blocks
+        elif blocks:
+            turns.append({"role": role, "content": blocks})
+    return turns
+
+
+def _prefix(body: Body) -> str:
+    return digest(body.get("system"), body.get("tools"), body["messages"])
 
 
 def _blocks(message: Message) -> list[Body]:
-    if message.native:
-        return list(message.native)
     if call := message.answers:
         return [{"type": "tool_result", "tool_use_id": _plain(call.id), "content": message.content}]
     # The API refuses a blank text block.
@@ -104,7 +130,7 @@ def _plain(name: str) -> str:
 
 
 def _reply(data: Body) -> Reply:
-    blocks, stop_reason = objects(data["content"]), str(data.get("stop_reason"))
+    blocks = objects(data["content"])
 
     def written(kind: str) -> list[str]:
         return [storable(block.get(kind)) for block in blocks if block.get("type") == kind]
@@ -125,7 +151,7 @@ def _reply(data: Body) -> Reply:
     kept = [b for b in blocks if b.get("type") != "text" or storable(b.get("text")).strip()]
     return Reply(
         text=text,
-        finish=_FINISHES.get(stop_reason, "complete"),
+        finish=finish_of(data.get("stop_reason")),
         reasoning=reasoning,
         tool_calls=calls,
         native=kept if calls else None,

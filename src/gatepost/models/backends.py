@@ -84,7 +84,7 @@ _AGENT = {
 }
 
 BACKENDS = {
-    "openai": Backend("openai:gpt-5-mini", _SERVER),
+    "openai": Backend("openai:gpt-6-luna", {**_SERVER, "api": _one_of("chat", "responses")}),
     "anthropic": Backend(
         "anthropic:claude-haiku-5-5",
         {key: setting for key, setting in _SERVER.items() if key != "temperature"},
@@ -94,7 +94,10 @@ BACKENDS = {
     "llamacpp": Backend("llamacpp:default", _SERVER),
     "claude": Backend("claude:sonnet", _AGENT, needs_name=False),
     "codex": Backend("codex", _AGENT, needs_name=False),
-    "command": Backend("command:./reply.sh", _PROGRAM),
+    "command": Backend(
+        "command:./reply.sh",
+        {**_PROGRAM, "folder": Setting(lambda value: isinstance(value, str), "a path")},
+    ),
     "local": Backend(
         "local:HuggingFaceTB/SmolLM2-1.7B-Instruct",
         {**_SAMPLING, "dtype": _one_of("bf16", "f16", "f32")},

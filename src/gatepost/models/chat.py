@@ -2,16 +2,23 @@
 
 from typing import Any
 
-from gatepost.models.base import Finish, Message, Reply, Request, ToolCall
+from gatepost.models.base import Message, Reply, Request, ToolCall
 from gatepost.models.cost import Usage, amount, tokens
-from gatepost.models.served import Body, ServedModel, arguments_of, objects, storable, tool_call
+from gatepost.models.served import (
+    Body,
+    ServedModel,
+    arguments_of,
+    finish_of,
+    objects,
+    storable,
+    tool_call,
+)
 
-_FINISHES: dict[str, Finish] = {
-    "length": "cut_off",
-    "max_tokens": "cut_off",
-    "repetition": "cut_off",
-    "content_filter": "refused",
-}
+CALL_EXTRAS = "call_extras"
+"""In a message's `native`: each call's `extra_content` by its id, which has Gemini's signature."""
+SIGNED_FIELDS = ("reasoning_details", "extra_content")
+"""Where OpenRouter and Gemini put what they need back with a message that called tools."""
+_FAILURES = ("error", "abort", "insufficient_system_resource", "network_error")
 
 
 class ChatModel(ServedModel):
@@ -40,14 +47,14 @@ class ChatModel(ServedModel):
 
     def _broke_off(self, data: Any) -> bool:
         match data:
-            case {"choices": [{"finish_reason": "error" | "abort"}, *_]}:
-                return True
+            case {"choices": [{"finish_reason": str(reason)}, *_]}:
+                return reason.lower() in _FAILURES
         return False
 
     def _read(self, data: Any) -> tuple[Reply, Usage] | None:
         match data:
             case {"choices": [{"message": dict(message)} as choice, *_]}:
-                return _reply(message, str(choice.get("finish_reason"))), _usage(data.get("usage"))
+                return _reply(message, choice.get("finish_reason")), _usage(data.get("usage"))
         return None
 
 
@@ -57,14 +64,20 @@ def function_tools(request: Request) -> list[Body]:
 
 def function_calls(message: Body) -> tuple[ToolCall, ...]:
     return tuple(
-        tool_call(call.get("id"), function.get("name"), function.get("arguments"))
-        for call in objects(message.get("tool_calls"))
-        if isinstance(function := call.get("function"), dict)
+        tool_call(call.get("id"), call["function"].get("name"), call["function"].get("arguments"))
+        for call in _written_calls(message)
     )
+
+
+def _written_calls(message: Body) -> list[Body]:
+    calls = objects(message.get("tool_calls"))
+    return [call for call in calls if isinstance(call.get("function"), dict)]
 
 
 def _message(message: Message) -> Body:
     data: Body = {"role": message.role, "content": message.content}
+    native = dict(message.native or {})
+    extras = native.pop(CALL_EXTRAS, {})
     if message.answers:
         data["tool_call_id"] = message.answers.id
     if message.tool_calls:
@@ -74,9 +87,10 @@ def _message(message: Message) -> Body:
                 "type": "function",
                 "function": {"name": call.name, "arguments": _parsable(call)},
             }
+            | ({"extra_content": extras[call.id]} if call.id in extras else {})
             for call in message.tool_calls
         ]
-    return data | (message.native or {})
+    return data | native
 
 
 def _parsable(call: ToolCall) -> str:
@@ -84,17 +98,28 @@ def _parsable(call: ToolCall) -> str:
     return call.arguments if arguments_of(call) else "{}"
 
 
-def _reply(message: Body, finish_reason: str) -> Reply:
+def _reply(message: Body, finish_reason: Any) -> Reply:
     refusal, calls = _text(message.get("refusal")), function_calls(message)
     thoughts = _text(message.get("reasoning_content"))
     return Reply(
         text=refusal or _text(message.get("content")),
-        finish="refused" if refusal else _FINISHES.get(finish_reason, "complete"),
+        finish="refused" if refusal else finish_of(finish_reason),
         reasoning=thoughts or _text(message.get("reasoning")),
         tool_calls=calls,
-        # A reasoning model goes on from these thoughts once it has the results.
-        native={"reasoning_content": thoughts} if calls and thoughts else None,
+        native=_native(message, calls, thoughts) if calls else None,
     )
+
+
+def _native(message: Body, calls: tuple[ToolCall, ...], thoughts: str) -> Body | None:
+    """What a reasoning model goes on from once it has the results."""
+    extras = {
+        call.id: extra
+        for call, written in zip(calls, _written_calls(message), strict=True)
+        if (extra := written.get("extra_content"))
+    }
+    signed = {name: message.get(name) for name in SIGNED_FIELDS}
+    fields = {"reasoning_content": thoughts, CALL_EXTRAS: extras, **signed}
+    return {name: value for name, value in fields.items() if value} or None
 
 
 def _text(content: Any) -> str:
@@ -103,9 +128,11 @@ def _text(content: Any) -> str:
 
 
 def _usage(usage: Any) -> Usage:
+    read = tokens(usage, "prompt_tokens")
     return Usage(
-        tokens(usage, "prompt_tokens"),
-        tokens(usage, "completion_tokens"),
+        read,
+        # Some servers count thinking only in the total.
+        max(tokens(usage, "completion_tokens"), tokens(usage, "total_tokens") - read),
         cache_read_tokens=tokens(usage, "prompt_tokens_details", "cached_tokens"),
         cache_write_tokens=tokens(usage, "prompt_tokens_details", "cache_write_tokens"),
         usd=amount(usage, "cost"),

@@ -1,10 +1,12 @@
 """`command:<shell command>` is any program that reads a prompt and prints a reply."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from gatepost._errors import UsageError
 from gatepost.models.agents.program import ProgramModel, transcript
 from gatepost.models.base import Model, ModelDownError, Reply, Request
+from gatepost.models.command_files import runnable_in
 from gatepost.models.spec import ModelSpec
 
 
@@ -17,8 +19,10 @@ class CommandModel(ProgramModel):
 
     async def _reply(self, request: Request) -> Reply:
         variables = {"GATEPOST_BASE_URL": self._base_url} if self._base_url else {}
-        command = ["sh", "-c", self._spec.name]
-        done = await self._run(command, transcript(request.messages), request, variables)
+        line = self._spec.name
+        if folder := self._spec.settings.get("folder"):
+            line = runnable_in(request.workplace.folder or Path.cwd(), line, Path(folder))
+        done = await self._run(["sh", "-c", line], transcript(request.messages), request, variables)
         if done.status:
             raise ModelDownError(
                 f"{self.name} exited with status {done.status}: {self._shown(done.log)}"

@@ -2,10 +2,10 @@
 
 from gatepost.models.base import Model, Request
 from gatepost.models.chat import ChatModel
+from gatepost.models.complaints import Response
 from gatepost.models.schema_rules import LLAMA_CPP
 from gatepost.models.served import Body
 from gatepost.models.spec import ModelSpec
-from gatepost.models.transport import Response
 
 _DEFAULT_MAX_TOKENS = 4096
 """The server's own default is no limit, and a small model can repeat itself for ever."""

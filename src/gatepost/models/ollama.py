@@ -7,11 +7,11 @@ from gatepost._errors import ModelError
 from gatepost._json import dumps
 from gatepost.models.base import Message, Model, ModelSetupError, Reply, Request
 from gatepost.models.chat import function_calls, function_tools
+from gatepost.models.complaints import Response
 from gatepost.models.cost import Price, Usage, tokens
 from gatepost.models.schema_rules import OLLAMA
-from gatepost.models.served import Body, ServedModel, arguments_of, storable
+from gatepost.models.served import Body, ServedModel, arguments_of, finish_of, storable
 from gatepost.models.spec import ModelSpec
-from gatepost.models.transport import Response
 
 _PORT = 11434
 _DEFAULT_MAX_TOKENS = 4096
@@ -104,7 +104,7 @@ class OllamaModel(ServedModel):
                 thoughts = storable(message.get("thinking"))
                 reply = Reply(
                     text=storable(message.get("content")),
-                    finish="cut_off" if data.get("done_reason") == "length" else "complete",
+                    finish=finish_of(data.get("done_reason")),
                     reasoning=thoughts,
                     tool_calls=(calls := function_calls(message)),
                     native={"thinking": thoughts} if calls and thoughts else None,

@@ -1,19 +1,28 @@
 """`openai:` is OpenAI's API, or any server that is compatible with it."""
 
+import logging
 import re
+from typing import Any
 
-from gatepost.models.base import Model, Request
+from gatepost.models import responses
+from gatepost.models.base import Model, Reply, Request
 from gatepost.models.chat import ChatModel
-from gatepost.models.cost import Price, list_price
+from gatepost.models.complaints import Response
+from gatepost.models.cost import Price, Usage, list_price
 from gatepost.models.schema_rules import OPENAI, OPENAI_COMPATIBLE
 from gatepost.models.served import Body
 from gatepost.models.spec import ModelSpec
-from gatepost.models.transport import Response
 
 _SOLD_ONLY_BY_THE_VENDOR = re.compile(r"(chat)?gpt-\d|o\d")
+_POINTS_TO_RESPONSES = re.compile(r"(?<!\w)(v1)?/responses\b|responses (api|endpoint)", re.I)
+_UNKNOWN_FIELD = re.compile(
+    "unknown|unrecogni[sz]ed|unexpected|unsupported|not supported|extra.(inputs|forbidden)", re.I
+)
 
 
 class OpenAIModel(ChatModel):
+    """Speaks chat completions, and the Responses API where a model needs that."""
+
     default_url = "https://api.openai.com/v1"
     url_variable = "OPENAI_BASE_URL"
     key_variables = ("OPENAI_API_KEY",)
@@ -26,24 +35,81 @@ class OpenAIModel(ChatModel):
         # Elsewhere a schema becomes a grammar, which leaves no way to write a call.
         self.constrains_beside_tools = is_vendor
         self.schema_rules = OPENAI if is_vendor else OPENAI_COMPATIBLE
+        self._sent_away: set[bool] = set()
+        """The requests that chat completions has refused: with tools (True), or without."""
+        self._has_responses = True
+        self._has_warned = False
 
     def _body(self, request: Request) -> Body:
         body = super()._body(request)
-        if "temperature" in self._refused_fields:
-            del body["temperature"]
         if "max_tokens" in self._refused_fields and "max_tokens" in body:
-            body["max_completion_tokens"] = body.pop("max_tokens")
-        return body
+            body["max_completion_tokens"] = body["max_tokens"]
+        return {name: value for name, value in body.items() if name not in self._refused_fields}
+
+    def _address(self, body: Body) -> tuple[str, Body]:
+        if self._takes_responses(body):
+            return f"{self._base_url.rstrip('/')}/responses", responses.request_of(body)
+        if "tools" in body and True in self._sent_away and "reasoning_effort" not in body:
+            body = body | {"reasoning_effort": "none"}
+            if not self._has_warned:
+                self._has_warned = True
+                logging.getLogger("gatepost").warning(
+                    "%s calls tools with reasoning off, since %s has no Responses API",
+                    self.name,
+                    self._base_url,
+                )
+        return self._url, body if self._has_responses else responses.without_items(body)
+
+    def _takes_responses(self, chat: Body) -> bool:
+        if api := self._settings.get("api"):
+            return bool(api == "responses")
+        has_tools = "tools" in chat
+        is_preferred = has_tools and self._is_at_default_host and responses.can_say(chat)
+        return self._has_responses and (is_preferred or has_tools in self._sent_away)
+
+    def _read(self, data: Any) -> tuple[Reply, Usage] | None:
+        return super()._read(data) or responses.read(data)
+
+    def _broke_off(self, data: Any) -> bool:
+        return super()._broke_off(data) or responses.broke_off(data)
 
     def _adapt(self, body: Body, response: Response) -> bool:
+        return self._change_api(body, response) or self._drop_fields(body, response)
+
+    def _change_api(self, body: Body, response: Response) -> bool:
+        """From chat to Responses, and back at most once, so that asking again comes to an end."""
+        if "api" in self._settings:
+            return False
+        is_pointer = response.status in (400, 404) and _POINTS_TO_RESPONSES.search(
+            response.complaint
+        )
+        if "messages" not in body:
+            # A gateway may pass on the vendor's advice, and have no such route itself.
+            is_barred = response.status in (401, 403) and "api.responses" in response.complaint
+            if is_lacking := bool(is_pointer) or is_barred or response.status in (404, 405, 501):
+                self._has_responses = False
+            return is_lacking
+        if not is_pointer:
+            return False
+        self._sent_away.add("tools" in body)
+        return self._has_responses or ("tools" in body and "reasoning_effort" not in body)
+
+    def _drop_fields(self, body: Body, response: Response) -> bool:
         """Only fields that we chose to send, so that asking again comes to an end."""
-        fields = set()
-        if "temperature" in response.complaint and "temperature" not in self._settings:
+        complaint, fields = response.complaint, set()
+        if "temperature" in complaint and "temperature" not in self._settings:
             fields.add("temperature")
-        if "max_completion_tokens" in response.complaint:
+        if "max_completion_tokens" in complaint:
             fields.add("max_tokens")
+        # A server that does not know the field has no such store to stay out of.
+        if (
+            "messages" in body
+            and re.search(r"\bstore\b", complaint)
+            and _UNKNOWN_FIELD.search(complaint)
+        ):
+            fields.add("store")
         fields &= body.keys() - self._settings.get("extra_body", {}).keys()
-        if response.status != 400 or not fields:
+        if response.status not in (400, 422) or not fields:
             return False
         self._refused_fields |= fields
         return True

@@ -15,6 +15,7 @@ from gatepost._json import dumps
 from gatepost.models.backends import BASE_URL
 from gatepost.models.base import (
     ConstraintRefusedError,
+    Finish,
     Model,
     ModelDownError,
     ModelSetupError,
@@ -23,10 +24,11 @@ from gatepost.models.base import (
     Request,
     ToolCall,
 )
+from gatepost.models.complaints import Response
 from gatepost.models.cost import Price, Usage, free, priced, stated_price
 from gatepost.models.keys import VENDOR_VARIABLES, read_key, redact, refuse_keys_in
 from gatepost.models.spec import ModelSpec
-from gatepost.models.transport import Clock, Response, Transport, json_or_none
+from gatepost.models.transport import Clock, Transport, json_or_none
 
 _DEFAULT_TIMEOUT_SECONDS = 600
 _DEFAULT_CONCURRENCY = 200
@@ -38,7 +40,12 @@ _ABOUT_THE_CONSTRAINT = re.compile(
     "|output_config.format",
     re.I,
 )
-_ABOUT_CREDIT = re.compile("credit balance|(usage|spend(ing)?) limit", re.I)
+_WHOLE = re.compile(
+    "stop(_sequence|ped)?|eos(_token)?|end(_turn)?|completed?|finished|(tool|function)_(calls?|use)"
+)
+_REFUSED = re.compile(
+    "content_filter|refusal|safety|sensitive|recitation|prohibited_content|blocklist|guardrail"
+)
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 Body = dict[str, Any]
@@ -63,9 +70,10 @@ class ServedModel(Model):
         self._host = urlsplit(self._base_url).hostname or ""
         self._key_variable, self._key = self._find_key()
         self._secrets = (*VENDOR_VARIABLES, self._key_variable)
+        self._url = self._endpoint(self._base_url.rstrip("/"))
         self._transport = Transport(
             self.name,
-            self._endpoint(self._base_url.rstrip("/")),
+            self._url,
             {**self.headers, **({"Authorization": f"Bearer {self._key}"} if self._key else {})},
             self._settings.get("concurrency", _DEFAULT_CONCURRENCY),
             lambda text: redact(text, self._secrets),
@@ -110,6 +118,10 @@ class ServedModel(Model):
     def _read(self, data: Any) -> tuple[Reply, Usage] | None:
         """None if the data is no reply in this protocol."""
 
+    def _address(self, body: Body) -> tuple[str, Body]:
+        """Where the finished body goes, and in which form."""
+        return self._url, body
+
     def _adapt(self, body: Body, response: Response) -> bool:
         """Whether the response taught this model to send a better body, so that it asks again."""
         return False
@@ -126,9 +138,10 @@ class ServedModel(Model):
 
     async def _exchange(self, request: Request, clock: Clock) -> Response:
         while True:
-            body = _merged(self._settings.get("extra_body", {}), self._body(request))
+            extra = self._settings.get("extra_body", {})
+            url, body = self._address(_merged(extra, self._body(request)))
             response = await self._transport.post(
-                body, request.task, clock, lambda each: self._passing_fault(request, each)
+                url, body, request.task, clock, lambda each: self._passing_fault(request, each)
             )
             if response.status == 200 or not self._adapt(body, response):
                 return response
@@ -137,7 +150,8 @@ class ServedModel(Model):
         if response.status == 200 and self._broke_off(response.data):
             return "the server broke off its reply with an error"
         will_stay = (
-            _is_out_of_credit(response)
+            response.is_out_of_credit
+            or response.is_over_the_rate_alone
             or self._is_too_long(response)
             or (request.decoding != "free" and self._refuses_constraint(response))
         )
@@ -147,7 +161,7 @@ class ServedModel(Model):
 
     def _refuses_constraint(self, response: Response) -> bool:
         """A schema that a server turns into a broken grammar gives 500, not 400."""
-        is_refusal = response.status in (400, 422, 500, 501)
+        is_refusal = response.status in (400, 422, 500, 501) and not response.is_filtered
         return is_refusal and bool(_ABOUT_THE_CONSTRAINT.search(response.complaint))
 
     def _is_too_long(self, response: Response) -> bool:
@@ -157,10 +171,12 @@ class ServedModel(Model):
 
     def _failure(self, response: Response) -> ModelError:
         said = f"{self.name} at {self._base_url}: HTTP {response.status} ({response.complaint})"
-        if response.status in (401, 403):
-            remedy = f"set {self._key_variable} to a key that may use this model"
-        elif _is_out_of_credit(response):
+        if response.is_filtered:
+            return ModelError(f"{said}; its filter refused this prompt, so reword it")
+        if response.is_out_of_credit:
             remedy = f"add credit to the account, or set {self._key_variable} to another key"
+        elif response.status in (401, 403):
+            remedy = f"set {self._key_variable} to a key that may use this model"
         elif response.status == 404 or _UNKNOWN_MODEL.search(response.complaint):
             remedy = f"{self.unknown_model_remedy}, and check the base URL"
         elif 300 <= response.status < 400:
@@ -169,7 +185,9 @@ class ServedModel(Model):
             return ModelDownError(f"{said}; that is not a chat completion, so check the base URL")
         elif self._is_too_long(response):
             return ModelError(f"{said}; shorten the prompt, or give the model a larger context")
-        elif response.status == 429 or response.status >= 500:
+        elif response.is_over_the_rate_alone:
+            return ModelError(f"{said}; shorten the prompt, or have the account's limit raised")
+        elif response.is_rate_limit or response.status >= 500:
             return ModelDownError(f"{said}; try again later")
         else:
             return ModelError(f"{said}; change the prompt or the model's settings")
@@ -209,7 +227,16 @@ class ServedModel(Model):
 
     @property
     def _is_at_default_host(self) -> bool:
-        return self._host == urlsplit(self.default_url).hostname
+        """Or at one of its regions, such as eu.api.openai.com."""
+        return f".{self._host}".endswith(f".{urlsplit(self.default_url).hostname}")
+
+
+def finish_of(reason: Any) -> Finish:
+    """Servers keep adding ways to stop early, so only a known good ending counts as one."""
+    word = str(reason or "stop").lower()
+    if _WHOLE.fullmatch(word):
+        return "complete"
+    return "refused" if _REFUSED.match(word) else "cut_off"
 
 
 def storable(text: Any) -> str:
@@ -252,15 +279,6 @@ def _without_inline_reasoning(reply: Reply) -> Reply:
         return reply
     reasoning = f"{reply.reasoning}\n{thoughts.removeprefix('<think>').strip()}".strip()
     return replace(reply, text=answer.lstrip(), reasoning=reasoning)
-
-
-def _is_out_of_credit(response: Response) -> bool:
-    """OpenAI says so with a 429, which no waiting mends, and Anthropic with a 400."""
-    match response.data:
-        case {"error": {"code": "insufficient_quota"}}:
-            return True
-    is_spent = response.status == 400 and bool(_ABOUT_CREDIT.search(response.complaint))
-    return is_spent or response.status == 402
 
 
 def _is_this_machine(host: str) -> bool:

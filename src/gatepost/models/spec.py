@@ -11,6 +11,7 @@ from typing import Any
 from gatepost._errors import UsageError, did_you_mean
 from gatepost._json import dumps
 from gatepost.models.backends import BACKENDS
+from gatepost.models.command_files import names_a_script
 
 EMBEDDED_DEFAULT = "local:HuggingFaceTB/SmolLM2-360M-Instruct"
 _SECRET_NAME = re.compile(r"((x.?)?api.?|secret.?)?(key|token)|secret|password|authorization", re.I)
@@ -46,6 +47,8 @@ def parse_model(value: str | Mapping[str, Any], folder: Path) -> ModelSpec:
     backend, name = _split(full_name)
     if isinstance(program := settings.get("executable"), str) and "/" in program:
         settings["executable"] = str(folder.absolute() / os.path.expanduser(program))  # noqa: PTH111
+    if backend == "command":
+        settings |= _command_folder(name, settings.get("folder"), folder)
     return ModelSpec(backend, _locate(backend, name, folder), _settings_json(backend, settings))
 
 
@@ -75,6 +78,13 @@ def _locate(backend: str, name: str, folder: Path) -> str:
     path = folder / os.path.expanduser(name)  # noqa: PTH111 (Path's raises for an unknown user)
     is_hub_id = backend == "local" and not name.startswith((".", "/", "~")) and not path.is_dir()
     return name if is_hub_id else str(path.resolve())
+
+
+def _command_folder(command: str, given: Any, folder: Path) -> dict[str, str]:
+    if isinstance(given, str):
+        return {"folder": str(folder.absolute() / given)}
+    is_needed = given is None and names_a_script(command, folder)
+    return {"folder": str(folder.absolute())} if is_needed else {}
 
 
 def _refuse_secrets(settings: Mapping[str, Any]) -> None:

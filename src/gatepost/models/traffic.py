@@ -2,16 +2,19 @@
 
 import asyncio
 import math
+import socket
 from collections import Counter
 from collections.abc import AsyncIterator, Iterator
-from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
 from ssl import PROTOCOL_TLS_CLIENT, SSLContext
-from typing import ClassVar
+from typing import Any, ClassVar
 from urllib.request import getproxies
 
 import httpx2
 
 _CONNECT_SECONDS = 10
+_PROBING = {"TCP_KEEPIDLE": 60, "TCP_KEEPALIVE": 60, "TCP_KEEPINTVL": 60, "TCP_KEEPCNT": 5}
+"""Seconds and a count. Linux and macOS name the first differently."""
 
 
 class Traffic:
@@ -95,3 +98,17 @@ class Traffic:
             trust_env=self._uses_proxies,
             timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
         )
+
+
+async def keep_alive(event: str, facts: dict[str, Any]) -> None:
+    """A long call is silent, and a router forgets a connection that nobody probes.
+
+    A `trace` hook, since a transport with socket options would turn off the proxy variables.
+    """
+    if event.endswith("connect_tcp.complete"):
+        connection = facts["return_value"].get_extra_info("socket")
+        with suppress(OSError):  # The call can do without.
+            connection.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+            for name, value in _PROBING.items():
+                if hasattr(socket, name):
+                    connection.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), value)

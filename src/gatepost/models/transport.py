@@ -5,9 +5,6 @@ import time
 from asyncio import sleep, timeout
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager, nullcontext
-from dataclasses import dataclass
-from email.utils import mktime_tz, parsedate_tz
-from functools import cached_property
 from typing import Any
 
 import httpx2
@@ -17,33 +14,15 @@ from gatepost._errors import ModelError
 from gatepost._json import dumps, fraction
 from gatepost._limits import REPLY_BYTES
 from gatepost.models.base import ModelDownError
-from gatepost.models.traffic import Traffic
+from gatepost.models.complaints import Response, message_of, status_of
+from gatepost.models.traffic import Traffic, keep_alive
 from gatepost.models.waiting import Wait, on_wait
 
 _BACKOFF_SECONDS = (0.5, 1.0, 2.0, 4.0)
+_QUOTA_BACKOFF_SECONDS = (*_BACKOFF_SECONDS, 8.0, 16.0, 30.0, 30.0)
+"""For a rate limit that names no wait. Quotas are by the minute, so this outlasts one."""
 _LONGEST_WAIT_SECONDS = 120
 _SHOWN_CHARACTERS = 400
-
-
-@dataclass(frozen=True)
-class Response:
-    status: int
-    data: Any
-    """The body as JSON, or None if it is not."""
-    explain: Callable[[], str]
-    headers: httpx2.Headers
-
-    @cached_property
-    def complaint(self) -> str:
-        """What the server says is wrong, in one line that is safe to show."""
-        return self.explain()
-
-    @property
-    def is_passing_fault(self) -> bool:
-        advice = self.headers.get("x-should-retry")
-        if advice in ("true", "false") and self.status >= 400:
-            return advice == "true"
-        return self.status in (408, 409, 429) or self.status >= 500
 
 
 class Clock:
@@ -73,6 +52,7 @@ class Transport:
     ) -> None:
         self._model = model
         self._url = url
+        """The usual endpoint. Requests to any other count towards its limit."""
         # Uncompressed, so that the size limit holds for memory as well.
         self._headers = {
             **headers,
@@ -85,6 +65,7 @@ class Transport:
 
     async def post(
         self,
+        url: str,
         body: Mapping[str, Any],
         task: str,
         clock: Clock,
@@ -100,7 +81,7 @@ class Transport:
             asked, is_limited = None, False
             try:
                 async with traffic.turn() as client, clock.running():
-                    response = await self._send(client, content)
+                    response = await self._send(client, url, content)
             except httpx2.RequestError as error:
                 cause = f"no answer ({self._one_line(str(error) or type(error).__name__)})"
                 fault = f"{cause}; check that the server is running at that address"
@@ -110,15 +91,16 @@ class Transport:
                         traffic.note_success()
                     return response
                 fault = f"{cause}; try again later"
-                asked, is_limited = _retry_after(response.headers), response.status == 429
+                asked, is_limited = response.asked_wait, response.is_rate_limit
             if is_limited and traffic.served > served:
                 # Others get through, so the server is busy and not down. The clock bounds this.
                 failures, served = 0, traffic.served
             if asked is not None and asked > _LONGEST_WAIT_SECONDS:
-                raise self._down(f"{fault}: it asks for a wait of {asked:,.0f} s")
-            if failures == len(_BACKOFF_SECONDS):
-                raise self._down(f"after {requests} requests, {fault}")
-            backoff = _BACKOFF_SECONDS[failures] * random.uniform(0.75, 1)
+                raise self._down(url, f"{fault}: it asks for a wait of {asked:,.0f} s")
+            backoffs = _QUOTA_BACKOFF_SECONDS if is_limited and asked is None else _BACKOFF_SECONDS
+            if failures >= len(backoffs):
+                raise self._down(url, f"after {requests} requests, {fault}")
+            backoff = backoffs[failures] * random.uniform(0.75, 1)
             failures += 1
             seconds = backoff if asked is None else asked
             on_wait.get()(Wait(self._model, task, cause, time.time() + seconds))
@@ -131,10 +113,12 @@ class Transport:
         if traffic:
             await traffic.leave(self._concurrency)
 
-    async def _send(self, client: httpx2.AsyncClient, content: bytes) -> Response:
+    async def _send(self, client: httpx2.AsyncClient, url: str, content: bytes) -> Response:
         limit = REPLY_BYTES.value
         body = bytearray()
-        sending = client.stream("POST", self._url, content=content, headers=self._headers)
+        sending = client.stream(
+            "POST", url, content=content, headers=self._headers, extensions={"trace": keep_alive}
+        )
         async with sending as response:
             async for chunk in response.aiter_bytes():
                 body += chunk
@@ -144,17 +128,17 @@ class Transport:
         data = json_or_none(text)
 
         def explain() -> str:
-            return self._one_line(_error_message(data) or text) or response.reason_phrase
+            return self._one_line(message_of(data, json_or_none) or text) or response.reason_phrase
 
-        return Response(response.status_code, data, explain, response.headers)
+        return Response(status_of(response.status_code, data), data, explain, response.headers)
 
     def _one_line(self, text: str) -> str:
         # Masked before it is cut, so that no part of a key is left.
         shown = self._redact(text)[:_SHOWN_CHARACTERS]
         return " ".join("".join(char if char.isprintable() else " " for char in shown).split())
 
-    def _down(self, fault: str) -> ModelDownError:
-        return ModelDownError(self._redact(f"{self._model} at {self._url}: {fault}"))
+    def _down(self, url: str, fault: str) -> ModelDownError:
+        return ModelDownError(self._redact(f"{self._model} at {url}: {fault}"))
 
 
 def json_or_none(text: str) -> Any:
@@ -162,26 +146,4 @@ def json_or_none(text: str) -> Any:
     try:
         return simplejson.loads(text, parse_float=fraction)
     except (ValueError, ArithmeticError, RecursionError):
-        return None
-
-
-def _error_message(data: Any) -> str:
-    match data:
-        case {"error": {"message": str(text)}} | {"error": str(text)} | {"message": str(text)}:
-            return text
-        case None:
-            return ""
-    # Written afresh, since the server's own escapes could hide a key from masking.
-    return dumps(data)
-
-
-def _retry_after(headers: httpx2.Headers) -> float | None:
-    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
-        value = headers.get(name, "")
-        if value.replace(".", "", 1).isdecimal():
-            return float(value) * unit
-    try:
-        date = parsedate_tz(headers.get("retry-after", ""))
-        return None if date is None else max(0.0, mktime_tz(date) - time.time())
-    except (ValueError, OverflowError):
         return None

@@ -1,0 +1,143 @@
+"""OpenAI's Responses protocol. A request is translated from its chat completions form.
+
+So the user's `extra_body`, and the fields of the proxy's clients, mean the same under both.
+"""
+
+from typing import Any
+
+from gatepost.models.base import Finish, Reply
+from gatepost.models.cost import Usage, amount, tokens
+from gatepost.models.served import Body, objects, storable, tool_call
+
+_ITEMS = "response_items"
+"""In a message's `native`: the output as it came, with its encrypted reasoning."""
+_MOVED = {
+    "max_tokens": ("max_output_tokens",),
+    "max_completion_tokens": ("max_output_tokens",),
+    "reasoning_effort": ("reasoning", "effort"),
+    "response_format": ("text", "format"),
+    "verbosity": ("text", "verbosity"),
+}
+_ONLY_IN_CHAT = frozenset(
+    {"audio", "frequency_penalty", "logit_bias", "logprobs", "modalities", "n", "prediction"}
+    | {"presence_penalty", "seed", "stop", "web_search_options"}
+)
+
+
+def can_say(chat: Body) -> bool:
+    return not (chat.keys() & _ONLY_IN_CHAT or any("name" in each for each in chat["messages"]))
+
+
+def request_of(chat: Body) -> Body:
+    """A field with no counterpart stays, for the server to refuse by name."""
+    # Unlike a chat completion, a response is kept by the vendor unless it is told not to.
+    body = {"store": False, **chat}
+    body["input"] = [item for message in body.pop("messages") for item in _items(message)]
+    if "tools" in body:
+        # Left unsaid, `strict` is true here, and every optional argument would be required.
+        body["tools"] = [
+            {"strict": False, "parameters": None, **_flat(tool)} if "function" in tool else tool
+            for tool in objects(body["tools"])
+        ]
+    for name in body.keys() & {"tool_choice", "response_format"}:
+        body[name] = _flat(body[name])
+    for name in filter(chat.__contains__, _MOVED):
+        outer, *inner = _MOVED[name]
+        value, beside = body.pop(name), body.get(outer)
+        beside = beside if isinstance(beside, dict) else {}
+        body[outer] = beside | {inner[0]: value} if inner else value
+    return body
+
+
+def without_items(chat: Body) -> Body:
+    """For a conversation that has to go on under chat completions."""
+    messages = [{k: v for k, v in each.items() if k != _ITEMS} for each in chat["messages"]]
+    return chat | {"messages": messages}
+
+
+def broke_off(data: Any) -> bool:
+    match data:
+        case {"output": list(), "status": "failed" | "cancelled" | "in_progress" | "queued"}:
+            return True
+    return False
+
+
+def read(data: Any) -> tuple[Reply, Usage] | None:
+    match data:
+        case {"output": list()}:
+            return _reply(data), _usage(data.get("usage"))
+    return None
+
+
+def _flat(value: Any) -> Any:
+    """Chat puts the fields of a tool, a choice or a format under the name of its type."""
+    match value:
+        case {"type": str(kind)} if isinstance(inner := value.get(kind), dict):
+            if isinstance(inner.get("tools"), list):
+                inner = inner | {"tools": list(map(_flat, inner["tools"]))}
+            return {"type": kind, **inner}
+    return value
+
+
+def _items(message: Body) -> list[Body]:
+    if _ITEMS in message:
+        return list(message[_ITEMS])
+    if message["role"] == "tool":
+        result = {"call_id": message["tool_call_id"], "output": message["content"]}
+        return [{"type": "function_call_output", **result}]
+    calls = [
+        {"type": "function_call", "call_id": call["id"], **call["function"]}
+        for call in message.get("tool_calls", ())
+    ]
+    said = {key: message[key] for key in ("role", "name", "content") if key in message}
+    return [said, *calls] if message["content"] or not calls else calls
+
+
+def _reply(data: Body) -> Reply:
+    output = objects(data["output"])
+
+    def items(kind: str) -> list[Body]:
+        return [item for item in output if item.get("type") == kind]
+
+    messages, thoughts = items("message"), items("reasoning")
+    answers = [each for each in messages if each.get("phase") != "commentary"] or messages
+    refusal = "".join(_texts(messages, "content", "refusal"))
+    calls = tuple(
+        tool_call(call.get("call_id"), call.get("name"), call.get("arguments"))
+        for call in items("function_call")
+    )
+    # Nothing is stored, so reasoning can be sent back only with its encrypted content.
+    is_replayable = calls and thoughts and all(each.get("encrypted_content") for each in thoughts)
+    return Reply(
+        text=refusal or "".join(_texts(answers, "content", "text")),
+        finish="refused" if refusal else _finish(data),
+        reasoning="\n\n".join(
+            _texts(thoughts, "content", "text") or _texts(thoughts, "summary", "text")
+        ),
+        tool_calls=calls,
+        native={_ITEMS: output} if is_replayable else None,
+    )
+
+
+def _texts(items: list[Body], parts: str, key: str) -> list[str]:
+    texts = (storable(part.get(key)) for item in items for part in objects(item.get(parts)))
+    return list(filter(None, texts))
+
+
+def _finish(data: Body) -> Finish:
+    match data:
+        case {"incomplete_details": {"reason": "content_filter"}}:
+            return "refused"
+        case {"incomplete_details": {"reason": str()}}:
+            return "cut_off"
+    return "complete" if data.get("status") in ("completed", None) else "cut_off"
+
+
+def _usage(usage: Any) -> Usage:
+    return Usage(
+        tokens(usage, "input_tokens"),
+        tokens(usage, "output_tokens"),
+        cache_read_tokens=tokens(usage, "input_tokens_details", "cached_tokens"),
+        cache_write_tokens=tokens(usage, "input_tokens_details", "cache_write_tokens"),
+        usd=amount(usage, "cost"),
+    )
