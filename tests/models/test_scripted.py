@@ -40,3 +40,10 @@ def test_a_missing_reply_is_a_clear_error(tmp_path, step, message):
 def test_a_malformed_file_is_refused_with_its_line(tmp_path, text, message):
     with pytest.raises(UsageError, match=message):
         scripted(tmp_path, text)
+
+
+@pytest.mark.parametrize("decoding", ["auto", "constrained", "free"])
+def test_it_stands_in_under_any_decoding_and_is_still_gated(project, decoding):
+    step = f"{{id: a, prompt: Count them., schema: {{type: integer}}, decoding: {decoding}}}"
+    record = project.run(f"steps: [{step}]", model=project.replies(a=["many", 3]))
+    assert (record.output, record.usage.calls) == (3, 2)

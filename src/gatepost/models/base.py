@@ -117,6 +117,8 @@ class Model(ABC):
     """If not, a request on which the model may call tools is sent without its constraint."""
     speaks_chat: bool = False
     """Whether it takes `Request.chat_fields`, and a message's own fields as `native`."""
+    is_scripted: bool = False
+    """Its replies are already written, so it stands in for a model under any `decoding`."""
     knows_cost: bool = False
     """Every reply has `usd`, so that a budget in dollars can be enforced."""
     temperature: float = 0.0

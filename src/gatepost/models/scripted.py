@@ -12,6 +12,7 @@ from gatepost.models.spec import ModelSpec
 
 
 class ScriptedModel(Model):
+    is_scripted = True
     knows_cost = True
 
     def __init__(self, spec: ModelSpec) -> None:

@@ -102,7 +102,7 @@ class _Loop:
                 plain_form(contract) if self._fallback else constrained_form(job, contract, model)
             )
         except InexpressibleError as reason:
-            if job.decoding != "constrained":
+            if job.decoding != "constrained" or model.is_scripted:
                 return plain_form(contract)
             raise ModelSetupError(
                 f"{model.name} cannot be constrained to this contract, since {reason}; "
