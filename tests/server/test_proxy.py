@@ -142,6 +142,25 @@ def test_with_no_contract_tools_and_their_calls_pass_through(proxy, stream):
     assert (after["messages"][1]["tool_calls"][0]["id"], after["messages"][2]) == (call.id, result)
 
 
+def test_the_signatures_of_a_call_go_to_the_client_and_back(proxy):
+    add = tool_calls(("add", {"a": 1}))
+    signed = add.body["choices"][0]["message"]
+    signed["tool_calls"][0]["extra_content"] = {"google": {"thought_signature": "signed"}}
+    signed["reasoning_details"] = [{"data": "sealed"}]
+    proxy.play(add, "2")
+    asked = proxy.chat.create(**ASK, tools=TOOLS).choices[0].message
+    result = {"role": "tool", "content": "2", "tool_call_id": asked.tool_calls[0].id}
+    proxy.chat.create(model="any", tools=TOOLS, messages=[*ASK["messages"], asked, result])
+    assert proxy.sent[1].body["messages"][1] == signed | {"content": ""}
+
+
+def test_opting_out_of_storage_holds_for_every_call(proxy):
+    proxy.play("{}", '{"n": 1}')
+    caching = {"prompt_cache_retention": "in_memory", "prompt_cache_options": {"ttl": "30m"}}
+    proxy.chat.create(**COUNTED, store=False, extra_body=caching)
+    assert [request.body["store"] for request in proxy.sent] == [False, False]
+
+
 def test_with_no_contract_a_cut_off_reply_says_so(proxy):
     proxy.play(completion("Once upon", finish="length"))
     assert proxy.chat.create(**ASK, max_completion_tokens=2).choices[0].finish_reason == "length"
@@ -160,6 +179,7 @@ def test_a_models_fault_is_told_once_in_openais_format(proxy):
     [
         ({"n": 2}, 400, "`n`"),
         ({"logprobs": True}, 400, "`logprobs`"),
+        ({"store": True}, 400, "`store`"),
         ({"extra_body": {"temprature": 1}}, 400, 'did you mean "temperature"'),
         ({"messages": [{"role": "user", "content": [IMAGE]}]}, 400, "image_url"),
         ({"messages": []}, 400, "messages"),
@@ -188,7 +208,7 @@ def test_a_field_that_the_backend_lacks_is_refused(project):
             with pytest.raises(openai.BadRequestError) as caught:
                 chat.create(**ASK, **field)
             assert [caught.value.param] == list(field)
-        assert chat.create(**ASK, top_p=1, n=1).choices[0].message.content == "hello"
+        assert chat.create(**ASK, top_p=1, n=1, store=False).choices[0].message.content == "hello"
 
 
 def test_a_sampling_hint_that_the_backend_lacks_is_left_out_and_named(project):

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from gatepost._errors import UsageError, did_you_mean
 from gatepost._json import dumps
 from gatepost.models import Message, Reply, ToolCall, ToolDescription
+from gatepost.models.chat import CALL_EXTRAS, SIGNED_FIELDS
 from gatepost.repair import Try
 
 _Data = dict[str, Any]
@@ -29,7 +30,15 @@ _FOR_THE_MODEL: _Data = {
 }
 """Fields that go on as they are, each with the value that asks for nothing."""
 _ONLY: _Data = {"n": 1, "logprobs": False, "modalities": ["text"], "store": False}
-_LABELS = ("metadata", "prompt_cache_key", "safety_identifier", "service_tier", "user")
+_LABELS = (
+    "metadata",
+    "prompt_cache_key",
+    "prompt_cache_options",
+    "prompt_cache_retention",
+    "safety_identifier",
+    "service_tier",
+    "user",
+)
 """They concern the client's own account, and change no reply."""
 
 
@@ -53,6 +62,7 @@ class CalledFunction(BaseModel):
 class FunctionCall(BaseModel):
     id: str
     function: CalledFunction
+    extra_content: Any = None
 
 
 class ChatMessage(BaseModel):
@@ -63,6 +73,8 @@ class ChatMessage(BaseModel):
     name: str | None = None
     refusal: str | None = None
     reasoning_content: str | None = None
+    reasoning_details: Any = None
+    extra_content: Any = None
     tool_calls: list[FunctionCall] | None = None
     tool_call_id: str | None = None
     audio: None = None
@@ -126,9 +138,9 @@ def conversation(request: ChatRequest, *, with_thoughts: bool) -> tuple[Message,
         is_result = given.role == "tool"
         if is_result and given.tool_call_id not in calls:
             raise UsageError(f"messages[{index}] is the result of no earlier tool call")
-        native = {"name": given.name} if given.name and not is_result else {}
-        if made and given.reasoning_content and with_thoughts:
-            native["reasoning_content"] = given.reasoning_content
+        native: _Data = {"name": given.name} if given.name and not is_result else {}
+        if made and with_thoughts:
+            native |= _thoughts(given)
         messages.append(
             Message(
                 "system" if given.role == "developer" else given.role,
@@ -139,6 +151,14 @@ def conversation(request: ChatRequest, *, with_thoughts: bool) -> tuple[Message,
             )
         )
     return tuple(messages)
+
+
+def _thoughts(message: ChatMessage) -> _Data:
+    fields = {name: getattr(message, name) for name in ("reasoning_content", *SIGNED_FIELDS)}
+    fields[CALL_EXTRAS] = {
+        c.id: c.extra_content for c in message.tool_calls or () if c.extra_content
+    }
+    return {name: value for name, value in fields.items() if value}
 
 
 def _text(message: ChatMessage, param: str) -> str:
@@ -171,6 +191,8 @@ def chat_fields(request: ChatRequest) -> _Data:
             hint = did_you_mean(name, [*ChatRequest.model_fields, *_FOR_THE_MODEL])
             raise UnsupportedError(name, f"the proxy has no such field{hint or '; leave it out'}")
         fields[name] = value
+    if (request.model_extra or {}).get("store") is not None:
+        fields["store"] = False  # Left out, it is whatever the account's project says.
     if request.tool_choice not in (None, "auto", "none"):
         fields["tool_choice"] = request.tool_choice
     if request.tools and any(tool.function.strict for tool in request.tools):
@@ -192,7 +214,10 @@ def completion(model: str, reply: Reply, usage: _Data) -> _Data:
     if reply.reasoning:
         message["reasoning_content"] = reply.reasoning
     if reply.tool_calls:
-        message |= {"content": reply.text or None, "tool_calls": list(map(_call, reply.tool_calls))}
+        native = reply.native if isinstance(reply.native, dict) else {}
+        calls = [_call(call, native.get(CALL_EXTRAS, {})) for call in reply.tool_calls]
+        message |= {name: native[name] for name in SIGNED_FIELDS if name in native}
+        message |= {"content": reply.text or None, "tool_calls": calls}
     finish = finish or ("tool_calls" if reply.tool_calls else "stop")
     return {
         "id": f"chatcmpl-{secrets.token_hex(12)}",
@@ -204,9 +229,10 @@ def completion(model: str, reply: Reply, usage: _Data) -> _Data:
     }
 
 
-def _call(call: ToolCall) -> _Data:
+def _call(call: ToolCall, extras: _Data) -> _Data:
     function = {"name": call.name, "arguments": call.arguments}
-    return {"id": call.id, "type": "function", "function": function}
+    extra = {"extra_content": extras[call.id]} if call.id in extras else {}
+    return {"id": call.id, "type": "function", "function": function, **extra}
 
 
 def chunks(whole: _Data, *, with_usage: bool) -> Iterator[_Data]:

@@ -35,12 +35,13 @@ _HINTS = (
     "presence_penalty",
     "reasoning_effort",
     "seed",
+    "store",
     "temperature",
     "top_k",
     "top_p",
     "verbosity",
 )
-"""They only sway the wording, so a reply made without them is still what was asked for."""
+"""A reply made without them is still what was asked for."""
 
 router = APIRouter(
     prefix="/v1",
