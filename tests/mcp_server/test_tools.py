@@ -1,6 +1,8 @@
 """`gatepost mcp` as a real process, under the SDK's client, which checks each output's schema."""
 
 import json
+import os
+import queue
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -8,8 +10,8 @@ from pathlib import Path
 import pytest
 from anyio.from_thread import start_blocking_portal
 from jsonschema import Draft202012Validator
-from mcp import Client, StdioServerParameters
-from support.project import COMMAND, Project, wait_until
+from mcp import Client, StdioServerParameters, types
+from support.project import COMMAND, PATIENCE, Project, wait_until
 from support.schemas import COUNT, INVOICE_XSD
 
 from gatepost import Contract, SchemaError
@@ -27,8 +29,24 @@ WORKFLOWS = {
         steps: [{{id: same, value: "{{{{ inputs }}}}", schema: {TREE}}}]""",
     "maybe": f"steps: [{{id: a, when: 1 == 2, value: {{n: 1}}, schema: {COUNT}}}]",
     "many": f"steps: [{{id: a, for_each: range(2), value: {{n: 1}}, schema: {COUNT}}}]",
+    "either": """
+        input:
+          type: object
+          properties: {again: {$ref: '#/oneOf/0/properties/n'}}
+          oneOf:
+            - {properties: {n: {type: integer}}, required: [n]}
+            - {properties: {word: {type: string}}, required: [word]}
+          unevaluatedProperties: false
+        steps: [{id: a, value: done}]""",
+    "old": """
+        input: &old
+          $schema: http://json-schema.org/draft-04/schema#
+          type: object
+          properties: {pair: {items: [{minimum: 0, exclusiveMinimum: true}]}}
+        steps: [{id: a, value: "{{ inputs }}", schema: *old}]""",
     "fails": "steps: [{id: a, script: echo no luck >&2; exit 3}]",
     "asks": "steps: [{id: ok, human: Publish it?}]",
+    "gated": "steps: [{id: a, script: cat gate}]",
     "stalls": "steps: [{id: a, script: touch began; sleep 100}]",
     "validate": "steps: [{id: a, python: 'noisy:talk'}]",
     "broken": "steps: [",
@@ -78,7 +96,8 @@ def connected(project, *options):
     strays = []
 
     async def note(message):
-        strays.append(message)
+        if not isinstance(message, types.ProgressNotification):
+            strays.append(message)
 
     with (
         start_blocking_portal() as portal,
@@ -120,6 +139,38 @@ def test_a_root_that_is_no_object_is_wrapped(session):
     assert session.data("many") == {"value": [{"n": 1}, {"n": 1}]}
     artifacts = session.data("list_artifacts", run_id="last", step="a")["artifacts"]
     assert [each["path"] for each in artifacts] == ["a[0]", "a[1]"]
+
+
+def test_rules_at_the_root_are_not_advertised_and_still_hold(session):
+    schema = session.tools["either"].input_schema
+    assert "oneOf" not in schema
+    assert schema["properties"].keys() == {"again", "n", "word"}
+    for arguments in ({"n": 1, "again": 2}, {"word": "a", "n": "free"}):
+        Draft202012Validator(schema).validate(arguments)
+    assert session.data("either", n=1) == {"value": "done"}
+    assert session.call("either", n=1, word="both").is_error
+
+
+def test_no_old_draft_is_advertised(session):
+    tool = session.tools["old"]
+    assert (tool.output_schema, tool.input_schema.get("$schema")) == (None, None)
+    Draft202012Validator.check_schema(tool.input_schema)
+    assert not Draft202012Validator(tool.input_schema).is_valid({"pair": [0]})
+    assert session.data("old", pair=[1]) == {"pair": [1]}
+
+
+def test_progress_is_told_while_the_run_goes_on(session):
+    news = queue.Queue()
+
+    async def note(progress, total, message):
+        news.put(message)
+
+    os.mkfifo(session.folder / "gate")
+    calling = partial(session.client.call_tool, "gated", progress_callback=note)
+    call = session.portal.start_task_soon(calling)
+    assert "a: running" in iter(partial(news.get, timeout=PATIENCE), None)
+    (session.folder / "gate").write_text("open")
+    assert call.result(PATIENCE).structured_content == {"value": "open"}
 
 
 def test_bad_input_a_failure_and_a_wait_are_told(session):

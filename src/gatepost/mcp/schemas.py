@@ -4,14 +4,13 @@ from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import Any
 
 from gatepost.contracts import Contract, json_schema_of, shape_of
 from gatepost.contracts.jsonschema.pointers import look_up, subschemas
 from gatepost.contracts.shape import Anything, Choice, Leaf, ListOf, Node, Record, Ref, Shape
+from gatepost.mcp.portable import Schema
 from gatepost.workflows import Step, Workflow
 
-Schema = dict[str, Any]
 WRAPPER = "value"
 
 

@@ -5,6 +5,7 @@ import json
 import logging
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from importlib import metadata
 from inspect import getdoc
 from pathlib import Path
@@ -13,11 +14,15 @@ from typing import Any, TextIO
 import anyio
 from mcp import types
 from mcp.server import Server
+from mcp.server.context import ServerRequestContext
+from mcp.server.session import ServerSession
 from mcp.server.stdio import stdio_server
 from pydantic import ValidationError
 
 from gatepost._errors import GatepostError, NotFoundError, UsageError, did_you_mean
 from gatepost._json import dumps
+from gatepost.mcp.portable import has_old_draft, portable_input
+from gatepost.mcp.progress import Progress
 from gatepost.mcp.reading import READINGS, Sources
 from gatepost.mcp.schemas import WRAPPER, input_schema, output_schema
 from gatepost.runs import Choices, Options, RunRecord, created, drive, open_journal, read_record
@@ -65,13 +70,13 @@ class _Tools:
         return types.ListToolsResult(tools=[*self._workflow_tools(), *readings])
 
     async def call(
-        self, context: object, params: types.CallToolRequestParams
+        self, context: ServerRequestContext[Any], params: types.CallToolRequestParams
     ) -> types.CallToolResult:
         name, arguments = params.name, params.arguments or {}
         try:
             if name in READINGS:
                 return _result(READINGS[name].model_validate(arguments).read(self._sources))
-            return await self._call_workflow(name, arguments)
+            return await self._call_workflow(name, arguments, context.session)
         except ValidationError as error:
             faults = (f"{'.'.join(map(str, f['loc']))}: {f['msg']}" for f in error.errors())
             return _error("\n  ".join(["the arguments were rejected:", *faults]))
@@ -98,14 +103,18 @@ class _Tools:
                 logging.getLogger("gatepost").warning("%s is not offered: %s", name, error)
                 continue
             output = output_schema(workflow)
+            if output and has_old_draft(output.data):
+                output = None  # Clients check outputs, and refuse a dialect that they lack.
             yield types.Tool(
                 name=name,
                 description=workflow.description or f"Run the workflow {workflow.name}.",
-                input_schema=_plain(input_schema(workflow).data),
+                input_schema=_plain(portable_input(input_schema(workflow).data)),
                 output_schema=_plain(output.data) if output else None,
             )
 
-    async def _call_workflow(self, name: str, arguments: dict[str, Any]) -> types.CallToolResult:
+    async def _call_workflow(
+        self, name: str, arguments: dict[str, Any], session: ServerSession
+    ) -> types.CallToolResult:
         files = self._files()
         if self._options is None or name not in files:
             hint = did_you_mean(name, [*files, *READINGS])
@@ -116,13 +125,17 @@ class _Tools:
         if is_wrapped and arguments.keys() != {WRAPPER}:
             raise UsageError(f"give the input as `{WRAPPER}`, and no other argument")
         inputs = arguments[WRAPPER] if is_wrapped else arguments
-        run = asyncio.create_task(self._run(workflow, inputs, self._options))
+        progress = Progress()
+        reporting = asyncio.create_task(progress.report(session))
+        options = replace(self._options, observer=progress)
+        run = asyncio.create_task(self._run(workflow, inputs, options))
         self.runs.add(run)
         run.add_done_callback(self.runs.discard)
         try:
             # The SDK cancels again and again, which would cut short the run's clean-up.
             return _outcome(workflow, await asyncio.shield(run))
         finally:
+            reporting.cancel()
             run.cancel()
 
     async def _run(self, workflow: Workflow, inputs: Any, options: Options) -> RunRecord:

@@ -1,0 +1,34 @@
+"""Progress notifications, which also keep a client from timing out a long call."""
+
+import asyncio
+from contextlib import suppress
+from itertools import count
+
+from mcp.server.session import ServerSession
+
+from gatepost.runs import Observer, TaskRow
+
+_HEARTBEAT_SECONDS = 10
+
+
+class Progress(Observer):
+    """Only the latest news is sent, so a slow client holds up no run."""
+
+    def __init__(self) -> None:
+        self._loop = asyncio.get_running_loop()
+        self._changed = asyncio.Event()
+        self._news = "starting"
+
+    def wrote(self, row: TaskRow) -> None:
+        if row.path:
+            self._news = f"{row.path}: {row.status}"
+            self._loop.call_soon_threadsafe(self._changed.set)
+
+    async def report(self, session: ServerSession) -> None:
+        """Until it is cancelled. The number only counts up: a run's total is not known ahead."""
+        for number in count(1):
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_HEARTBEAT_SECONDS):
+                    await self._changed.wait()
+            self._changed.clear()
+            await session.report_progress(number, message=self._news)
