@@ -16,12 +16,13 @@ GOOD, BAD = 'Done: {"n": 3}', '{"n": "three"}'
 @pytest.fixture(autouse=True)
 def contract(project, monkeypatch):
     monkeypatch.setenv("XDG_STATE_HOME", str(project.folder / "state"))
+    monkeypatch.delenv("CLAUDE_CODE_STOP_HOOK_BLOCK_CAP", raising=False)
     return project.write("count.yml", COUNT)
 
 
-def stop(message, **fields):
+def stop(message, *flags, **fields):
     event = {"session_id": "a", "stop_hook_active": True, "last_assistant_message": message}
-    arguments = ["hook", "count.yml", "--max-retries", "2"]
+    arguments = ["hook", "count.yml", "--max-retries", "2", *flags]
     done = CliRunner().invoke(app, arguments, json.dumps(event | fields), catch_exceptions=False)
     return json.loads(done.stdout or "{}")
 
@@ -40,6 +41,29 @@ def test_at_the_bound_the_user_is_told_and_only_a_new_turn_starts_afresh():
     assert blocks(*(stop(BAD) for _ in range(4))) == [True, True, False, False]
     assert "still invalid" in stop(BAD)["systemMessage"]
     assert blocks(stop(BAD, stop_hook_active=False), stop(BAD), stop(BAD)) == [True, True, False]
+
+
+@pytest.mark.parametrize(("cap", "expected"), [("", 8), ("3", 3), ("99", 10), ("0", 10)])
+def test_the_user_is_told_before_claude_code_would_override_a_block(monkeypatch, cap, expected):
+    monkeypatch.setenv("CLAUDE_CODE_STOP_HOOK_BLOCK_CAP", cap)
+    *before, last = (stop(BAD, "--max-retries", "10") for _ in range(expected + 1))
+    assert all(blocks(*before))
+    assert "still invalid" in last["systemMessage"]
+
+
+def test_strict_takes_the_document_alone():
+    assert "no other text" in stop(GOOD, "--strict")["reason"]
+    assert stop('{"n": 3}', "--strict") == {}
+
+
+@pytest.mark.parametrize("schema", ["missing.json", "broken.json"])
+def test_the_user_is_told_when_a_broken_schema_leaves_the_output_unchecked(project, schema):
+    project.write("broken.json", '{"type": 5}')
+    done = project.cli("hook", schema, stdin='{"session_id": "a"}')
+    [(key, told)] = json.loads(done.out).items()
+    assert (done.status, key) == (1, "systemMessage")
+    assert "not checked" in told
+    assert schema in told
 
 
 def test_each_conversation_and_subagent_has_its_own_count():
@@ -110,4 +134,6 @@ def test_claude_codes_subagent_is_held_to_the_contract(project):
 
 @pytest.mark.slow
 def test_claude_code_is_not_held_by_a_broken_schema(project):
-    assert len(claude(project, "Stop", "missing.json", BAD)[1]) == 1
+    printed, requests = claude(project, "Stop", "missing.json", BAD)
+    assert len(requests) == 1
+    assert "the output was not checked" in printed

@@ -18,6 +18,7 @@ from gatepost.cli.output import counted, print_json
 
 _EVENTS = ("Stop", "SubagentStop")
 _KEPT_SECONDS = 24 * 3600
+_USUAL_BLOCK_CAP = 8
 
 
 def hook(
@@ -25,15 +26,23 @@ def hook(
     max_retries: Annotated[
         int, Option(metavar="N", min=0, help="How often to block before telling the user.")
     ] = 3,
+    strict: Annotated[
+        bool, Option("--strict", help="The message must be exactly one well-formed document.")
+    ] = False,
     root: options.Root = None,
     xsd_version: options.XsdVersion = None,
 ) -> None:
     """Keep Claude Code from stopping until its last message passes a contract."""
     from gatepost.contracts import Contract
 
-    contract = Contract.load(schema, root, xsd_version)
+    try:
+        contract = Contract.load(schema, root, xsd_version)
+    except UsageError as error:
+        _tell_unchecked(error)
+        raise
+    max_retries = min(max_retries, _block_cap())
     event = _read_event()
-    verdict = contract.check(_last_message(event))
+    verdict = contract.check(_last_message(event), strict=strict)
     tally = _tally_file(event, schema, root)
     if verdict.ok:
         return tally.unlink(missing_ok=True)
@@ -45,11 +54,27 @@ def hook(
         blocks = counted(max_retries, "repair")
         told = f"Gatepost: after {blocks}, the output is still invalid under {schema.name}:"
         return print_json({"systemMessage": f"{told}\n{faults}"})
+    alone = ", with no other text and no code fence," if strict else ""
     reason = (
         f"Your last message was rejected:\n{faults}\n\nReply again with the whole corrected "
-        f"answer, as one {contract.language.upper()} document in this form:\n{contract.outline()}"
+        f"answer, as one {contract.language.upper()} document{alone} in this form:\n"
+        f"{contract.outline()}"
     )
     return print_json({"decision": "block", "reason": reason})
+
+
+def _tell_unchecked(error: UsageError) -> None:
+    """`claude -p` drops a hook's stderr, so the hook would seem to be a gate and be none."""
+    if not sys.stdin.isatty():
+        with suppress(UsageError):
+            _read_event()
+            print_json({"systemMessage": f"Gatepost: the output was not checked: {error}"})
+
+
+def _block_cap() -> int:
+    """Claude Code overrides any further block, and then gives an empty result and no warning."""
+    stated = os.environ.get("CLAUDE_CODE_STOP_HOOK_BLOCK_CAP", "")
+    return (int(stated) or sys.maxsize) if stated.isdecimal() else _USUAL_BLOCK_CAP
 
 
 def _read_event() -> dict[str, Any]:
