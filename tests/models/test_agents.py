@@ -174,6 +174,13 @@ def test_a_script_in_the_steps_own_folder_comes_first(project):
     assert project.output(steps, model="command:./agent.sh") == "inner"
 
 
+def test_a_command_cannot_be_constrained_and_is_not_run(project):
+    steps = "steps: [{id: a, prompt: Count them., schema: {type: integer}, decoding: constrained}]"
+    record = project.run(steps, model="command:echo 1")
+    assert (record.status, record.usage.calls) == ("failed", 0)
+    assert "cannot be constrained" in record.error
+
+
 def test_concurrency_bounds_the_copies_of_a_program(project):
     model = {"name": "command:mkdir busy && cat && rmdir busy", "concurrency": 1}
     steps = f"steps: [{{for_each: '{list(range(16))}', {STEP[1:]}]"
