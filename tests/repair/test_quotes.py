@@ -50,7 +50,9 @@ def as_json(evidence):
 
 def test_a_misquote_goes_back_with_the_closest_passage(project):
     step(project)
-    model = project.replies(notes=[xml("exponential back-off triples the wait"), xml("once. Exp")])
+    model = project.replies(
+        notes=[xml("exponential back-off triples the wait"), xml("once. Exponential")]
+    )
     assert project.output(inputs={"text": SOURCE}, model=model)["point"][0]["evidence"]
     feedback = project.prompts()[1]
     assert "note/point[1]/evidence: " in feedback
@@ -138,10 +140,13 @@ def test_a_quote_that_could_never_work_is_refused_at_load(project, check, words)
 
 
 @pytest.mark.parametrize(
-    ("evidence", "passes"), [("", False), (" \n", False), ("legal", True), ("違法", True)]
+    ("evidence", "fault"),
+    [
+        ("", "the quote is empty"),
+        (" \n\u200b", "the quote is empty"),
+        ("legal", 'copy whole words. The closest passage is "illegal."'),
+    ],
 )
-def test_any_stretch_of_the_source_is_a_quote_but_an_empty_one(project, evidence, passes):
+def test_an_empty_quote_or_part_of_a_word_is_told_why(project, evidence, fault):
     step(project, f"value: {as_json(evidence)}", "note.json")
-    run = project.run(inputs={"text": "It is illegal. それは違法です"})
-    assert (run.status == "succeeded") == passes
-    assert passes or "the quote is empty" in run.error
+    assert fault in project.run(inputs={"text": "It is illegal."}).error

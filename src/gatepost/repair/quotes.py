@@ -10,6 +10,7 @@ from typing import Any
 
 from gatepost._errors import UsageError
 from gatepost.contracts import Violation, wording
+from gatepost.repair.locating import Legible
 
 EACH = "[]"
 QuotePath = tuple[str, ...]
@@ -43,18 +44,25 @@ def spell_quote_path(path: QuotePath) -> str:
 
 
 def misquotes(quote: Quote, value: Any, xml_root: str | None) -> list[Violation]:
-    source = _normalized(quote.source)
+    source = Legible(quote.source)
     violations: list[Violation] = []
     for place, found, wanted in _reach(value, quote.path, ()):
         if wanted != "text" or not isinstance(found, str):
             message = wording.wrong_type(found, wanted)
-        elif not (text := _normalized(found)):
+        elif not (passage := Legible(found)).text.strip():
             message = "the quote is empty; copy a passage of the source word for word"
-        elif text in source:
+        elif source.locate(passage):
             continue
         else:
-            message = f"{wording.show(text)} is not in the source; copy it word for word"
-            if len(violations) < _MOST_SEARCHES and (closest := closest_passage(text, source)):
+            text = _normalized(found)
+            if source.locate(passage, whole_words=False):
+                fault = "starts or ends inside a word or a number; copy whole words"
+            else:
+                fault = "is not in the source; copy it word for word"
+            message = f"{wording.show(text)} {fault}"
+            if len(violations) < _MOST_SEARCHES and (
+                closest := closest_passage(text, _normalized(quote.source))
+            ):
                 message += f'. The closest passage is "{closest}"'
         violations.append(Violation(_spell_place(place, xml_root), "quote", message))
     return violations

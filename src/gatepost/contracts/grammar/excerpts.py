@@ -5,17 +5,14 @@ Any stretch is a few such runs, so all the passages share them and nothing nests
 """
 
 import re
-import unicodedata
 from bisect import bisect_left, bisect_right
 from functools import cache
 from itertools import accumulate
 
+from gatepost._words import UNSPACED, is_invisible, splits_word
 from gatepost.contracts.grammar.expression import EMPTY, NEVER, Expr, alt, opt, seq
 
-# Thai, Lao, Myanmar, Khmer, Japanese and Chinese put no space between words.
-_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\U00020000-\U0003ffff"
-_PIECE = re.compile(rf"(\s*)([^\W{_UNSPACED}]+|\S)")
-_WORD = re.compile(rf"[^\W{_UNSPACED}]")
+_PIECE = re.compile(rf"(\s*)([^\W{UNSPACED}]+|\S)")
 _SHORT_STRETCH = 8
 """Up to this many pieces simply nest, which leaves an engine only one way to read them."""
 # llguidance pays for each start times the upper bound, and refuses a grammar that costs too much.
@@ -32,8 +29,8 @@ def passages(source: str, least: int, most: int | None) -> Expr:
         most = min(most, max(least, _LONGEST_AMONG_MANY))
     endings: dict[str, dict[str, list[Expr]]] = {}
     for place, (gap, word) in enumerate(pieces):
-        if place and not gap and not word[0].isalnum():
-            continue  # Punctuation that closes a word does not open a passage.
+        if not _may_open(word, after_space=bool(gap) or not place):
+            continue
         start = ends[place] - len(word)
         shortest = max(place, bisect_left(ends, start + least)) + 1
         longest = len(ends) if most is None else bisect_right(ends, start + most)
@@ -50,21 +47,22 @@ def passages(source: str, least: int, most: int | None) -> Expr:
 
 
 def _pieces(source: str) -> list[tuple[str, str]]:
-    """Each word or mark of punctuation, with the white space before it."""
+    """Each word, number or mark of punctuation, with the white space before it."""
     pieces: list[tuple[str, str]] = []
-    for gap, word in _PIECE.findall(source.strip()):
-        before = pieces[-1][1] if pieces and not gap else ""
-        # A combining accent is no word character to `re`, but it does not end a word.
-        goes_on = before and _is_mark(before[-1]) and _WORD.match(before) and _WORD.match(word)
-        if goes_on or (before and _is_mark(word[0])):
-            pieces[-1] = (pieces[-1][0], before + word)
+    for match in _PIECE.finditer(source := source.strip()):
+        gap, word = match.groups()
+        if pieces and any(splits_word(source, place) for place in {match.start(), match.start(2)}):
+            pieces[-1] = (pieces[-1][0], pieces[-1][1] + " " * bool(gap) + word)
         else:
             pieces.append((gap, word))
     return pieces
 
 
-def _is_mark(character: str) -> bool:
-    return unicodedata.category(character).startswith("M")
+def _may_open(word: str, *, after_space: bool) -> bool:
+    """Punctuation that closes a word does not open a passage."""
+    first = word.lstrip("-\u2212.")[:1]
+    stands_alone = after_space and not (is_invisible(word[0]) or splits_word(word, 0))
+    return first.isalpha() or first.isdecimal() or stands_alone
 
 
 class _Runs:
