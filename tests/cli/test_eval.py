@@ -35,7 +35,7 @@ def test_models_are_scored_side_by_side_and_the_scores_stay_with_the_runs(projec
     assert poor["field_f1"] == pytest.approx(2 * 4 / (6 + 6))
     assert poor["outputs"][2] is None
     scores = project.cli("show", poor["run_ids"][1], "--json").json["scores"]
-    assert scores == {"valid": 1, "exact": 0, "field_f1": 0.4}
+    assert scores == {"valid": 1, "exact": 0, "field_f1": 0.4, "unordered_f1": 0.4}
 
 
 def test_a_users_scorer_can_be_the_threshold(project):
@@ -95,3 +95,25 @@ def test_a_bad_case_is_refused_before_any_call(project, line, cause):
         True,
     )
     assert not (project.folder / ".gatepost").exists()
+
+
+ANN, BOB = {"name": "Ann", "tags": ["x", "y"]}, {"name": "Bob", "tags": ["z"]}
+
+
+@pytest.mark.parametrize(
+    ("given", "expected", "by_position", "unordered"),
+    [
+        (["b", "c", "d", "e"], ["a", "b", "c", "d", "e"], 0, 8 / 9),
+        (["a", "a", 1], [True, "a", "b"], 2 / 6, 2 / 6),
+        ([BOB, ANN | {"tags": ["y", "x"]}], [ANN, BOB], 0, 1),
+        ([BOB | {"tags": ["x", "y"]}, ANN | {"tags": ["z"]}], [ANN, BOB], 6 / 10, 6 / 10),
+        ([BOB | {"age": 3}], [ANN, BOB], 0, 4 / 8),
+    ],
+)
+def test_a_second_score_pairs_the_items_of_lists_wherever_they_stand(
+    project, given, expected, by_position, unordered
+):
+    project.write("cases.jsonl", json.dumps({"input": {"text": ""}, "expected": {"l": expected}}))
+    ran = project.cli(*EVAL, "-m", project.replies(a=[{"l": given}]), "--json")
+    [result] = ran.json["results"]
+    assert (result["field_f1"], result["unordered_f1"]) == pytest.approx((by_position, unordered))

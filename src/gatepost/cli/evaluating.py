@@ -85,8 +85,10 @@ def _tell(record: "RunRecord") -> None:
 
 
 def _print_results(results: list[dict[str, Any]], scorers: list[str]) -> None:
+    shares = {"field_f1": "field F1", "unordered_f1": "unordered F1"} | {s: s for s in scorers}
+
     def row(result: dict[str, Any]) -> list[object]:
-        usage, scores = result["usage"], [result["scores"][name] for name in ("field_f1", *scorers)]
+        usage, scores = result["usage"], [result["scores"][name] for name in shares]
         return [
             *(result[column] for column in ("model", "cases", "valid", "exact")),
             *("-" if score is None else f"{score:.3f}" for score in scores),
@@ -95,5 +97,5 @@ def _print_results(results: list[dict[str, Any]], scorers: list[str]) -> None:
             f"{result['seconds']:.1f}",
         ]
 
-    head = ["model", "cases", "valid", "exact", "field F1", *scorers, "calls", "tokens", "seconds"]
+    head = ["model", "cases", "valid", "exact", *shares.values(), "calls", "tokens", "seconds"]
     print_table([[title.upper() for title in head], *map(row, results)])

@@ -130,7 +130,7 @@ class Evaluation:
                 every.setdefault(name, []).append(value)
         means: dict[str, float | None] = {name: fmean(v) for name, v in every.items() if v}
         # Over all leaves, not the mean of the cases' own.
-        means["field_f1"] = means.get("exact") if leaves.f1 is None else leaves.f1
+        means |= leaves.scores(without_leaves=means.get("exact"))
         costs = [record.usage.usd for record in records if record.usage.usd is not None]
         counts = ("calls", "input_tokens", "output_tokens")
         usage = {count: sum(record.usage[count] for record in records) for count in counts}
@@ -139,6 +139,7 @@ class Evaluation:
             "valid": int(sum(every["valid"])),
             "exact": int(sum(every["exact"])),
             "field_f1": means["field_f1"],
+            "unordered_f1": means["unordered_f1"],
             "scores": means,
             "usage": usage | {"usd": sum(costs) if costs else None},
             "seconds": round(sum(self.journal.find_run(r.run_id).seconds for r in records), 3),

@@ -5,34 +5,42 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Number
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from gatepost._errors import UsageError, did_you_mean
 from gatepost._json import dumps, loads
+from gatepost.evals.pairing import shared_leaves
 from gatepost.runs import differences
 from gatepost.workflows import describe_exception, load_function
 
 Scorers = Mapping[str, Callable[[Any, dict[str, Any]], Any]]
-BUILT_IN = ("valid", "exact", "field_f1")
+_Score = TypeVar("_Score", bound=float | None)
+BUILT_IN = ("valid", "exact", "field_f1", "unordered_f1")
 
 
 @dataclass(frozen=True)
 class Leaves:
     matched: int = 0
+    matched_in_any_order: int = 0
     total: int = 0
     """Those given plus those expected."""
 
     @classmethod
     def compare(cls, output: Any, expected: Any, *, valid: bool) -> "Leaves":
         given, wanted = set(_leaves(output)) if valid else set(), set(_leaves(expected))
-        return cls(len(given & wanted), len(given) + len(wanted))
+        in_any_order = shared_leaves(output, expected) if valid else 0
+        return cls(len(given & wanted), in_any_order, len(given) + len(wanted))
 
     def __add__(self, other: "Leaves") -> "Leaves":
-        return Leaves(self.matched + other.matched, self.total + other.total)
+        return Leaves(
+            self.matched + other.matched,
+            self.matched_in_any_order + other.matched_in_any_order,
+            self.total + other.total,
+        )
 
-    @property
-    def f1(self) -> float | None:
-        return 2 * self.matched / self.total if self.total else None
+    def scores(self, without_leaves: _Score) -> dict[str, float | _Score]:
+        counts = {"field_f1": self.matched, "unordered_f1": self.matched_in_any_order}
+        return {k: 2 * n / self.total if self.total else without_leaves for k, n in counts.items()}
 
 
 def _leaves(value: Any, path: tuple[str | int, ...] = ()) -> Iterator[object]:
@@ -62,7 +70,7 @@ def score(
     if "expected" in case:
         leaves = Leaves.compare(output, case["expected"], valid=valid)
         scores["exact"] = float(valid and not any(differences(output, case["expected"])))
-        scores["field_f1"] = scores["exact"] if leaves.f1 is None else leaves.f1
+        scores |= leaves.scores(without_leaves=scores["exact"])
     for name in scorers:
         scores[name] = _own_score(name, scorers, output, case) if valid else 0.0
     return scores, leaves
