@@ -9,12 +9,15 @@ from importlib.machinery import PathFinder
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from gatepost._digest import digest
 from gatepost._errors import UsageError, did_you_mean
 from gatepost._files import read_text
-from gatepost.workflows.neighbours import bring_forward
+from gatepost.workflows.neighbours import admit
+
+if TYPE_CHECKING:
+    from gatepost.workflows.apart import Package
 
 _modules: dict[str, ModuleType] = {}
 
@@ -40,10 +43,14 @@ def load_function(reference: str, folder: Path, *, arguments: int = 1) -> Callab
 
 
 def _import(name: str, folder: Path) -> ModuleType:
-    bring_forward(folder)
     file = folder / f"{name}.py"
     try:
-        return _import_file(file) if file.is_file() else importlib.import_module(name)
+        if admit(folder):
+            return _import_file(file) if file.is_file() else importlib.import_module(name)
+        from gatepost.workflows.apart import package_of  # Importing it adds a finder.
+
+        package = package_of(folder)
+        return _import_file(file, package) if file.is_file() else package.import_module(name)
     except UsageError:
         raise
     except (Exception, SystemExit) as error:
@@ -53,17 +60,22 @@ def _import(name: str, folder: Path) -> ModuleType:
         raise UsageError(f"importing {name} failed: {describe_exception(error)}") from None
 
 
-def _import_file(file: Path) -> ModuleType:
+def _import_file(file: Path, package: "Package | None" = None) -> ModuleType:
     """Cached by place and content: two workflows may each have a steps.py, and users edit it."""
     source = read_text(file)
-    key = digest(str(file), source)
+    key = digest(str(file), source, package and package.name)
     if key not in _modules:
-        # Its own name lets a process pool import it, unless that name leads to another module.
-        found = PathFinder.find_spec(file.stem)
-        name = file.stem if found and found.origin == str(file) else f"{file.stem}_{key[:12]}"
+        if package:
+            name = f"{importlib.import_module(package.name).__name__}.{file.stem}"
+        else:
+            # Its own name lets a process pool import it, unless that leads to another module.
+            found = PathFinder.find_spec(file.stem)
+            name = file.stem if found and found.origin == str(file) else f"{file.stem}_{key[:12]}"
         spec = spec_from_file_location(name, file)
         assert spec
         module = sys.modules[name] = module_from_spec(spec)
+        if package:
+            vars(module)["__builtins__"] = package.builtins
         try:
             # Not through the loader, whose bytecode cache misses an edit within the same second.
             exec(compile(source, file, "exec"), vars(module))

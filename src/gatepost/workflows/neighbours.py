@@ -1,45 +1,52 @@
 """Letting a workflow's modules import the ones beside them, though two folders share a name."""
 
+import os
 import sys
-from importlib.machinery import PathFinder
+from collections.abc import Sequence
+from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from types import ModuleType
 
-_set_aside: dict[str, dict[str, ModuleType]] = {}
-"""For each folder that was added to the path: its modules whose names another folder has now."""
+_owners: dict[str, str] = {}
+"""For each name, the folder whose module an ordinary import finds."""
+_added: set[str] = set()
+"""The folders that were put on the path here, and not by the program."""
+_apart: set[str] = set()
 
 
-def bring_forward(folder: Path) -> None:
-    """Put it before other workflows' folders, and after all else, so that it shadows nothing."""
+def admit(folder: Path) -> bool:
+    """Put it last on the path, where it shadows nothing. False if one of its names is taken."""
     here = str(folder)
     if here not in sys.path:
-        _set_aside.setdefault(here, {})
-    elif here not in _set_aside:
-        return  # The program put it there itself.
-    others = [entry for entry in sys.path if entry in _set_aside and entry != here]
-    if others:
-        _take_names(here)
-    sys.path[:] = [*(entry for entry in sys.path if entry not in _set_aside), here, *others]
+        sys.path.append(here)
+        _added.add(here)
+    names = {name.removesuffix(".py") for name in os.listdir(here)}  # noqa: PTH208 (faster)
+    for name in filter(str.isidentifier, names):
+        if here not in _added:
+            _owners[name] = here
+        elif _owners.setdefault(name, here) != here and (
+            here in _apart or has_module(folder, name)
+        ):
+            _apart.add(here)
+    if _apart and _OwnerFinder not in sys.meta_path:
+        sys.meta_path.insert(sys.meta_path.index(PathFinder), _OwnerFinder)
+    return here not in _apart
 
 
-def _take_names(here: str) -> None:
-    loaded = dict(sys.modules)
-    homes = {name: _home(module) for name, module in loaded.items() if "." not in name}
-    rivals = {
-        name: home
-        for name, home in homes.items()
-        if home != here and home in _set_aside and PathFinder.find_spec(name, [here])
-    }
-    for name in loaded:
-        if home := rivals.get(name.partition(".")[0]):
-            _set_aside[home][name] = sys.modules.pop(name)
-    sys.modules.update(_set_aside[here])
-    _set_aside[here].clear()
+def has_module(folder: Path, name: str) -> bool:
+    """Python would import any folder at all, even one of prompts."""
+    spec = PathFinder.find_spec(name, [str(folder)])
+    return bool(spec and (spec.origin or any((folder / name).rglob("*.py"))))
 
 
-def _home(module: ModuleType) -> str:
-    """The entry of the path that a top-level module came from."""
-    if not (spec := getattr(module, "__spec__", None)):
-        return ""
-    place = next(iter(spec.submodule_search_locations or ()), spec.origin)
-    return str(Path(place).parent) if place else ""
+class _OwnerFinder:
+    """Keeps a name with its owner when another folder's code moves itself up the path."""
+
+    @staticmethod
+    def find_spec(
+        name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        if name not in _owners:
+            return None
+        entries = [entry for entry in sys.path if entry not in _apart or entry == _owners[name]]
+        return PathFinder.find_spec(name, entries)
