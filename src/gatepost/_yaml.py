@@ -1,5 +1,6 @@
 """YAML 1.2 as JSON-like data, with the line of every value."""
 
+import re
 from dataclasses import dataclass, field
 from decimal import Decimal, InvalidOperation
 from pathlib import Path
@@ -12,10 +13,12 @@ from ruamel.yaml.reader import ReaderError
 
 from gatepost._errors import UsageError
 from gatepost._files import read_text
+from gatepost._json import dumps
 from gatepost._limits import DEPTH, WORKFLOW_BYTES, Limit
 
 Keys = tuple[str | int, ...]
 _TAG = "tag:yaml.org,2002:"
+_COMMENT = re.compile(r":?([ \t]+#.*)")
 _TEMPLATE_REMEDY = 'a value that starts with {{ must be in quotes: "{{ ... }}"'
 
 
@@ -28,6 +31,10 @@ class YamlFile:
     lines: dict[Keys, int] = field(default_factory=dict)
     blocks: set[Keys] = field(default_factory=set)
     """Places of `|` and `>` scalars, whose text starts on the line after their key."""
+    comments: dict[Keys, tuple[str, str]] = field(default_factory=dict)
+    """Each unquoted text or blank that a comment ends, and the comment with its leading space."""
+    respelt: dict[Keys, tuple[str, str]] = field(default_factory=dict)
+    """Each number or boolean that prints otherwise than it was written: as written, as printed."""
 
     def line(self, keys: Keys) -> int:
         """The line of the value at `keys`, or else of the nearest value that would hold it."""
@@ -50,7 +57,7 @@ def read_yaml(path: Path, limit: Limit = WORKFLOW_BYTES) -> YamlFile:
         raise UsageError(message, file=path, line=line) from None
     except RecursionError:
         raise UsageError(DEPTH.refusal("the file"), file=path) from None
-    builder = _Builder(YamlFile(path), parser, limit)
+    builder = _Builder(YamlFile(path), text, parser, limit)
     if root is not None:
         builder.measure(root)
         builder.file.data = builder.build(root, ())
@@ -74,8 +81,9 @@ def _syntax_error(error: MarkedYAMLError, path: Path, text: str) -> UsageError:
 
 
 class _Builder:
-    def __init__(self, file: YamlFile, parser: YAML, limit: Limit) -> None:
+    def __init__(self, file: YamlFile, text: str, parser: YAML, limit: Limit) -> None:
         self.file = file
+        self._text = text
         self._parser = parser
         self._limit = limit
         self._max_bytes = limit.value
@@ -103,7 +111,12 @@ class _Builder:
         if isinstance(node, ScalarNode):
             if node.style in ("|", ">"):
                 self.file.blocks.add(keys)
-            return self._scalar(node)
+            value = self._scalar(node)
+            if isinstance(value, int | Decimal):
+                self._note_spelling(keys, node.value, value)
+            elif node.value and not node.style:
+                self._note_comment(keys, node.value, after=node)
+            return value
         if len(keys) >= self._max_depth:
             raise self._error(node, DEPTH.refusal("the file"))
         if isinstance(node, MappingNode):
@@ -126,7 +139,18 @@ class _Builder:
             else:
                 self.file.lines[*keys, key.value] = key.start_mark.line + 1
                 own[key.value] = self.build(value, (*keys, key.value))
+                if value.value == "" and not value.style:
+                    self._note_comment((*keys, key.value), "", after=key)
         return merged | own
+
+    def _note_comment(self, keys: Keys, kept: str, after: Node) -> None:
+        if comment := _COMMENT.match(self._text, after.end_mark.index):
+            self.file.comments[keys] = kept, comment[1]
+
+    def _note_spelling(self, keys: Keys, written: str, value: int | Decimal) -> None:
+        printed = dumps(value) if isinstance(value, bool) else str(Decimal(value))
+        if printed != written:
+            self.file.respelt[keys] = written, printed
 
     def _scalar(self, node: ScalarNode) -> Any:
         kind = str(node.tag).removeprefix(_TAG)

@@ -1,6 +1,9 @@
 """The static check finds real faults, and raises no false alarm."""
 
+import cProfile
 import json
+import pstats
+import sys
 from pathlib import Path
 
 import pytest
@@ -149,6 +152,28 @@ def test_an_unguarded_read_is_a_warning(findings, step, message):
 @pytest.mark.parametrize(
     "step",
     [
+        {"when": "words", "value": 1},
+        {"when": "plan.done and not (any or words | trim)", "value": 1},
+        {"when": "plan.state", "value": 1},
+        {"when": "any.dry | default('false')", "value": 1},
+        {"script": "x", "until": "output"},
+        {"script": "x", "checks": [{"assert": "output"}]},
+        "{% if plan.done %}a{% elif words %}b{% endif %}",
+        "{% for t in plan.tasks if t.name %}{{ t.size }}{% endfor %}",
+        "{{ 1 if words else 2 }}",
+        "{{ not words }}",
+    ],
+    ids=str,
+)
+def test_text_as_a_condition_is_a_warning(findings, step):
+    [(severity, found)] = findings(step)
+    assert severity == "warning"
+    assert 'is text, and any text but "" is true' in found
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
         "{{ plan.note | default('') }} {{ plan.note or 'none' }} {{ plan.note if plan.note }}",
         "{% if plan.note is defined and plan.note | length > 3 %}{{ plan.note }}{% endif %}",
         "{% if not plan.note %}none{% elif plan.done %}{{ plan.note }}{% endif %}",
@@ -174,6 +199,8 @@ def test_an_unguarded_read_is_a_warning(findings, step, message):
         "{{ maybe.n == 2 or plan.state | upper == 'OPEN' or 'pen' in plan.state }}",
         "{{ bill.state | default('none') == 'none' }}",
         "{{ bill.line | length }} {{ bill.total * 2 }}",
+        "{% if plan.title %}# {{ plan.title }}{% endif %} {{ words if words else 'none' }}",
+        {"when": "plan.note | default('') | trim and words != '' and plan.done", "value": 1},
         {"when": "plan.note and maybe", "value": "{{ plan.note }} {{ maybe.n }}"},
         {"join": False, "value": "{{ maybe.n }} {{ risky }}"},
         {"for_each": "gaps", "value": "{{ item.name }}"},
@@ -255,3 +282,32 @@ def test_the_published_editor_schema_is_current_and_fits_real_files(project):
         assert contract.check_value(YAML(typ="safe").load(file)).violations == []
     for step in ({"id": "a"}, {"id": "a", "prompt": "b"}, {"id": "a", "value": 1, "shema": "b"}):
         assert not contract.check_value({"workflow": "w", "steps": [step]}).ok
+
+
+def lines_run(function, argument):
+    events, before = [], sys.gettrace()
+
+    def trace(frame, event, value):
+        events.append(event)
+        return trace
+
+    sys.settrace(trace)
+    try:
+        function(argument)
+    finally:
+        sys.settrace(before)
+    return len(events)
+
+
+@pytest.mark.parametrize(
+    "keys", ['value: "{{ s%d or [1] }}"', f"for_each: 'inputs.x%d', {SAY}"], ids=["or", "each"]
+)
+def test_loading_and_checking_a_chain_take_as_much_work_for_each_step(project, keys):
+    def work(length):
+        steps = [f"  - {{id: s{n + 1}, predecessor: s{n}, {keys % n}}}" for n in range(length)]
+        path = project.workflow("\n".join(["steps:", "  - {id: s0, value: 1}", *steps]))
+        profile = cProfile.Profile()
+        workflow = profile.runcall(load_unchecked, path)
+        return pstats.Stats(profile).total_calls, lines_run(check_workflow, workflow)
+
+    assert all(long < 2.1 * short for short, long in zip(work(40), work(80), strict=True))

@@ -41,6 +41,17 @@ def evaluate(project, template):
         ("{{ inputs.absent | default('none given') }}", "none given"),
         ("{{ inputs.keys is defined }}", False),
         ("a{{ 'b' if inputs.absent }}", "a"),
+        ("{{ inputs.nothing | trim }} {{ inputs.items[0].ok | center(4) }}", "null true"),
+        ("{{ inputs.items[0] | lower | indent }}", '{"n": 1, "ok": true}'),
+        ("{{ [none, [true]] | map('truncate', 20) | join(none) }}", "nullnull[true]"),
+        ("{{ 'a-b' | replace('-', none) }} {{ false | replace('f', 'F') }}", "anullb False"),
+        ("{{ '%s %s %.1f' | format(none, ['a'], 0.25 * 2) }}", 'null ["a"] 0.5'),
+        ("{{ '%s' % none }} {{ '%s %d' % (true, true) }}", "null true 1"),
+        ("{{ '%(ok)s' % inputs.items[0] }} {{ '%s' % {'a': none} }}", 'true {"a": null}'),
+        ("{{ '{} {a.ok} {a[n]:02}'.format(none, a=inputs.items[0]) }}", "null true 01"),
+        ("{{ inputs.items[0] | urlencode }} {{ none | urlencode }}", "n=1&ok=true null"),
+        ("{{ {'a': true, 'b': none} | xmlattr }} {{ [none] | pprint }}", ' a="true" [null]'),
+        ("{{ '<b>' | e | e }} {{ none | e }} {{ 'a b' | wordwrap(1) }}", "&lt;b&gt; null a\nb"),
     ],
 )
 def test_a_template_gives(project, template, expected):
@@ -53,6 +64,7 @@ def test_a_template_gives(project, template, expected):
     [
         ("say {{ inputs.prise }}", '"prise" is undefined; did you mean "price"?'),
         ("{{ inputs.absent }}", '"absent" is undefined'),
+        ("{{ inputs.absent | trim }}", '"absent" is undefined'),
         ("{{ [inputs.absent] }}", '"absent" is undefined'),
         ("x {{ inputs.items | map(attribute='m') }}", '"m" is undefined'),
         ("{% for x in inputs.absent %}{% endfor %}", '"absent" is undefined'),

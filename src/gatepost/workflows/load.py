@@ -1,6 +1,7 @@
 """A workflow file becomes one frozen `Workflow`."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from decimal import Decimal
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from gatepost.workflows.check import check_workflow
 from gatepost.workflows.graph import check_graph
 from gatepost.workflows.keys import read_keys
 from gatepost.workflows.laisi import load_laisi
-from gatepost.workflows.model import Budget, Step, Workflow
+from gatepost.workflows.model import Budget, LoadWarning, Step, Workflow
 from gatepost.workflows.ripline import load_pipeline
 from gatepost.workflows.source import Source
 from gatepost.workflows.steps import StepCompiler
@@ -21,12 +22,14 @@ _OTHER_FORMATS: list[Callable[[Path], Workflow | None]] = [load_pipeline, load_l
 def load_workflow(path: Path) -> Workflow:
     """A workflow that has passed the static check. Raises `UsageError`."""
     workflow = load_unchecked(path)
-    errors = [f for f in check_workflow(workflow).findings if f.severity == "error"]
+    findings = check_workflow(workflow).findings
+    errors = [f for f in findings if f.severity == "error"]
     if errors:
         raise all_of(
             [WorkflowError(e.message, file=e.place.file, line=e.place.line) for e in errors]
         )
-    return workflow
+    surprises = (LoadWarning(f.place, f.message) for f in findings if f.is_surprise)
+    return replace(workflow, warnings=tuple(surprises))
 
 
 def load_unchecked(path: Path) -> Workflow:
@@ -84,6 +87,7 @@ class _Loader:
                     seconds=budget.seconds,
                 ),
                 concurrency=keys.concurrency,
+                warnings=tuple(source.warnings),
             )
         source.raise_faults()
         return workflow

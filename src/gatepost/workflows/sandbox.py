@@ -5,9 +5,16 @@ from collections.abc import Callable, Iterable, Iterator
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_UP, Decimal, InvalidOperation
 from typing import Any
 
-from jinja2 import StrictUndefined, Undefined, nodes, pass_environment
+from jinja2 import (
+    StrictUndefined,
+    Undefined,
+    nodes,
+    pass_context,
+    pass_environment,
+    pass_eval_context,
+)
 from jinja2.environment import Environment
-from jinja2.filters import make_attrgetter
+from jinja2.filters import do_format, do_urlencode, do_xmlattr, make_attrgetter
 from jinja2.runtime import Context
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from jinja2.visitor import NodeTransformer
@@ -21,6 +28,12 @@ _LAZY_FILTERS = (
     *("batch", "items", "map", "reject", "rejectattr"),
     *("reverse", "select", "selectattr", "slice", "unique"),
 )
+_TEXT_FILTERS = (
+    *("capitalize", "center", "e", "escape", "forceescape", "indent", "lower", "safe"),
+    *("striptags", "title", "trim", "truncate", "upper", "urlize", "wordcount", "wordwrap"),
+)
+WATCH = "the watch"
+"""The key, among a template's globals, of what the filter `watched` shows its value to."""
 MAP_METHODS = ("items", "keys", "values", "get")
 NO_METHODS = "; a map has no methods here, but there are `| items`, `| list` and `| default`"
 _ROUNDINGS = {"common": ROUND_HALF_UP, "ceil": ROUND_CEILING, "floor": ROUND_FLOOR}
@@ -79,6 +92,36 @@ def as_text(value: Any) -> str:
     return str(value) if isinstance(value, Undefined) else dumps(as_data(value))
 
 
+class _Printed:
+    """Null, a boolean or data in a format, which would otherwise spell it as Python does."""
+
+    def __init__(self, value: Any) -> None:
+        self._value = value
+
+    def __repr__(self) -> str:
+        return as_text(self._value)
+
+    def __format__(self, spec: str) -> str:
+        return format(self._value if spec[-1:] in tuple("dfg%") else repr(self), spec)
+
+    def __index__(self) -> int:
+        return int(self._value)
+
+    def __getitem__(self, key: Any) -> Any:
+        return _printed(self._value[key])
+
+
+def _printed(value: Any) -> Any:
+    is_data = value is None or isinstance(value, bool | dict | list | tuple)
+    return _Printed(value) if is_data else value
+
+
+def _formatting(format_: Callable[..., str]) -> Callable[..., str]:
+    return lambda *args, **kwargs: format_(
+        *map(_printed, args), **{key: _printed(value) for key, value in kwargs.items()}
+    )
+
+
 class _Sandbox(ImmutableSandboxedEnvironment):
     intercepted_binops = frozenset(["+", "-", "*", "/", "//", "%", "**"])
 
@@ -97,10 +140,16 @@ class _Sandbox(ImmutableSandboxedEnvironment):
         except (LookupError, TypeError):
             return self.undefined(obj=obj, name=argument)
 
+    def wrap_str_format(self, value: Any) -> Callable[..., str] | None:
+        format_ = super().wrap_str_format(value)
+        return format_ and _formatting(format_)
+
     def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
         for operand in (left, right):
             if isinstance(operand, Absent):
                 return operand
+        if operator == "%" and isinstance(left, str):
+            right = tuple(map(_printed, right)) if isinstance(right, tuple) else _printed(right)
         if operator == "/" and isinstance(left, int):
             left = Decimal(left)
         return self.binop_table[operator](_exact(left), _exact(right))
@@ -152,7 +201,39 @@ def _to_json(value: Any, indent: int | None = None) -> str:
 def _join(
     environment: Environment, value: Iterable[Any], d: str = "", attribute: str | None = None
 ) -> str:
-    return d.join(map(as_text, map(make_attrgetter(environment, attribute), value)))
+    return as_text(d).join(map(as_text, map(make_attrgetter(environment, attribute), value)))
+
+
+def _on_text(filter_: Callable[..., Any]) -> Callable[..., Any]:
+    at = int(hasattr(filter_, "jinja_pass_arg"))
+
+    @functools.wraps(filter_)
+    def on_text(*args: Any, **kwargs: Any) -> Any:
+        return filter_(*args[:at], as_text(args[at]), *args[at + 1 :], **kwargs)
+
+    return on_text
+
+
+def _replace(value: Any, old: Any, new: Any, count: int | None = None) -> str:
+    return as_text(value).replace(as_text(old), as_text(new), -1 if count is None else count)
+
+
+def _urlencode(value: Any) -> str:
+    if isinstance(value, dict | list | tuple):
+        pairs = value.items() if isinstance(value, dict) else value
+        return do_urlencode([(as_text(key), as_text(item)) for key, item in pairs])
+    return do_urlencode(as_text(value))
+
+
+@pass_eval_context
+def _xmlattr(context: nodes.EvalContext, d: dict[str, Any], autospace: bool = True) -> str:
+    given = {key: v for key, v in d.items() if not (v is None or isinstance(v, Undefined))}
+    return do_xmlattr(context, {key: as_text(v) for key, v in given.items()}, autospace)
+
+
+@pass_context
+def _watched(context: Context, value: Any, line: int) -> Any:
+    return context[WATCH](value, line)
 
 
 def _listed(lazy: Callable[..., Any]) -> Callable[..., Any]:
@@ -182,6 +263,9 @@ def _environment() -> _Sandbox:
     )
     filters = sandbox.filters
     filters.update({name: _listed(filters[name]) for name in _LAZY_FILTERS})
+    filters.update({name: _on_text(filters[name]) for name in _TEXT_FILTERS})
+    filters.update(format=_formatting(do_format), replace=_replace, pprint=_to_json)
+    filters.update(urlencode=_urlencode, xmlattr=_xmlattr, watched=_watched)
     filters.update(float=_decimal, round=_round, length=_length, count=_length)
     filters.update(string=as_text, tojson=_to_json, join=_join)
     sandbox.tests["float"] = lambda value: isinstance(value, float | Decimal)

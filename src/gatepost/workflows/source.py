@@ -9,10 +9,17 @@ from typing import Any
 from gatepost._errors import UsageError, WorkflowError, all_of
 from gatepost._files import read_text
 from gatepost._yaml import Keys, read_yaml
-from gatepost.contracts import Contract, load_inline
+from gatepost.contracts import Contract, load_inline, warnings_of
 from gatepost.models import ModelSpec, parse_model
-from gatepost.workflows.model import Place
-from gatepost.workflows.templates import JinjaExpression, JinjaTemplate, TemplatedValue
+from gatepost.workflows.model import LoadWarning, Place
+from gatepost.workflows.slips import slips
+from gatepost.workflows.templates import (
+    JinjaCondition,
+    JinjaExpression,
+    JinjaTemplate,
+    TemplatedValue,
+    is_one_expression,
+)
 
 
 class Source:
@@ -25,6 +32,9 @@ class Source:
         self.data = self._yaml.data
         self._faults: list[UsageError] = []
         self._contracts: dict[tuple[str, str | None], Contract] = {}
+        self.warnings: list[LoadWarning] = []
+        for keys, message in slips(self._yaml):
+            self.warn(keys, message)
 
     def place(self, keys: Keys) -> Place:
         return Place(self.path, self._yaml.line(keys))
@@ -34,6 +44,9 @@ class Source:
 
     def report(self, keys: Keys, message: str) -> None:
         self._faults.append(self.fault(keys, message))
+
+    def warn(self, keys: Keys, message: str) -> None:
+        self.warnings.append(LoadWarning(self.place(keys), message))
 
     @contextmanager
     def reporting(self) -> Iterator[None]:
@@ -58,10 +71,15 @@ class Source:
             raise self.fault(keys, str(error)) from None
 
     def template(self, keys: Keys, text: str) -> JinjaTemplate:
-        place = self.place(keys)
-        if keys in self._yaml.blocks:
-            return JinjaTemplate(text, Place(place.file, place.line + 1), spans_lines=True)
-        return JinjaTemplate(text, place)
+        return self._template(text, self._text_place(keys), spans_lines=keys in self._yaml.blocks)
+
+    def _text_place(self, keys: Keys) -> Place:
+        return Place(self.path, self._yaml.line(keys) + (keys in self._yaml.blocks))
+
+    def _template(self, text: str, place: Place, *, spans_lines: bool) -> JinjaTemplate:
+        template = JinjaTemplate(text, place, spans_lines=spans_lines)
+        self.warnings += template.false_comments()
+        return template
 
     def prompt(self, keys: Keys, text: str) -> JinjaTemplate:
         """A file; inline text if it holds white space and names no file."""
@@ -70,15 +88,22 @@ class Source:
         if any(map(str.isspace, text)) and not os.path.isfile(path):  # noqa: PTH113
             return self.template(keys, text)
         with self.placing(keys):
-            return JinjaTemplate(read_text(path), Place(path, 1), spans_lines=True)
+            return self._template(read_text(path), Place(path, 1), spans_lines=True)
 
     def expression(self, keys: Keys, text: str | None) -> JinjaExpression | None:
         return None if text is None else JinjaExpression(text, self.place(keys))
 
+    def condition(self, keys: Keys, text: str | None) -> JinjaCondition | None:
+        return None if text is None else JinjaCondition(text, self.place(keys))
+
     def value(self, keys: Keys, data: Any) -> TemplatedValue:
-        return TemplatedValue(
-            data, self.place(keys), lambda inner, text: self.template((*keys, *inner), text)
-        )
+        def compiled(inner: Keys, text: str) -> JinjaTemplate | JinjaExpression:
+            at = (*keys, *inner)
+            if is_one_expression(text):
+                return JinjaExpression(text, self._text_place(at))
+            return self.template(at, text)
+
+        return TemplatedValue(data, self.place(keys), compiled)
 
     def contract(
         self, keys: Keys, schema: str | dict[str, Any] | None, root: str | None = None
@@ -91,10 +116,19 @@ class Source:
             if schema == "text":
                 return Contract.load({"type": "string"})
             if isinstance(schema, dict):
-                return load_inline(schema, self.folder)
+                return self._examined(keys, load_inline(schema, self.folder))
             if (schema, root) not in self._contracts:
-                self._contracts[schema, root] = Contract.load(self.path.parent / schema, root)
+                contract = Contract.load(self.path.parent / schema, root)
+                self._contracts[schema, root] = self._examined(keys, contract)
             return self._contracts[schema, root]
+
+    def _examined(self, keys: Keys, contract: Contract) -> Contract:
+        for slip in warnings_of(contract):
+            if slip.file and slip.line:
+                self.warnings.append(LoadWarning(Place(Path(slip.file), slip.line), slip.message))
+            else:
+                self.warn(keys, str(slip))
+        return contract
 
     def models(self, keys: Keys, chain: list[Any] | None) -> tuple[ModelSpec, ...]:
         with self.placing(keys):

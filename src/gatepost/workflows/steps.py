@@ -93,10 +93,10 @@ class StepCompiler:
             after=predecessors,
             sees=predecessors,
             join=keys.join,
-            when=source.expression(self._at("when"), keys.when),
+            when=source.condition(self._at("when"), keys.when),
             for_each=for_each,
             walks=frozenset(other for other in predecessors if name_of(other) in walked),
-            until=source.expression(self._at("until"), keys.until),
+            until=source.condition(self._at("until"), keys.until),
             max_iterations=keys.max_iterations,
             input=sight,
             contract=contract,
@@ -137,7 +137,11 @@ class StepCompiler:
             reasons["attempts"] = "on a `uses` step; set it on the steps inside"
         if kind == "human":
             reasons["queue"] = "on a `human` step, which no worker performs"
-        if kind not in ("script", "prompt") and not any(c.script for c in self._keys.checks):
+        runs_scripts = any(check.script for check in self._keys.checks)
+        if kind == "human" and self._keys.timeout and not runs_scripts:
+            message = "`timeout` does nothing on a `human` step: waiting for a person is not timed"
+            self._source.warn(self._at("timeout"), message)
+        if kind not in ("script", "prompt") and not runs_scripts:
             reasons |= dict.fromkeys(["env", "cwd"], f"on a `{kind}` step, which runs no script")
         for key in reasons.keys() & self._written.keys():
             self._source.report(self._at(key), f"`{key}` would do nothing {reasons[key]}")
@@ -243,7 +247,7 @@ class StepCompiler:
     def _check(self, index: int, keys: CheckKeys) -> Check:
         source, place = self._source, self._at("checks", index)
         given = set(keys.model_dump(by_alias=True, exclude_none=True))
-        condition = source.expression((*place, "assert"), keys.assert_)
+        condition = source.condition((*place, "assert"), keys.assert_)
         if condition and given <= {"assert", "message"}:
             message = source.template((*place, "message"), keys.message) if keys.message else None
             return AssertCheck(condition, message)

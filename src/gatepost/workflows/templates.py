@@ -1,6 +1,7 @@
 """Templates, expressions and templated YAML values, compiled once."""
 
-import copy
+import logging
+import re
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -9,13 +10,19 @@ from typing import Any
 from jinja2 import TemplateError, TemplateSyntaxError, meta, nodes
 from jinja2.environment import Template, TemplateExpression
 from jinja2.parser import Parser
+from jinja2.visitor import NodeTransformer
 
 from gatepost._errors import WorkflowError
 from gatepost._yaml import Keys
-from gatepost.workflows.model import EvaluationError, Names, Place
-from gatepost.workflows.sandbox import SANDBOX, ExactTree, as_data
+from gatepost.workflows.model import EvaluationError, LoadWarning, Names, Place
+from gatepost.workflows.sandbox import SANDBOX, WATCH, ExactTree, as_data
+from gatepost.workflows.truth import TEXT_IS_TRUE, operands, reads_as_false
 
 _NEEDS_LOADER = (nodes.Include, nodes.Import, nodes.FromImport, nodes.Extends)
+_NO_COMMENT = re.compile(r"[^{]*\}|.*\{#", re.DOTALL)
+"""Text that closes with a plain brace, as `${#list}` does, or that runs into a real comment."""
+_RAW = "to show it, put it between {% raw %} and {% endraw %}"
+_log = logging.getLogger("gatepost")
 
 
 class _Compiled:
@@ -29,17 +36,21 @@ class _Compiled:
         self.source = source
         self.place = place
         self._spans_lines = spans_lines
+        self._warned: set[int] = set()
         try:
             self.tree = self._parse()
             for node in self.tree.find_all(_NEEDS_LOADER):
                 raise TemplateSyntaxError("a template cannot load another file", node.lineno)
-            self.reads = frozenset(meta.find_undeclared_variables(self._exact_tree()))
-            self._template: Template = SANDBOX.from_string(self._exact_tree())
+            exact = self._exact_tree()
+            self.reads = frozenset(meta.find_undeclared_variables(exact))
+            self._template: Template = SANDBOX.from_string(exact)
             # Jinja copies these for each use, and its own chained map is slow to copy.
-            self._template.globals = SANDBOX.globals
+            self._template.globals = SANDBOX.globals | {WATCH: self._watch}
         except TemplateSyntaxError as error:
             at = self.place_of(error.lineno)
             message = f"broken template: {error.message}"
+            if "end of comment" in message:
+                message += f"; {{# opens a comment; {_RAW}"
             raise WorkflowError(message, file=at.file, line=at.line) from None
         except (RecursionError, SyntaxError):
             message = "this template is nested too deeply"
@@ -53,9 +64,23 @@ class _Compiled:
         return SANDBOX.parse(self.source)
 
     def _exact_tree(self) -> nodes.Template:
-        tree = ExactTree().visit(copy.deepcopy(self.tree, {id(SANDBOX): SANDBOX}))
+        tree = self._parse()
+        watched = {id(part) for test in self._tests(tree) for part in operands(test)}
+        tree = ExactTree().visit(_Watching(watched).visit(tree) if watched else tree)
         tree.set_environment(SANDBOX)
         return tree  # type: ignore[no-any-return]
+
+    def _tests(self, tree: nodes.Template) -> list[nodes.Node]:
+        deciding = tree.find_all((nodes.If, nodes.For, nodes.CondExpr))
+        tests = [node.test for node in deciding if node.test]  # type: ignore[attr-defined]
+        return [*tests, *tree.find_all(nodes.Not)]
+
+    def _watch(self, value: Any, line: int) -> Any:
+        """For text that the static check cannot foresee, as `-i dry=false` without a schema."""
+        if reads_as_false(value) and line not in self._warned:
+            self._warned.add(line)
+            _log.warning('warning: %s: "%s" %s', self.place_of(line), value.strip(), TEXT_IS_TRUE)
+        return value
 
     @contextmanager
     def _placing_errors(self) -> Iterator[None]:
@@ -68,6 +93,19 @@ class _Compiled:
             raise EvaluationError(f"{self.place_of(lines[-1] if lines else 1)}: {cause}") from None
 
 
+class _Watching(NodeTransformer):
+    def __init__(self, watched: set[int]) -> None:
+        self._watched = watched
+
+    def visit(self, node: nodes.Node, *args: Any, **kwargs: Any) -> nodes.Node:
+        self.generic_visit(node)
+        if id(node) not in self._watched or isinstance(node, nodes.Compare | nodes.Test):
+            return node
+        line = node.lineno
+        call = nodes.Filter(node, "watched", [nodes.Const(line)], [], None, None)
+        return call.set_lineno(line)
+
+
 def _describe(error: Exception) -> str:
     return "division by zero" if isinstance(error, ZeroDivisionError) else str(error)
 
@@ -78,6 +116,14 @@ class JinjaTemplate(_Compiled):
             return self._template.render(names)
 
     evaluate = render
+
+    def false_comments(self) -> Iterator[LoadWarning]:
+        """Each `{#` that seems meant as text, and hides what follows it."""
+        for line, kind, text in SANDBOX.lex(self.source) if "{#" in self.source else ():
+            if kind == "comment" and _NO_COMMENT.match(text):
+                opening = "{#" + text.partition("\n")[0][:30]
+                message = f'"{opening}" opens a comment, which hides all up to the next #}}; {_RAW}'
+                yield LoadWarning(self.place_of(line), message)
 
 
 class JinjaExpression(_Compiled):
@@ -110,6 +156,18 @@ class JinjaExpression(_Compiled):
         return TemplateExpression(self._template, undefined_to_none=False)(names)
 
 
+class JinjaCondition(JinjaExpression):
+    def _tests(self, tree: nodes.Template) -> list[nodes.Node]:
+        return [next(tree.find_all(nodes.Assign)).node, *super()._tests(tree)]
+
+
+def is_one_expression(text: str) -> bool:
+    try:
+        return _sole_expression(text.removesuffix("\n")) is not None
+    except (TemplateSyntaxError, RecursionError):
+        return False  # Compiling it as a template tells where it is broken.
+
+
 def _sole_expression(text: str) -> nodes.Expr | None:
     match SANDBOX.parse(text).body:
         case [nodes.Output(nodes=[node])] if not isinstance(node, nodes.TemplateData):
@@ -117,28 +175,25 @@ def _sole_expression(text: str) -> nodes.Expr | None:
     return None
 
 
+_CompileAt = Callable[[Keys, str], JinjaTemplate | JinjaExpression]
+
+
 class TemplatedValue:
     """YAML whose strings are templates. A string that is one `{{ }}` keeps its type."""
 
-    def __init__(
-        self, data: Any, place: Place, template_at: Callable[[Keys, str], JinjaTemplate]
-    ) -> None:
+    def __init__(self, data: Any, place: Place, compile_at: _CompileAt) -> None:
         self.place = place
         self.parts: list[JinjaTemplate | JinjaExpression] = []
-        self.tree = self._compile(data, (), template_at)
+        self.tree = self._compile(data, (), compile_at)
 
-    def _compile(
-        self, data: Any, keys: Keys, template_at: Callable[[Keys, str], JinjaTemplate]
-    ) -> Any:
+    def _compile(self, data: Any, keys: Keys, compile_at: _CompileAt) -> Any:
         if isinstance(data, dict):
-            return {k: self._compile(v, (*keys, k), template_at) for k, v in data.items()}
+            return {k: self._compile(v, (*keys, k), compile_at) for k, v in data.items()}
         if isinstance(data, list):
-            return [self._compile(v, (*keys, i), template_at) for i, v in enumerate(data)]
+            return [self._compile(v, (*keys, i), compile_at) for i, v in enumerate(data)]
         if not isinstance(data, str) or "{" not in data:
             return data
-        template = template_at(keys, data)
-        typed = _sole_expression(data.removesuffix("\n")) is not None
-        self.parts.append(JinjaExpression(data, template.place) if typed else template)
+        self.parts.append(compile_at(keys, data))
         return self.parts[-1]
 
     def evaluate(self, names: Names) -> Any:

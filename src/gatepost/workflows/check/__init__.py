@@ -20,6 +20,8 @@ def check_workflow(workflow: Workflow) -> Report:
     checker = Checker()
     calls = checker.workflow(workflow).calls
     for each in {workflow, *(around[-1] for around, _ in workflow.every_step())}:
-        checker.findings += [Finding("warning", w.place, w.message) for w in each.warnings]
+        checker.findings += [
+            Finding("warning", w.place, w.message, is_surprise=True) for w in each.warnings
+        ]
     findings = sorted(dict.fromkeys(checker.findings), key=lambda f: (f.place.file, f.place.line))
     return Report(findings, calls)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 
@@ -22,8 +23,12 @@ class Calls:
             return self.budget
         return self.terms[()] if self.budget is None else min(self.terms[()], self.budget)
 
-    def __add__(self, other: Calls) -> Calls:
-        return Calls(self.terms + other.terms)
+    @classmethod
+    def total(cls, parts: Iterable[Calls], budget: int | None) -> Calls:
+        terms: Counter[tuple[str, ...]] = Counter()
+        for part in parts:
+            terms.update(part.terms)
+        return cls(+terms, budget)
 
     def times(self, count: int | None, step_id: str = "") -> Calls:
         """`count` is None for a fan-out of unknown length."""

@@ -42,6 +42,8 @@ from gatepost.workflows.model import (
 )
 from gatepost.workflows.templates import JinjaExpression, TemplatedValue
 
+_MOST_FORMS = 32
+"""Along a chain of `value` steps, each may add a form. Past this many, the type is given up."""
 _ERRORS = list_of(map_of({"index": either([NUMBER, NULL]), "item": UNKNOWN, "message": TEXT}))
 
 
@@ -86,8 +88,8 @@ class _Walk:
             output = self._view(workflow.steps, certain=()).value(workflow.output)
         if workflow.output_contract:
             output = of_contract(workflow.output_contract)
-        calls = sum((step.calls for step in self._steps.values()), Calls())
-        return Summary(output, Calls(calls.terms, workflow.budget.calls))
+        calls = (step.calls for step in self._steps.values())
+        return Summary(output, Calls.total(calls, workflow.budget.calls))
 
     def _view(self, seen: Iterable[str], certain: Iterable[str]) -> View:
         contract = self._workflow.input
@@ -111,7 +113,7 @@ class _Walk:
             view = view.seeing(previous=either([declared or self._plain_type(step), NULL]))
         view = view.condition(step.when)
         given, calls = self._action(step, view)
-        type_ = declared or given
+        type_ = declared or (given if len(given) <= _MOST_FORMS else UNKNOWN)
         self._after_the_result(step, view.seeing(output=type_), type_)
         calls = calls.times((step.max_iterations if step.until else 1) * (1 + step.restarts))
 

@@ -8,11 +8,12 @@ from functools import partial
 
 from jinja2 import nodes
 
+from gatepost.workflows.check.conditions import check_condition
 from gatepost.workflows.check.filters import filtered
 from gatepost.workflows.check.guards import Facts, facts_if, path_of, spelled
 from gatepost.workflows.check.reading import (
     Complain,
-    Severity,
+    Gravity,
     Typed,
     check_comparison,
     read_field,
@@ -43,7 +44,7 @@ class Inference:
 
     names: Mapping[str, Typed]
     facts: Facts
-    complain_at: Callable[[int, Severity, str], None]
+    complain_at: Callable[[int, Gravity, str], None]
     explain_name: Callable[[str], str | None]
     """Why a name that is not in view is a fault; None if it is not one."""
 
@@ -52,6 +53,9 @@ class Inference:
 
     def binding(self, names: Mapping[str, Typed]) -> Inference:
         return replace(self, names={**self.names, **names})
+
+    def quiet(self) -> Inference:
+        return replace(self, complain_at=lambda *_: None)
 
     def use(self, node: nodes.Node) -> Type:
         """The type of a value that must not be undefined."""
@@ -140,7 +144,7 @@ class Inference:
         return Typed(map_of(named) if len(named) == len(members) else UNKNOWN)
 
     def _condexpr(self, node: nodes.CondExpr) -> Typed:
-        self.infer(node.test)
+        check_condition(self, node.test, [node.expr1, node.expr2])
         branches = [(self.given(node.test, True), node.expr1)]
         if node.expr2:
             branches.append((self.given(node.test, False), node.expr2))

@@ -23,7 +23,9 @@ from gatepost.workflows.check.types import (
 from gatepost.workflows.sandbox import MAP_METHODS, NO_METHODS
 
 Severity = Literal["error", "warning"]
-Complain = Callable[[Severity, str], None]
+Gravity = Severity | Literal["surprise"]
+"""A surprise is a warning of something that would go wrong in silence, so a run prints it too."""
+Complain = Callable[[Gravity, str], None]
 _KEYS_LISTED = 12
 
 
@@ -85,7 +87,7 @@ def check_comparison(type_: Type, owner: str, constant: Any, complain: Complain)
     )
     if {kinds, kind} == {"text", "a number"}:
         complain(
-            "warning", f"{owner} is {kinds}, and never equals {dumps(constant)}, which is {kind}"
+            "surprise", f"{owner} is {kinds}, and never equals {dumps(constant)}, which is {kind}"
         )
     for form in without_null(type_):
         if isinstance(form, Scalar) and form.enumerated:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from jinja2 import nodes
 
+from gatepost.workflows.check.conditions import check_condition
 from gatepost.workflows.check.inference import Inference
 from gatepost.workflows.check.reading import Doubt, Typed
 from gatepost.workflows.check.types import item_of
@@ -43,7 +44,7 @@ def _alias(name: str, typed: Typed, inference: Inference) -> Typed:
 
 def _check_branches(node: nodes.If, inference: Inference) -> None:
     for branch in (node, *node.elif_):
-        inference.infer(branch.test)
+        check_condition(inference, branch.test, [*branch.body, *node.else_])
         check_body(branch.body, inference.given(branch.test, True))
         inference = inference.given(branch.test, False)
     check_body(node.else_, inference)
@@ -57,6 +58,6 @@ def _check_loop(node: nodes.For, inference: Inference) -> None:
         bound = dict.fromkeys(bound_names(node.target), Typed())
     inside = inference.binding(bound | {"loop": Typed()})
     if node.test:
-        inside.infer(node.test)
+        check_condition(inside, node.test, node.body)
     check_body(node.body, inside.given(node.test, True))
     check_body(node.else_, inference)

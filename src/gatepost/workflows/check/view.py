@@ -6,10 +6,13 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from jinja2 import nodes
+
 from gatepost._errors import did_you_mean
+from gatepost.workflows.check.conditions import check_condition
 from gatepost.workflows.check.guards import Facts, facts_if
 from gatepost.workflows.check.inference import Inference
-from gatepost.workflows.check.reading import Severity, Typed
+from gatepost.workflows.check.reading import Gravity, Severity, Typed
 from gatepost.workflows.check.statements import bound_names, check_body
 from gatepost.workflows.check.types import TEXT, UNKNOWN, Type, either, list_of, map_of, of_constant
 from gatepost.workflows.model import Place, name_of
@@ -28,6 +31,7 @@ class Finding:
     severity: Severity
     place: Place
     message: str
+    is_surprise: bool = False
 
     def __str__(self) -> str:
         return f"{self.place}: {self.severity}: {self.message}"
@@ -49,11 +53,13 @@ class View:
         """Check it, and give the view from where it has come out that way."""
         if not isinstance(expression, JinjaExpression):
             return self
-        self._inference(expression).infer(expression.node)
+        check_condition(self._inference(expression), expression.node)
         return replace(self, facts=self.facts | facts_if(expression.node, outcome))
 
     def value(self, part: Any) -> Type:
         if isinstance(part, JinjaExpression):
+            if isinstance(part.node, nodes.Not):
+                self.condition(part)
             return self._inference(part).use(part.node)
         if isinstance(part, JinjaTemplate):
             check_body(part.tree.body, self._inference(part))
@@ -73,8 +79,10 @@ class View:
         if isinstance(compiled, JinjaTemplate):
             free -= bound_names(compiled.tree)
 
-        def complain(line: int, severity: Severity, message: str) -> None:
-            self.findings.append(Finding(severity, compiled.place_of(line), message))
+        def complain(line: int, gravity: Gravity, message: str) -> None:
+            severity: Severity = "error" if gravity == "error" else "warning"
+            place = compiled.place_of(line)
+            self.findings.append(Finding(severity, place, message, gravity == "surprise"))
 
         def explain(name: str) -> str | None:
             return self._not_in_view(name) if name in free else None

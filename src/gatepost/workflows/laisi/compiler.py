@@ -16,7 +16,6 @@ from gatepost.workflows.model import (
     Attachment,
     EvaluationError,
     Hook,
-    LoadWarning,
     Names,
     Prompt,
     Script,
@@ -66,7 +65,7 @@ class _PromptFile:
 
 def compile_project(project: Project) -> Workflow:
     source = Source(project.file)
-    warnings: list[LoadWarning] = []
+    warnings = source.warnings
     file = Section(source, (), source.data, warnings)
     if "phases" in file and "steps" not in file:
         message = "`phases` is the format that LAISI gave up in March 2026; rewrite it as `steps`"

@@ -46,7 +46,7 @@ class PipelineCompiler:
             input=reading.contract(("contracts", "input"), pipeline.contracts.input),
             output_contract=reading.contract(("contracts", "output"), pipeline.contracts.output),
             models=settings.general_runner,
-            warnings=tuple(dict.fromkeys(reading.warnings)),
+            warnings=tuple(dict.fromkeys(reading.source.warnings)),
             isolation=reading.isolation,
             profiles=settings.profiles,
             default_profile=settings.default_profile,

@@ -8,7 +8,7 @@ from gatepost._digest import digest
 from gatepost._errors import SchemaError, did_you_mean
 from gatepost._yaml import Keys
 from gatepost.contracts import Contract, load_inline
-from gatepost.workflows.model import Action, LoadWarning, Place, Step, Workflow
+from gatepost.workflows.model import Action, Place, Step, Workflow
 from gatepost.workflows.ripline.expressions import PLACEHOLDER, Code, Computed, Text
 from gatepost.workflows.ripline.keys import read_pipeline, unknown_keys
 from gatepost.workflows.ripline.state import Spot
@@ -32,13 +32,10 @@ class Reading:
         self.source = source
         self.find_child = find_child
         self.pipeline = read_pipeline(source)
-        self.warnings: list[LoadWarning] = []
+        self.warn = source.warn
         self.isolation: Place | None = None
         for keys, message in unknown_keys(self.pipeline):
             self.warn(keys, message)
-
-    def warn(self, keys: Keys, message: str) -> None:
-        self.warnings.append(LoadWarning(self.source.place(keys), message))
 
     def ignore(self, at: Keys, key: str, reason: str) -> None:
         """Warns if the key is there."""

@@ -1,0 +1,45 @@
+"""Text that stands as a condition, where even "false" is true."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from jinja2 import nodes
+
+from gatepost.workflows.check.guards import path_of, spelled
+from gatepost.workflows.check.reading import Typed
+from gatepost.workflows.check.types import NULL, Scalar, without_null
+from gatepost.workflows.truth import TEXT_IS_TRUE, operands, reads_as_false
+
+if TYPE_CHECKING:
+    from gatepost.workflows.check.inference import Inference
+
+
+def check_condition(
+    inference: Inference, test: nodes.Node, guarded: Iterable[nodes.Node | None] = ()
+) -> None:
+    """`guarded` is what the test decides on. Text that it uses was tested for being empty."""
+    inference.infer(test)
+    reads = (nodes.Name, nodes.Getattr, nodes.Getitem)
+    shown = {path_of(n) for part in guarded if part for n in (part, *part.find_all(reads))}
+    quiet = inference.quiet()
+    for operand in operands(test):
+        subject, has_default = operand, False
+        while isinstance(subject, nodes.Filter) and subject.node:
+            has_default |= subject.name in ("default", "d")
+            subject = subject.node
+        path = path_of(subject)
+        asks_for_presence = has_default or (path is not None and path in shown)
+        if _misleads(quiet.infer(operand), asks_for_presence):
+            inference.complain_at(operand.lineno, "surprise", f"{spelled(path)} {TEXT_IS_TRUE}")
+
+
+def _misleads(typed: Typed, asks_for_presence: bool) -> bool:
+    forms = without_null(typed.type)
+    texts = [form for form in forms if isinstance(form, Scalar) and form.kind == "text"]
+    if any(reads_as_false(value) for text in texts for value in text.values or ()):
+        return True
+    may_be_absent = bool(typed.doubts) or NULL[0] in typed.type
+    may_be_empty = any("" in (text.values or ()) for text in texts)
+    return len(texts) == len(forms) and not (asks_for_presence or may_be_absent or may_be_empty)
