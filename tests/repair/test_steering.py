@@ -138,7 +138,7 @@ def test_thinking_stays_within_the_bound_on_calls(person, max_retries, outcomes)
 
 def test_constrained_is_an_error_where_nothing_would_constrain(project, person):
     counting(project, "decoding: constrained")
-    run = project.run(inputs={"unit": "words"}, model=project.replies(count=[{"n": 2}]))
+    run = project.run(inputs={"unit": "words"}, model="command:cat")
     assert (run.status, run.usage.calls) == ("failed", 0)
     assert "cannot be constrained" in run.error
     with pytest.raises(gatepost.ModelError, match="refused the constraint"):
