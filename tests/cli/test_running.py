@@ -5,7 +5,7 @@ import subprocess
 from contextlib import suppress
 
 import pytest
-from support.model_server import HANG, ModelServer
+from support.model_server import HANG, ModelServer, failure
 from support.project import COMMAND
 from support.schemas import COUNT, INVOICE, INVOICE_XSD
 
@@ -130,3 +130,13 @@ def test_a_nested_task_can_be_shown_while_it_runs(project):
         assert server.asked.wait(60)
         task = project.cli("show", "last", "work[0]@1/say", "--json").json["task"]
     assert (task["status"], task["tries"][0]["outcome"]) == ("running", "unfinished")
+
+
+@pytest.mark.parametrize("command", [["run"], ["ask", "Say it", "--schema", "any.json"]])
+def test_a_long_wait_for_a_model_is_told_with_its_cause_and_its_end(project, command):
+    project.write("any.json", "{}")
+    project.workflow("steps: [{id: say, prompt: Say it, schema: text}]")
+    with ModelServer(failure(429, "Slow down", headers={"Retry-After": 100})) as server:
+        process = project.start(*command, "--model", "openai:test", "--base-url", server.url)
+        told = next(line for line in process.stderr if "waiting" in line)
+    assert re.search(r"until \d\d:\d\d:\d\d to call openai:test again, after .*Slow down", told)

@@ -1,8 +1,13 @@
 """Telling the caller that a call is waiting to be sent again."""
 
+import logging
+import time
 from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass
+from datetime import datetime
+
+_NOTICED_SECONDS = 3
 
 
 @dataclass(frozen=True)
@@ -15,6 +20,20 @@ class Wait:
     until: float
     """As `time.time()` counts. Nothing more is said when the wait ends."""
 
+    @property
+    def is_long(self) -> bool:
+        """Whether a person would wonder at the silence."""
+        return self.until - time.time() > _NOTICED_SECONDS
 
-on_wait: ContextVar[Callable[[Wait], None]] = ContextVar("on_wait", default=lambda wait: None)
+    def __str__(self) -> str:
+        until = datetime.fromtimestamp(self.until)
+        return f"waiting until {until:%H:%M:%S} to call {self.model} again, after {self.reason}"
+
+
+def _log(wait: Wait) -> None:
+    if wait.is_long:
+        logging.getLogger("gatepost").warning(str(wait))
+
+
+on_wait: ContextVar[Callable[[Wait], None]] = ContextVar("on_wait", default=_log)
 """Called as each wait begins, for calls made in this context and in the tasks that it starts."""

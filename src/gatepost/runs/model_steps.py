@@ -6,7 +6,7 @@ from dataclasses import replace
 from gatepost._digest import digest
 from gatepost._errors import ModelError
 from gatepost.contracts import fingerprint_of
-from gatepost.models import ModelPool, ModelSetupError, ModelSpec, Workplace
+from gatepost.models import ModelPool, ModelSetupError, ModelSpec, Workplace, on_wait
 from gatepost.repair import Job, RejectedError, obtain
 from gatepost.runs.choices import Choices
 from gatepost.runs.failures import FatalError, TaskError
@@ -51,6 +51,7 @@ class ModelSteps:
             is_fork = self._journal.find_run(row.run_id).forked_from
             if not is_fork and (result := await self._reuse(row.cache_key, gate, log)):
                 return result
+        on_wait.set(log.wait)
         try:
             models = [self._pool.get(spec) for spec in specs]
             if any(model.tool_kind == "agent" for model in models):

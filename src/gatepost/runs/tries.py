@@ -7,7 +7,7 @@ from typing import Any
 
 from gatepost._json import dumps
 from gatepost.contracts import Verdict
-from gatepost.models import Message
+from gatepost.models import Message, Wait
 from gatepost.repair import Try
 from gatepost.runs.journal import Journal
 from gatepost.runs.observer import Observer
@@ -70,6 +70,10 @@ class TryLog:
 
     def warn(self, message: str) -> None:
         self._observer.warn(self.redact(message))
+
+    def wait(self, wait: Wait) -> None:
+        if wait.is_long:
+            self.warn(f"{self._path}: {wait}")
 
     def _redacted(self, row: TryRow) -> TryRow:
         for column in _MAY_HOLD_A_KEY:

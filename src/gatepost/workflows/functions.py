@@ -3,6 +3,7 @@
 import importlib
 import inspect
 import sys
+import threading
 import traceback
 from collections.abc import Callable
 from importlib.machinery import PathFinder
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
     from gatepost.workflows.apart import Package
 
 _modules: dict[str, ModuleType] = {}
+_importing = threading.RLock()
+"""A server loads workflows in two threads."""
 
 
 def load_function(reference: str, folder: Path, *, arguments: int = 1) -> Callable[..., Any]:
@@ -27,7 +30,8 @@ def load_function(reference: str, folder: Path, *, arguments: int = 1) -> Callab
     module_name, _, name = reference.partition(":")
     if not (module_name and name.isidentifier()) or module_name.endswith(".py"):
         raise UsageError(f'"{reference}" is not of the form module:function, such as steps:clean')
-    module = _import(module_name, folder)
+    with _importing:
+        module = _import(module_name, folder)
     function = getattr(module, name, None)
     if not callable(function):
         hint = did_you_mean(name, dir(module))
