@@ -5,7 +5,7 @@ import subprocess
 import sys
 from collections import OrderedDict
 from collections.abc import Callable
-from datetime import UTC, date, datetime, time
+from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from enum import Enum, IntEnum
 from typing import Annotated, Literal
@@ -138,6 +138,7 @@ LOCAL, ZONED = datetime(2025, 3, 4, 9, 30), datetime(2025, 3, 4, 9, 30, tzinfo=U
         (AwareDatetime, ZONED, "2025-03-04T09:30:00"),
         (list[datetime], [LOCAL, ZONED], ["2025-03-04"]),
         (list[time], [LOCAL.time(), ZONED.timetz()], ["25:00:00"]),
+        (list[timedelta], [timedelta(seconds=n) for n in (3630, 1.5, -60, 4e7)], ["1 day"]),
     ],
 )
 def test_what_a_model_writes_passes_and_nothing_is_read_loosely(kind, good, bad):

@@ -7,10 +7,9 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
 
 from gatepost import _json
+from gatepost.contracts import time_formats
 from gatepost.contracts.jsonschema.pointers import look_up, subschemas
 
-_CLOCK = r"\d{2}:\d{2}:\d{2}(\.\d+)?"
-_WITHOUT_ZONE = {"time": f"^{_CLOCK}$", "date-time": rf"^\d{{4}}-\d{{2}}-\d{{2}}T{_CLOCK}$"}
 _AS_KEY: dict[str, JsonSchemaValue] = {
     "integer": {"pattern": r"^(0|-?[1-9]\d*)$"},
     "number": {"pattern": r"^-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$"},
@@ -49,6 +48,10 @@ class _Generator(GenerateJsonSchema):
     def time_schema(self, schema: core_schema.TimeSchema) -> JsonSchemaValue:
         return _zoned(super().time_schema(schema), schema.get("tz_constraint"))
 
+    def timedelta_schema(self, schema: core_schema.TimedeltaSchema) -> JsonSchemaValue:
+        """The format has no sign and no fraction, and refuses hours with seconds."""
+        return _with_variant(super().timedelta_schema(schema), "signed", alone=False)
+
     def tagged_union_schema(self, schema: core_schema.TaggedUnionSchema) -> JsonSchemaValue:
         union = super().tagged_union_schema(schema)
         tag = schema["discriminator"]
@@ -62,11 +65,17 @@ class _Generator(GenerateJsonSchema):
 
 def _zoned(aware: JsonSchemaValue, constraint: object) -> JsonSchemaValue:
     """The formats of JSON Schema always demand a zone."""
-    name = aware.get("format")
-    if name not in _WITHOUT_ZONE or constraint not in (None, "naive"):
+    if constraint not in (None, "naive"):
         return aware
-    naive = {**aware, "format": f"{name}-local", "pattern": _WITHOUT_ZONE[name]}
-    return naive if constraint else {"anyOf": [aware, naive]}
+    return _with_variant(aware, "local", alone=constraint == "naive")
+
+
+def _with_variant(standard: JsonSchemaValue, variant: str, *, alone: bool) -> JsonSchemaValue:
+    name = f"{standard.get('format')}-{variant}"
+    if name not in time_formats.PATTERNS:  # The model is set to write a number.
+        return standard
+    other = {**standard, "format": name, "pattern": time_formats.PATTERNS[name]}
+    return other if alone else {"anyOf": [standard, other]}
 
 
 def _as_key(schema: JsonSchemaValue, whole: JsonSchemaValue) -> JsonSchemaValue:

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from xml.sax.saxutils import escape
 
 from gatepost import _json
+from gatepost.contracts import time_formats
 from gatepost.contracts.markup import (
     NIL,
     XSI,
@@ -52,6 +53,7 @@ _FORMAT_HINTS = {
     "gMonthDay": "--MM-DD",
     "gDay": "---DD",
     "duration": "duration such as P1DT2H",
+    "duration-signed": "duration such as -PT1.5S",
     "anyURI": "URI",
 }
 
@@ -367,10 +369,11 @@ def _rules(node: Node) -> list[str]:
         rules += [f"pattern {pattern}" for pattern in node.patterns]
         rules.append("no duplicates" if "uniqueItems" in node.unexpressed else "")
     elif isinstance(node, Leaf) and node.values is None:
+        implied = time_formats.PATTERNS.get(node.format or "")
         rules = [
             "copied from the source" if node.excerpt_of is not None else "",
             _amount(node.min_length, node.max_length, _unit_of_length(node)),
-            *(f"pattern {pattern}" for pattern in node.patterns),
+            *(f"pattern {pattern}" for pattern in node.patterns if pattern != implied),
             _bound(">", node.minimum, node.exclusive_minimum),
             _bound("<", node.maximum, node.exclusive_maximum),
             f"multiple of {node.multiple_of}" if node.multiple_of else "",
