@@ -111,6 +111,7 @@ MODELS = {
     "a{1,3}|b{2}": group("choice", "", child("a", "{1,3}"), child("b", "{2}")),
     "(a{0,2}|b{2,}){2,}": group("choice", "{2,}", child("a", "{0,2}"), child("b", "{2,}")),
     "(a{1,3}b?){2}": group("sequence", "{2}", child("a", "{1,3}"), child("b", "?")),
+    "(ab{0,2})*": group("sequence", "*", child("a"), child("b", "{0,2}")),
     "(a*|b)*": group("choice", "*", child("a", "*"), child("b")),
 }
 

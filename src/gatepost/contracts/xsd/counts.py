@@ -62,7 +62,11 @@ def eased(content: bytes, *, loops: bool) -> bytes:
 
 
 class Loops:
-    """The repeated groups whose children can be divided into rounds in several ways."""
+    """What the repeated groups of a schema hold.
+
+    They are ambiguous if children can be divided into rounds in several ways, and counted if such
+    a group has a count, or any repeated group has one inside it.
+    """
 
     def __init__(self, trees: Iterable[etree._Element]) -> None:
         groups = [group for tree in trees for group in tree.iter(_SEQUENCE, _CHOICE, _GROUP)]
@@ -73,24 +77,29 @@ class Loops:
         self.are_ambiguous = self.are_counted = False
         for group in groups:
             if _occurs(group)[1] not in ("0", "1"):
-                inner = {_occurs(part) for part in self._whole_rounds(group)} - {("1", "1")}
-                limits = {limit for occurs in (_occurs(group), *inner) for limit in occurs}
-                self.are_ambiguous |= bool(inner)
-                self.are_counted |= bool(inner and limits - {"0", "1", "unbounded"})
+                alone = self._inside(group, alone=True)
+                is_ambiguous = any(_occurs(part) != ("1", "1") for part in alone)
+                self.are_ambiguous |= is_ambiguous
+                self.are_counted |= is_ambiguous and _is_counted(group)
+                self.are_counted |= any(map(_is_counted, self._inside(group, alone=False)))
 
-    def _whole_rounds(self, group: etree._Element) -> Iterator[etree._Element]:
-        """The particles that may make up a round alone. A group beside one might be empty."""
+    def _inside(self, group: etree._Element, *, alone: bool) -> Iterator[etree._Element]:
+        """Its particles at any depth. With `alone`, those that may be the whole of a round."""
         waiting, seen = [group], {group}
         for outer in waiting:  # Grows as it is read.
             parts = list(outer.iterchildren(_SEQUENCE, _CHOICE, _GROUP, _ELEMENT, _ANY))
             if outer.tag == _GROUP:
                 parts += self._named[outer.get("ref", "").strip().rpartition(":")[2]]
             due = [p for p in parts if p.tag in (_ELEMENT, _ANY) and _occurs(p)[0] != "0"]
-            if outer.tag == _SEQUENCE and due:
+            if alone and outer.tag == _SEQUENCE and due:
                 parts = due if len(due) == 1 else []
             waiting += [part for part in parts if part not in seen]
             seen.update(parts)
             yield from parts
+
+
+def _is_counted(particle: etree._Element) -> bool:
+    return not set(_occurs(particle)) <= {"0", "1", "unbounded"}
 
 
 def _occurs(particle: etree._Element) -> tuple[str, str]:
