@@ -7,6 +7,8 @@ from random import Random
 import pytest
 from support.grammars import Grammars, assert_language, xsd
 
+from gatepost import Contract
+
 BUILT_IN = {
     "string": "a &lt; b &amp; é&#233;\n😀",
     "normalizedString": "a  b",
@@ -131,3 +133,19 @@ def test_a_date_range_takes_exactly_the_days_in_it(tmp_path):
     texts = [f"{y}-{m:02}-{d:02}" for y in (2099, 2100) for m in range(14) for d in range(33)]
     days = [str(date(2100, 1, 1) + timedelta(days=count)) for count in range(60)]
     assert [text for text in texts if grammars.accepts(f"<r>{text}</r>")] == days
+
+
+@pytest.mark.parametrize(
+    ("pattern", "is_enforced"),
+    [
+        (r"(\s{0,3}(\s{0,3}\s{0,3}\s{0,3}|\s{0,3}\s{0,3}){0,3}\s{0,3}|\s{0,3}\s{0,3}){0,3}", False),
+        (r"(\s{1,10}a?){1,30}", True),
+        (r"(\s+-\d+\.\d+:\w+,)*\s+", True),
+    ],
+)
+def test_only_a_pattern_too_tangled_for_llguidance_is_left_to_the_validator(pattern, is_enforced):
+    contract = Contract.load({"type": "string", "pattern": f"^{pattern}$"})
+    grammars = Grammars(contract.grammar)
+    assert grammars.lark.accepts(f'"{" " * 60}"', stride=4)
+    assert grammars.accepts('"!"') != is_enforced
+    assert ("Left to the validator" in contract.grammar()) != is_enforced

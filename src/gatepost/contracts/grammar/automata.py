@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
+from heapq import nlargest
 from math import inf, isqrt
 
 from gatepost.contracts.grammar import charsets
@@ -19,11 +20,15 @@ from gatepost.contracts.grammar.expression import (
     literal,
     repeat,
     seq,
+    walk,
 )
 
 _MOST_WORK = 30_000
 _LONGEST_CHAIN = 300
 """An intersection nests once for each character, and llguidance reads it on the native stack."""
+_MOST_INNER_LOOPS = 3
+_MOST_READINGS = 32
+_PROBED_LENGTH = 40
 _ACCEPT = -1
 
 _State = frozenset[Expr]
@@ -41,6 +46,26 @@ def matches(expr: Expr, text: str) -> bool:
             rest for s in states for first, rest in _steps(s) if charsets.has(first, character)
         }
     return any(not state.shortest for state in states)
+
+
+@lru_cache(maxsize=256)
+def is_tangled(expr: Expr) -> bool:
+    """Whether loops within loops read one text in so many ways that llguidance may give up."""
+    loops: dict[Expr, int] = {}
+    inner: dict[Expr, int] = {}
+    for part in walk(expr):
+        is_loop = part.kind == "repeat" and part.most != 1
+        loops[part] = is_loop + sum(loops[each] for each in part.parts)
+        inner[part] = sum((loops if is_loop else inner)[each] for each in part.parts)
+    if inner[expr] <= _MOST_INNER_LOOPS:
+        return False
+    states = [frozenset([expr])]
+    for _ in range(_PROBED_LENGTH):
+        targets = dict.fromkeys(target for state in states for _, target in _moves(state))
+        states = nlargest(3, targets, key=len)
+        if states and len(states[0]) > _MOST_READINGS:
+            return True
+    return False
 
 
 @lru_cache(maxsize=256)

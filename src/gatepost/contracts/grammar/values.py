@@ -7,7 +7,13 @@ from functools import partial
 from typing import Any
 
 from gatepost.contracts.grammar import dates, formats, numbers
-from gatepost.contracts.grammar.automata import InexpressibleError, both, matches, of_length
+from gatepost.contracts.grammar.automata import (
+    InexpressibleError,
+    both,
+    is_tangled,
+    matches,
+    of_length,
+)
 from gatepost.contracts.grammar.charsets import has
 from gatepost.contracts.grammar.excerpts import passages
 from gatepost.contracts.grammar.expression import (
@@ -109,6 +115,8 @@ class Value:
 
     def _matching(self, source: str) -> Expr:
         allowed = pattern(source, self._language)
+        if is_tangled(allowed):
+            raise InexpressibleError
         return allowed if self.texts is ANY_TEXT else both(self.texts, allowed)
 
     def _normalized(self) -> Expr:
