@@ -14,7 +14,8 @@ test: .venv/test
 	$(BIN)/pytest --quiet --numprocesses auto
 
 test-postgres: .venv/test
-	$(BIN)/pytest --quiet --numprocesses auto --journal postgres tests/runs \
+	$(BIN)/pytest --quiet --numprocesses auto --journal postgres \
+		tests/engine tests/journal tests/runs tests/workers \
 		tests/cli/test_history.py tests/cli/test_people.py tests/server/test_viewer_routes.py
 
 # One at a time: a real model needs every core. Downloads count towards a test's time.

@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 
 import gatepost
 from gatepost._errors import NotFoundError
-from gatepost.runs import journal_exists
+from gatepost.journal.location import journal_exists
 
 WORKFLOW = Path(__file__).with_name("workflow.yml")
 STOPPED = 10

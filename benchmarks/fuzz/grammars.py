@@ -16,8 +16,7 @@ import atheris
 sys.path.insert(0, str(Path(__file__).parents[2] / "tests"))
 
 with atheris.instrument_imports(include=["gatepost"]):
-    import gatepost.contracts.grammar
-    import gatepost.contracts.xml_gate  # noqa: F401 (imported here so as to be instrumented)
+    import gatepost.contracts.gates.xml  # noqa: F401 (imported here so as to be instrumented)
     from gatepost import Contract, UsageError
 
 from support.gbnf import Gbnf

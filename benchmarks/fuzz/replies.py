@@ -14,7 +14,7 @@ import jsonschema_rs
 from lxml import etree
 
 with atheris.instrument_imports(include=["gatepost"]):
-    import gatepost.contracts.xml_gate
+    import gatepost.contracts.gates.xml
     import gatepost.contracts.xsd  # noqa: F401 (imported here so as to be instrumented)
     from gatepost import Contract
 

@@ -3,8 +3,7 @@
 The names in `__all__` are the whole public surface. The packages below are internal.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from gatepost._errors import (
     GatepostError,
@@ -15,11 +14,13 @@ from gatepost._errors import (
     UsageError,
     WorkflowError,
 )
+from gatepost.system.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from gatepost.contracts import Contract, Verdict, Violation
     from gatepost.repair import RejectedError, aask, ask
-    from gatepost.runs import RunRecord, aresume, arun, resume, run
+    from gatepost.reports import RunRecord
+    from gatepost.runs import aresume, arun, resume, run
 
 __all__ = [
     "Contract",
@@ -46,16 +47,12 @@ __all__ = [
 _HOMES = {
     "contracts": ("Contract", "Verdict", "Violation"),
     "repair": ("RejectedError", "aask", "ask"),
-    "runs": ("RunRecord", "aresume", "arun", "resume", "run"),
+    "reports": ("RunRecord",),
+    "runs": ("aresume", "arun", "resume", "run"),
 }
 
 if not TYPE_CHECKING:
-
-    def __getattr__(name: str) -> Any:
-        for package, names in _HOMES.items():
-            if name in names:
-                return getattr(import_module(f"gatepost.{package}"), name)
-        raise AttributeError(f"module 'gatepost' has no attribute {name!r}")
+    __getattr__ = lazy_exports(__name__, _HOMES)
 
     def __dir__() -> list[str]:
         return __all__

@@ -15,7 +15,7 @@ import pytest
 from support.grammars import CORPORA, SHARED, Grammars, canonical, corpus
 
 from gatepost import Contract
-from gatepost.contracts.grammar import grammar
+from gatepost.contracts.grammar import grammar_of
 from gatepost.contracts.shape import Leaf, Shape
 
 pytestmark = pytest.mark.skipif(
@@ -100,7 +100,7 @@ def test_llama_cpp_loads_the_grammars(tmp_path, llama_cpp):
     source = " ".join(str(number * 7919 % 1000) for number in range(1000))
     for most in (None, 40, 1000):
         leaf = Leaf(kind="string", excerpt_of=source, max_length=most)
-        texts.append(grammar(Shape(language="json", root=leaf)))
+        texts.append(grammar_of(Shape(language="json", root=leaf)))
     texts += [contract.grammar() for kind in CORPORA for contract, _ in corpus(kind, tmp_path)]
     assert [text for text in texts if not llama_cpp(text)] == []
     print(f"\nllama.cpp loaded {len(texts)} grammars")

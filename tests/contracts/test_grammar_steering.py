@@ -8,8 +8,8 @@ from random import Random
 import pytest
 from support.grammars import Grammars
 
-from gatepost.contracts.grammar import grammar, unenforced
-from gatepost.contracts.outline import outline
+from gatepost.contracts.grammar import grammar_of, unenforced
+from gatepost.contracts.outline import outline_of
 from gatepost.contracts.shape import Attribute, Choice, Element, Field, Leaf, Record, Shape
 
 LAYOUTS = {"element": "<r>{}</r>", "attribute": '<r a="{}"/>', "json": '"{}"'}
@@ -27,7 +27,7 @@ def holding(node, place="element"):
 
 
 def grammars_of(node, place="element"):
-    return Grammars(partial(grammar, holding(node, place)))
+    return Grammars(partial(grammar_of, holding(node, place)))
 
 
 def excerpt(source, **bounds):
@@ -68,7 +68,7 @@ def test_the_passages_are_exactly_those_within_the_length_bounds(least, most):
 @pytest.mark.parametrize("most", [None, 300])
 def test_the_grammar_grows_about_as_the_source_does(most):
     leaves = [excerpt(prose(length), max_length=most) for length in (1000, 4000)]
-    short, long = (len(grammar(holding(leaf), "gbnf")) for leaf in leaves)
+    short, long = (len(grammar_of(holding(leaf), "gbnf")) for leaf in leaves)
     assert long < 6 * short
     assert grammars_of(leaves[1]).accepts(f"<r>{' '.join(prose(4000).split()[700:730])}</r>")
 
@@ -76,7 +76,7 @@ def test_the_grammar_grows_about_as_the_source_does(most):
 def test_a_source_with_no_passage_that_fits_leaves_the_leaf_as_it_was():
     leaf = excerpt("short", min_length=10)
     assert unenforced(holding(leaf)) == ["r: a passage of the source"]
-    assert grammar(holding(leaf)).endswith(grammar(holding(replace(leaf, excerpt_of=None))))
+    assert grammar_of(holding(leaf)).endswith(grammar_of(holding(replace(leaf, excerpt_of=None))))
 
 
 def test_an_excerpt_also_meets_its_pattern():
@@ -97,4 +97,4 @@ def test_a_leaf_widened_by_a_marker_takes_either(place, leaf, text):
     assert grammars.accepts(text if bare else LAYOUTS[place].format(text))
     assert grammars.accepts(LAYOUTS[place].format("not stated"))
     assert not grammars.accepts(LAYOUTS[place].format("unknown"))
-    assert re.search(r'\| "?not stated', outline(holding(choice, place)))
+    assert re.search(r'\| "?not stated', outline_of(holding(choice, place)))

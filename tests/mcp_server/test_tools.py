@@ -15,7 +15,7 @@ from support.project import COMMAND, PATIENCE, Project, wait_until
 from support.schemas import COUNT, INVOICE_XSD
 
 from gatepost import Contract, SchemaError
-from gatepost._json import dumps
+from gatepost.data.json import dumps
 from gatepost.mcp.schemas import _schema_of
 
 READINGS = {"validate", "list_runs", "get_run", "get_node_detail", "list_artifacts"}

@@ -10,7 +10,7 @@ from support.models import asking, assert_fits, complete
 
 from gatepost import ModelError
 from gatepost.models import Message, ModelPool, ToolDescription, parse_model
-from gatepost.models.openai import OpenAIModel
+from gatepost.models.adapters.openai import OpenAIModel
 
 MODEL = {"name": "openai:m", "api": "responses"}
 SCHEMA = {"type": "object", "properties": {"n": {"type": "integer"}}}

@@ -10,11 +10,11 @@ from support.model_server import ModelServer, failure
 from support.schemas import COUNT, INVOICE, INVOICE_XSD
 
 import gatepost
-from gatepost._json import dumps
+from gatepost.data.json import dumps
 from gatepost.models import Model, schema_rules
 from gatepost.repair import Job
-from gatepost.repair.forms import constrained_form
-from gatepost.repair.native_schema import InexpressibleError
+from gatepost.repair.decoding.forms import constrained_form
+from gatepost.repair.decoding.native_schema import InexpressibleError
 
 ORDER = {
     "type": "object",

@@ -7,7 +7,7 @@ from random import Random
 import pytest
 from support.grammars import Grammars
 
-from gatepost.contracts.grammar import grammar
+from gatepost.contracts import grammar_of
 from gatepost.contracts.shape import Leaf, Shape
 from gatepost.repair import Quote, misquotes
 from gatepost.repair.locating import Legible
@@ -55,6 +55,6 @@ def test_a_passage_is_located_in_the_original():
 def test_the_grammar_writes_only_what_the_check_accepts(seed):
     source = " ".join(Random(seed).sample([case[0] for case in CASES], len(CASES))[:9])
     shape = Shape(language="json", root=Leaf(kind="string", excerpt_of=source, max_length=24))
-    written = {json.loads(each) for each in Grammars(partial(grammar, shape)).sentences(150)}
+    written = {json.loads(each) for each in Grammars(partial(grammar_of, shape)).sentences(150)}
     assert len(written) > 20
     assert [text for text in written if not is_quote(text, source)] == []

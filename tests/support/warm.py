@@ -57,7 +57,7 @@ if __name__ == "__main__":
     import gc
 
     import gatepost.cli.app
-    import gatepost.cli.driving
+    import gatepost.cli.terminal_run
     import gatepost.contracts.jsonschema.schema  # noqa: F401
 
     gc.freeze()

@@ -6,7 +6,7 @@ import pytest
 
 import gatepost
 from gatepost._errors import UsageError
-from gatepost.models.scripted import ScriptedModel
+from gatepost.models.adapters.scripted import ScriptedModel
 
 GOOD = '{"price": 42}'
 

@@ -298,7 +298,7 @@ def test_a_kill_loses_neither_the_post_script_nor_the_files_and_a_fork_gets_its_
 FIRST_REPLY_IS_BAD = """
 import runpy
 from gatepost.models.base import Reply
-from gatepost.models.local.model import LocalModel
+from gatepost.models.adapters.local import LocalModel
 
 real = LocalModel.complete
 

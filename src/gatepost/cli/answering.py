@@ -5,10 +5,13 @@ import sys
 from pathlib import Path
 
 from gatepost._errors import UsageError
-from gatepost._files import read_stream, read_text
 from gatepost.cli.output import note
 from gatepost.contracts import Violation
-from gatepost.runs import Journal, Question, RunRecord, listing
+from gatepost.data.text import read_stream, read_text
+from gatepost.engine import describe_violations
+from gatepost.journal import Journal
+from gatepost.reports import RunRecord
+from gatepost.runs import Question
 
 
 def give_answer(
@@ -61,7 +64,7 @@ def _document(question: Question) -> bool:
 
 def _taken(violations: list[Violation]) -> bool:
     if violations:
-        note(listing("That answer was rejected", violations))
+        note(describe_violations("That answer was rejected", violations))
     return not violations
 
 

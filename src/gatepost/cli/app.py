@@ -8,15 +8,15 @@ import typer
 
 from gatepost._errors import GatepostError, InputError, JournalError, UsageError
 from gatepost.cli import (
+    contract_commands,
     evaluating,
-    gate,
     history,
     hook,
     openapi,
     project,
-    running,
+    run_commands,
     serving,
-    working,
+    worker_command,
 )
 from gatepost.cli.output import Status, note, print_json, use_utf8
 
@@ -24,18 +24,18 @@ _COMMANDS: dict[str, dict[str, Any]] = {
     "Workflows": {
         "init": project.init,
         "check": project.check,
-        "run": running.run,
-        "worker": working.worker,
+        "run": run_commands.run,
+        "worker": worker_command.worker,
         "eval": evaluating.evaluate,
         "schema": project.schema,
     },
     "Runs": {
         "runs": history.runs,
         "show": history.show,
-        "resume": running.resume,
-        "answer": running.answer,
+        "resume": run_commands.resume,
+        "answer": run_commands.answer,
         "cancel": history.cancel,
-        "fork": running.fork,
+        "fork": run_commands.fork,
         "replay": history.replay,
         "diff": history.diff,
         "prune": history.prune,
@@ -46,9 +46,9 @@ _COMMANDS: dict[str, dict[str, Any]] = {
         "hook": hook.hook,
     },
     "The gate alone": {
-        "validate": gate.validate,
-        "ask": gate.ask,
-        "grammar": gate.grammar,
+        "validate": contract_commands.validate,
+        "ask": contract_commands.ask,
+        "grammar": contract_commands.grammar,
         "infer": project.infer,
     },
 }

@@ -10,7 +10,7 @@ from gatepost.cli import options
 from gatepost.cli.output import Status, note, print_json, print_table, reserve_stdout
 
 if TYPE_CHECKING:
-    from gatepost.runs import RunRecord
+    from gatepost.reports import RunRecord
 
 
 def evaluate(
@@ -44,7 +44,7 @@ def evaluate(
     import asyncio
 
     from gatepost.evals import Evaluation, Threshold, load_scorers, read_cases
-    from gatepost.runs import open_journal
+    from gatepost.journal import open_journal
     from gatepost.workflows import load_workflow
 
     reserve_stdout()

@@ -16,7 +16,8 @@ def runs(
 ) -> None:
     """List runs, newest first."""
     from gatepost.cli.reports import print_runs
-    from gatepost.runs import journal_exists, list_runs, open_journal
+    from gatepost.journal import journal_exists, open_journal
+    from gatepost.reports import list_runs
 
     found = []
     if journal_exists(db):
@@ -43,15 +44,8 @@ def show(
 ) -> None:
     """Show a run, or one step, with every try, its violations and its cost."""
     from gatepost.cli.reports import print_run, print_task
-    from gatepost.runs import (
-        exact_value,
-        export_run,
-        find_task,
-        open_journal,
-        read_record,
-        task_detail,
-        tries_of,
-    )
+    from gatepost.journal import exact_value, open_journal
+    from gatepost.reports import export_run, find_task, read_record, task_detail, tries_of
 
     with open_journal(db) as journal:
         found = journal.find_run(run)
@@ -71,7 +65,9 @@ def cancel(run: options.Run, db: options.Db = None, json: options.Json = False) 
     """Stop a run. Its finished tasks are kept, and it can be resumed."""
     import asyncio
 
-    from gatepost.runs import cancel_run, exact_value, open_journal, read_record
+    from gatepost.journal import exact_value, open_journal
+    from gatepost.reports import read_record
+    from gatepost.runs import cancel_run
 
     with open_journal(db) as journal:
         run_id = journal.find_run(run).id
@@ -87,7 +83,8 @@ def replay(run: options.Run, db: options.Db = None, json: options.Json = False) 
     import asyncio
 
     from gatepost.cli.reports import print_replay
-    from gatepost.runs import open_journal, replay_run
+    from gatepost.journal import open_journal
+    from gatepost.runs import replay_run
 
     reserve_stdout()
     with open_journal(db) as journal:
@@ -101,7 +98,8 @@ def diff(
 ) -> None:
     """Compare two runs field by field."""
     from gatepost.cli.reports import print_differences
-    from gatepost.runs import diff_runs, open_journal
+    from gatepost.journal import open_journal
+    from gatepost.reports import diff_runs
 
     with open_journal(db) as journal:
         left, right = journal.find_run(left).id, journal.find_run(right).id
@@ -122,7 +120,8 @@ def prune(
     json: options.Json = False,
 ) -> None:
     """Remove old runs and free their space. Running and waiting ones are spared."""
-    from gatepost.runs import open_journal, prune_runs
+    from gatepost.journal import open_journal
+    from gatepost.runs import prune_runs
 
     with open_journal(db) as journal:
         removed = prune_runs(journal, days=older_than, keep=keep, dry_run=dry_run)

@@ -10,11 +10,11 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from gatepost._digest import digest
 from gatepost._errors import UsageError
-from gatepost._files import read_stream
 from gatepost.cli import options
 from gatepost.cli.output import counted, print_json
+from gatepost.data.digest import digest
+from gatepost.data.text import read_stream
 
 _EVENTS = ("Stop", "SubagentStop")
 _KEPT_SECONDS = 24 * 3600
@@ -47,7 +47,7 @@ def hook(
     if verdict.ok:
         return tally.unlink(missing_ok=True)
 
-    from gatepost.repair.job import list_violations
+    from gatepost.repair import list_violations
 
     faults = "\n".join(f"- {line}" for line in list_violations(verdict.violations))
     if _count_rejection(tally, max_retries, bool(event.get("stop_hook_active"))) > max_retries:

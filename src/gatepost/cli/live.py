@@ -8,7 +8,7 @@ from rich.text import Text
 
 from gatepost.cli.output import harmless
 from gatepost.cli.progress import Progress
-from gatepost.runs import TaskState
+from gatepost.journal import TaskState
 from gatepost.workflows import Workflow
 
 _MARKS = {

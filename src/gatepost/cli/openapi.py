@@ -50,13 +50,12 @@ def generate(
     ] = None,
 ) -> None:
     """Write a tool file, which any step can name in its `tools`."""
-    from gatepost.tools import Spec, base_url_of, choose, read_operations
-    from gatepost.tools.tool_file import tool_file
+    from gatepost.tools import Spec, base_url_of, choose, read_operations, tool_file_text
 
     document = Spec(spec)
     operations = choose(read_operations(document), include or [], exclude or [])
     relative = os.path.relpath(spec, file.parent if file else Path())
-    text = tool_file(document, relative, base_url_of(document, base_url), operations)
+    text = tool_file_text(document, relative, base_url_of(document, base_url), operations)
     if file is None:
         print_result(text.rstrip("\n"))
         return

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from enum import IntEnum
 from typing import Any, TextIO
 
-from gatepost._json import dumps
+from gatepost.data.json import dumps
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _results: TextIO | None = None

@@ -3,9 +3,10 @@
 import time
 from dataclasses import dataclass
 
-from gatepost._json import loads
 from gatepost.cli.output import counted, note
-from gatepost.runs import FINISHED, Observer, TaskPath, TaskRow, TaskState, TryRow
+from gatepost.data.json import loads
+from gatepost.engine import Observer
+from gatepost.journal import FINISHED, TaskPath, TaskRow, TaskState, TryRow
 from gatepost.workflows import Workflow
 
 _SECONDS_BETWEEN_COUNTS = 2

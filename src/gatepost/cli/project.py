@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from gatepost._errors import UsageError
-from gatepost._extras import has_extra
-from gatepost._json import dumps
 from gatepost.cli import options
 from gatepost.cli.output import Status, counted, note, print_json, print_result, reserve_stdout
+from gatepost.data.json import dumps
+from gatepost.system.extras import has_extra
 
 if TYPE_CHECKING:
     from gatepost.workflows import Finding
@@ -53,7 +53,7 @@ def check(
     json: options.Json = False,
 ) -> Status:
     """Find a workflow's faults before a token is spent."""
-    from gatepost.workflows import check_workflow, load_unchecked, mermaid
+    from gatepost.workflows import check_workflow, flowchart, load_unchecked
 
     reserve_stdout()
     workflow = load_unchecked(file)
@@ -67,11 +67,11 @@ def check(
     summary = f"{workflow.path}: {counts if report.findings else 'ok'}; {report.calls}"
     if json:
         result = {"ok": ok, "errors": _listed(errors), "warnings": _listed(warnings)}
-        picture = {"graph": mermaid(workflow)} if graph else {}
+        picture = {"graph": flowchart(workflow)} if graph else {}
         print_json(result | {"max_calls": report.calls.most} | picture)
     elif graph:
         note(summary)
-        print_result(mermaid(workflow))
+        print_result(flowchart(workflow))
     else:
         print_result(summary)
     return Status.DONE if ok else Status.BAD_CALL
@@ -94,6 +94,6 @@ def infer(
     samples: Annotated[list[Path], Argument(metavar="SAMPLE...", help="XML or JSON documents.")],
 ) -> None:
     """Print a contract that the samples pass: an XSD for XML, a JSON Schema for JSON."""
-    from gatepost.contracts.inference import infer_schema
+    from gatepost.contracts import infer_schema
 
     print_result(infer_schema(samples))

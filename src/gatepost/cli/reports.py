@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import Any
 
-from gatepost._json import dumps
 from gatepost.cli.output import cost, counted, print_result, print_table
 from gatepost.contracts import Violation
-from gatepost.runs import RunRecord
-from gatepost.workflows import XmlDocument
+from gatepost.data.json import dumps
+from gatepost.data.xml_document import XmlDocument
+from gatepost.reports import RunRecord
 
 
 def readable(value: object) -> str:

@@ -6,9 +6,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from gatepost._extras import require_extra
 from gatepost.cli import options
 from gatepost.cli.output import note, reserve_stdout
+from gatepost.system.extras import require_extra
 
 Folder = Annotated[Path, Argument(metavar="DIR", help="The folder of workflows and schemas.")]
 
@@ -34,7 +34,7 @@ def serve(
     """Serve the HTTP API, the run viewer and the validating proxy."""
     require_extra("server", "serving")
     from gatepost import server
-    from gatepost.runs import Options
+    from gatepost.runs import RunOptions
 
     server.serve(
         folder,
@@ -42,7 +42,7 @@ def serve(
         port=port,
         # Taken out of the environment, which every script would inherit.
         token=token or os.environ.pop("GATEPOST_TOKEN", None),
-        options=Options(
+        options=RunOptions(
             model=model, base_url=base_url, concurrency=concurrency, allow_host=allow_host
         ),
         max_retries=max_retries,
@@ -64,7 +64,7 @@ def mcp(
     """Offer the workflows, the gate and the journal as MCP tools, over stdio."""
     require_extra("mcp", "the MCP server")
     from gatepost.mcp import serve
-    from gatepost.runs import Options
+    from gatepost.runs import RunOptions
 
-    chosen = Options(model=model, base_url=base_url, concurrency=concurrency)
+    chosen = RunOptions(model=model, base_url=base_url, concurrency=concurrency)
     serve(folder, reserve_stdout(), read_only=read_only, options=chosen, db=db)

@@ -1,5 +1,7 @@
 """The gate: a contract finds the answer in a reply and says whether it may pass."""
 
+from typing import TYPE_CHECKING
+
 from gatepost.contracts.contract import (
     Contract,
     fingerprint_of,
@@ -10,20 +12,98 @@ from gatepost.contracts.contract import (
     source_of,
     warnings_of,
 )
-from gatepost.contracts.json_gate import parse_json
+from gatepost.contracts.gates.json import parse_json
 from gatepost.contracts.verdict import Verdict, Violation, verdict_data
+from gatepost.system.lazy import lazy_exports
+
+if TYPE_CHECKING:
+    from gatepost.contracts.documents import write_document
+    from gatepost.contracts.finding import find_xml
+    from gatepost.contracts.grammar import grammar_of
+    from gatepost.contracts.inference import infer_schema
+    from gatepost.contracts.jsonschema.pointers import look_up, subschemas
+    from gatepost.contracts.jsonschema.source import read_source
+    from gatepost.contracts.outline import count_uses, outline_of
+    from gatepost.contracts.shape import (
+        Anything,
+        Choice,
+        Element,
+        Field,
+        Group,
+        Leaf,
+        ListOf,
+        Node,
+        Record,
+        Ref,
+        Shape,
+    )
+    from gatepost.contracts.shape_walk import alternatives, elements_of, map_elements, map_records
+    from gatepost.contracts.xsd.sources import Sources
+else:
+    __getattr__ = lazy_exports(
+        __name__,
+        {
+            "documents": ["write_document"],
+            "finding": ["find_xml"],
+            "grammar": ["grammar_of"],
+            "inference": ["infer_schema"],
+            "jsonschema.pointers": ["look_up", "subschemas"],
+            "jsonschema.source": ["read_source"],
+            "outline": ["count_uses", "outline_of"],
+            "shape": [
+                "Anything",
+                "Choice",
+                "Element",
+                "Field",
+                "Group",
+                "Leaf",
+                "ListOf",
+                "Node",
+                "Record",
+                "Ref",
+                "Shape",
+            ],
+            "shape_walk": ["alternatives", "elements_of", "map_elements", "map_records"],
+            "xsd.sources": ["Sources"],
+        },
+    )
 
 __all__ = [
+    "Anything",
+    "Choice",
     "Contract",
+    "Element",
+    "Field",
+    "Group",
+    "Leaf",
+    "ListOf",
+    "Node",
+    "Record",
+    "Ref",
+    "Shape",
+    "Sources",
     "Verdict",
     "Violation",
+    "alternatives",
+    "count_uses",
+    "elements_of",
+    "find_xml",
     "fingerprint_of",
+    "grammar_of",
+    "infer_schema",
     "json_schema_of",
     "load_detached",
     "load_inline",
+    "look_up",
+    "map_elements",
+    "map_records",
+    "outline_of",
     "parse_json",
+    "read_source",
     "shape_of",
     "source_of",
+    "subschemas",
     "verdict_data",
     "warnings_of",
+    "write_document",
 ]

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeGuard
 
 from gatepost._errors import SchemaError, UsageError
-from gatepost.contracts.gate import Gate
-from gatepost.contracts.json_gate import JsonGate
+from gatepost.contracts.gates.base import Gate
+from gatepost.contracts.gates.json import JsonGate
 from gatepost.contracts.verdict import Verdict
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ class Contract:
         is_given = isinstance(source, Mapping | bool) or _is_model(source)
         path = None if is_given else _schema_path(source)
         if path and path.suffix.lower() == ".xsd":
-            from gatepost.contracts.xml_gate import XmlGate
+            from gatepost.contracts.gates.xml import XmlGate
             from gatepost.contracts.xsd import Xsd
 
             return cls(XmlGate(Xsd.load(path, root, xsd_version)))
@@ -54,7 +54,7 @@ class Contract:
             option = "xsd_version" if root is None else "root"
             raise SchemaError(f"{option} applies only to an XSD; leave it out", file=path)
         if _is_model(source):
-            from gatepost.contracts.model_gate import ModelGate
+            from gatepost.contracts.gates.pydantic import ModelGate
 
             return cls(ModelGate(source))
 
@@ -86,15 +86,17 @@ class Contract:
 
     def outline(self) -> str:
         """The compact description of the document that a model is shown."""
-        from gatepost.contracts.outline import outline
 
-        return outline(self._gate.shape)
+        from gatepost.contracts.outline import outline_of
+
+        return outline_of(self._gate.shape)
 
     def grammar(self, dialect: str = "gbnf") -> str:
         """A grammar for constrained decoding: "gbnf" for llama.cpp, "lark" for llguidance."""
-        from gatepost.contracts.grammar import grammar
 
-        return grammar(self._gate.shape, dialect)
+        from gatepost.contracts.grammar import grammar_of
+
+        return grammar_of(self._gate.shape, dialect)
 
     def __repr__(self) -> str:
         return f"<Contract {self.language} {self._gate.fingerprint[:12]}>"

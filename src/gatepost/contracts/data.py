@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterable
 from decimal import Decimal
 
-from gatepost._limits import DEPTH, REPLY_BYTES
 from gatepost.contracts.verdict import Violation
 from gatepost.contracts.wording import shorten
+from gatepost.data.limits import DEPTH, REPLY_BYTES
 
 Keys = tuple[str | int, ...]
 

@@ -3,12 +3,12 @@
 from dataclasses import replace
 
 from gatepost.contracts.contract import Contract
+from gatepost.contracts.gates.xml import XmlGate
 from gatepost.contracts.replies.passage import Passage
 from gatepost.contracts.replies.xml_search import XmlSearch, wrong_root
 from gatepost.contracts.replies.xml_text import read_xml
 from gatepost.contracts.shape import Element, Shape
 from gatepost.contracts.verdict import Verdict
-from gatepost.contracts.xml_gate import XmlGate
 
 
 def find_xml(contract: Contract, reply: str, *parts: Element) -> Verdict:

@@ -9,7 +9,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from xml.sax.saxutils import escape
 
-from gatepost import _json
 from gatepost.contracts import time_formats
 from gatepost.contracts.markup import (
     NIL,
@@ -34,6 +33,7 @@ from gatepost.contracts.shape import (
     Shape,
     Wildcard,
 )
+from gatepost.data.json import dumps
 
 _INDENT = "  "
 _MOST_NESTING = 20
@@ -58,7 +58,7 @@ _FORMAT_HINTS = {
 }
 
 
-def outline(shape: Shape) -> str:
+def outline_of(shape: Shape) -> str:
     """A skeleton of the document, with the rules that it cannot show in comments."""
     return "\n".join((_XmlOutline if shape.language == "xml" else _JsonOutline)(shape).lines())
 
@@ -123,7 +123,7 @@ class _JsonOutline(_Outline):
             case Leaf(values=None):
                 return [self._placeholder(node)]
             case Leaf(values=tuple(values)):
-                return [" | ".join(map(_json.dumps, values))]
+                return [" | ".join(map(dumps, values))]
             case Record():
                 return _enclose("{", self._members(node, depth + 1), "}")
             case ListOf():
@@ -139,7 +139,7 @@ class _JsonOutline(_Outline):
 
     def _members(self, record: Record, depth: int) -> list[str]:
         members = [
-            (_json.dumps(key), field.node, ["" if field.required else "optional", _about(field)])
+            (dumps(key), field.node, ["" if field.required else "optional", _about(field)])
             for key, field in record.fields.items()
         ]
         for key, node in record.keyed:
@@ -388,7 +388,7 @@ def _unit_of_length(leaf: Leaf) -> str:
 
 
 def _key_rules(key: Leaf) -> list[str]:
-    listed = [" | ".join(map(_json.dumps, key.values))] if key.values else _rules(key)
+    listed = [" | ".join(map(dumps, key.values))] if key.values else _rules(key)
     form = [_format_hint(key, "hh:mm:ssZ")] if key.format and not key.values else []
     return [f"key: {rule}" for rule in [*form, *listed]]
 

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from gatepost._errors import InputError, UsageError, did_you_mean
-from gatepost._files import read_text
-from gatepost._json import loads_exact
 from gatepost.contracts import parse_json
+from gatepost.data.json import loads_exact
+from gatepost.data.text import read_text
 from gatepost.runs import accepted_inputs
 from gatepost.workflows import Workflow
 

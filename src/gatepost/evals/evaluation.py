@@ -7,27 +7,16 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
-from gatepost._digest import digest
 from gatepost._errors import ModelError, UsageError
-from gatepost._threads import together
+from gatepost.data.digest import digest
+from gatepost.engine import Observer, RunSettings, find_step
 from gatepost.evals.cases import Case
 from gatepost.evals.scoring import Leaves, Scorers, score
+from gatepost.journal import Journal, TaskPath, TryRow, exact_value
 from gatepost.models import ModelPool
-from gatepost.runs import (
-    Choices,
-    Journal,
-    Observer,
-    Options,
-    RunRecord,
-    TaskPath,
-    TryRow,
-    created,
-    drive,
-    exact_value,
-    find_step,
-    read_record,
-    taken_over,
-)
+from gatepost.reports import RunRecord, read_record
+from gatepost.runs import RunOptions, drive, own_new_run, own_run
+from gatepost.system.concurrency import run_all
 from gatepost.workflows import Workflow
 
 _UNANSWERED_CASES = 3
@@ -60,12 +49,12 @@ class Evaluation:
     on_case: Callable[[RunRecord], None]
 
     def check_model(self, model: str | None) -> None:
-        Options(model=model, base_url=self.base_url).choices(self.workflow, Choices())
+        RunOptions(model=model, base_url=self.base_url).choices(self.workflow, RunSettings())
 
     async def of(self, model: str | None) -> dict[str, Any]:
         watch = _Watch()
-        options = Options(model=model, base_url=self.base_url, observer=watch)
-        choices = options.choices(self.workflow, Choices())
+        options = RunOptions(model=model, base_url=self.base_url, observer=watch)
+        choices = options.choices(self.workflow, RunSettings())
         run_ids = [f"{self.name}-{digest(model)[:4]}-{n + 1}" for n in range(len(self.cases))]
         records: dict[str, RunRecord] = {}
         turns = asyncio.Semaphore(self.concurrency)
@@ -79,15 +68,15 @@ class Evaluation:
                     raise ModelError(f"no call was answered: {watch.errors.popitem()[1]}")
 
         async with aclosing(choices.pool(self.workflow)) as pool:
-            await together(run_case(*pair, pool) for pair in zip(run_ids, self.cases, strict=True))
+            await run_all(run_case(*pair, pool) for pair in zip(run_ids, self.cases, strict=True))
         used = dict.fromkeys(map(str, choices.models_of(self.workflow)))
         label = model or ", ".join(used) or "no model"
         return {"model": label} | self._totals([records[run_id] for run_id in run_ids])
 
-    async def _run(self, run_id: str, case: Case, options: Options, pool: ModelPool) -> None:
+    async def _run(self, run_id: str, case: Case, options: RunOptions, pool: ModelPool) -> None:
         journal, earlier = self.journal, self.journal.run(run_id)
         if earlier is None:
-            owner = created(journal, self.workflow, case.data["input"], options, run_id)
+            owner = own_new_run(journal, self.workflow, case.data["input"], options, run_id)
         elif self._is_outdated(run_id, case):
             raise UsageError(
                 f"the workflow or the case has changed since run {run_id}; use a new --run-id"
@@ -97,7 +86,7 @@ class Evaluation:
         ):
             return
         else:
-            owner = taken_over(journal, run_id, options)
+            owner = own_run(journal, run_id, options)
         async with owner as context:
             await drive(context, options.observer, pool)
 

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from gatepost._errors import UsageError, did_you_mean
-from gatepost._json import dumps, loads
+from gatepost.data.json import dumps, loads
 from gatepost.evals.pairing import shared_leaves
-from gatepost.runs import differences
+from gatepost.reports import differences
 from gatepost.workflows import describe_exception, load_function
 
 Scorers = Mapping[str, Callable[[Any, dict[str, Any]], Any]]

@@ -4,7 +4,7 @@ import re
 from copy import deepcopy
 from typing import Any
 
-from gatepost.contracts.jsonschema.pointers import subschemas
+from gatepost.contracts import subschemas
 
 Schema = dict[str, Any]
 

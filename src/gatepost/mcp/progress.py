@@ -6,7 +6,8 @@ from itertools import count
 
 from mcp.server.session import ServerSession
 
-from gatepost.runs import Observer, TaskRow
+from gatepost.engine import Observer
+from gatepost.journal import TaskRow
 
 _HEARTBEAT_SECONDS = 10
 

@@ -8,15 +8,8 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field
 
 from gatepost.contracts import verdict_data
-from gatepost.runs import (
-    Values,
-    find_task,
-    journal_exists,
-    list_runs,
-    open_journal,
-    read_record,
-    task_detail,
-)
+from gatepost.journal import Values, journal_exists, open_journal
+from gatepost.reports import find_task, list_runs, read_record, task_detail
 from gatepost.workflows import Catalog
 
 

@@ -5,9 +5,21 @@ from copy import deepcopy
 from dataclasses import dataclass
 from decimal import Decimal
 
-from gatepost.contracts import Contract, json_schema_of, shape_of
-from gatepost.contracts.jsonschema.pointers import look_up, subschemas
-from gatepost.contracts.shape import Anything, Choice, Leaf, ListOf, Node, Record, Ref, Shape
+from gatepost.contracts import (
+    Anything,
+    Choice,
+    Contract,
+    Leaf,
+    ListOf,
+    Node,
+    Record,
+    Ref,
+    Shape,
+    json_schema_of,
+    look_up,
+    shape_of,
+    subschemas,
+)
 from gatepost.mcp.portable import Schema
 from gatepost.workflows import Step, Workflow
 

@@ -20,20 +20,27 @@ from mcp.server.stdio import stdio_server
 from pydantic import ValidationError
 
 from gatepost._errors import GatepostError, NotFoundError, UsageError, did_you_mean
-from gatepost._json import dumps
+from gatepost.data.json import dumps
+from gatepost.engine import RunSettings
+from gatepost.journal import open_journal
 from gatepost.mcp.portable import has_old_draft, portable_input
 from gatepost.mcp.progress import Progress
 from gatepost.mcp.reading import READINGS, Sources
 from gatepost.mcp.schemas import WRAPPER, input_schema, output_schema
-from gatepost.runs import Choices, Options, RunRecord, created, drive, open_journal, read_record
+from gatepost.reports import RunRecord, read_record
+from gatepost.runs import RunOptions, drive, own_new_run
 from gatepost.workflows import Catalog, Workflow, load_workflow
 
 _LONGEST_NAME = 64
 
 
-def serve(folder: Path, wire: TextIO, *, read_only: bool, options: Options, db: str | None) -> None:
+def serve(
+    folder: Path, wire: TextIO, *, read_only: bool, options: RunOptions, db: str | None
+) -> None:
     """Read stdin and answer on `wire`, until the client leaves."""
-    Choices().updated(options.model, options.base_url, options.concurrency)  # Fails on a bad one.
+    RunSettings().updated(
+        options.model, options.base_url, options.concurrency
+    )  # Fails on a bad one.
     tools = _Tools(Sources(Catalog(folder), db), None if read_only else options)
     server: Server[Any] = Server(
         "gatepost",
@@ -51,7 +58,7 @@ def serve(folder: Path, wire: TextIO, *, read_only: bool, options: Options, db: 
 
 
 class _Tools:
-    def __init__(self, sources: Sources, options: Options | None) -> None:
+    def __init__(self, sources: Sources, options: RunOptions | None) -> None:
         """Without `options`, no workflow is a tool."""
         self._sources = sources
         self._options = options
@@ -138,9 +145,9 @@ class _Tools:
             reporting.cancel()
             run.cancel()
 
-    async def _run(self, workflow: Workflow, inputs: Any, options: Options) -> RunRecord:
+    async def _run(self, workflow: Workflow, inputs: Any, options: RunOptions) -> RunRecord:
         with open_journal(self._sources.db, create=True) as journal:
-            async with created(journal, workflow, inputs, options) as context:
+            async with own_new_run(journal, workflow, inputs, options) as context:
                 await drive(context, options.observer)
                 return read_record(journal, context.run.id)
 

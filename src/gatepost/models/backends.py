@@ -22,7 +22,7 @@ class Setting:
 
 @dataclass(frozen=True)
 class Backend:
-    """Its module in this package has its name, and a `create(spec, base_url)`."""
+    """What is known of a backend before its module in `adapters` is imported."""
 
     example: str
     settings: Mapping[str, Setting]

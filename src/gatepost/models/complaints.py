@@ -10,7 +10,7 @@ from typing import Any
 
 import httpx2
 
-from gatepost._json import dumps
+from gatepost.data.json import dumps
 
 _SPENT_CODE = re.compile(
     r"insufficient_quota|credit_balance|billing_(hard_limit|not_active|error)|(spend|usage)_limit"

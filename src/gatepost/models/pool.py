@@ -24,7 +24,7 @@ class ModelPool:
         if spec not in self._models:
             if variable := spec.settings.get("api_key_env"):
                 self.conceal(variable)
-            backend = import_module(f"gatepost.models.{spec.backend}")
+            backend = import_module(f"gatepost.models.adapters.{spec.backend}")
             self._models[spec] = backend.create(spec, self._base_url)
         return self._models[spec]
 

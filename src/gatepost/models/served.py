@@ -11,7 +11,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from gatepost._errors import ModelError, UsageError
-from gatepost._json import dumps
+from gatepost.data.json import dumps
 from gatepost.models.backends import BASE_URL
 from gatepost.models.base import (
     ConstraintRefusedError,

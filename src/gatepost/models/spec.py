@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from gatepost._errors import UsageError, did_you_mean
-from gatepost._json import dumps
+from gatepost.data.json import dumps
 from gatepost.models.backends import BACKENDS
 from gatepost.models.command_files import names_a_script
 

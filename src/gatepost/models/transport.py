@@ -11,8 +11,8 @@ import httpx2
 import simplejson
 
 from gatepost._errors import ModelError
-from gatepost._json import dumps, fraction
-from gatepost._limits import REPLY_BYTES
+from gatepost.data.json import dumps, fraction
+from gatepost.data.limits import REPLY_BYTES
 from gatepost.models.base import ModelDownError
 from gatepost.models.complaints import Response, message_of, status_of
 from gatepost.models.traffic import Traffic, keep_alive

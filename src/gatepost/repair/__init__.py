@@ -2,28 +2,38 @@
 
 from gatepost.repair.asking import Unrecorded, aask, ask, model_chain
 from gatepost.repair.examples import Example, accept_example
-from gatepost.repair.job import Check, DecodingMode, Job, Recorder, RejectedError, Try
+from gatepost.repair.job import DecodingMode, Job, RejectedError, Try, list_violations
 from gatepost.repair.loop import obtain
 from gatepost.repair.prompts import ANSWER_NOW
-from gatepost.repair.quotes import Quote, QuotePath, misquotes, parse_quote_path
+from gatepost.repair.quotes import (
+    EACH,
+    Quote,
+    QuotePath,
+    misquotes,
+    parse_quote_path,
+    spell_quote_path,
+)
+from gatepost.repair.tool_use import Tools
 
 __all__ = [
     "ANSWER_NOW",
-    "Check",
+    "EACH",
     "DecodingMode",
     "Example",
     "Job",
     "Quote",
     "QuotePath",
-    "Recorder",
     "RejectedError",
+    "Tools",
     "Try",
     "Unrecorded",
     "aask",
     "accept_example",
     "ask",
+    "list_violations",
     "misquotes",
     "model_chain",
     "obtain",
     "parse_quote_path",
+    "spell_quote_path",
 ]

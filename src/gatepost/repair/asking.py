@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from gatepost._errors import UsageError
-from gatepost._threads import run_blocking
 from gatepost.contracts import Contract, Verdict
 from gatepost.models import Message, ModelPool, ModelSpec, default_model, parse_model
 from gatepost.repair.examples import Example, accept_example
 from gatepost.repair.job import DecodingMode, Job, Try
 from gatepost.repair.loop import obtain
+from gatepost.system.concurrency import run_blocking
 
 if TYPE_CHECKING:
     from pydantic import BaseModel

@@ -8,7 +8,7 @@ from itertools import pairwise
 from operator import attrgetter
 from typing import NamedTuple
 
-from gatepost._words import HYPHENS, LINE_BREAKS, SOFT_HYPHEN, is_invisible, splits_word
+from gatepost.data.words import HYPHENS, LINE_BREAKS, SOFT_HYPHEN, is_invisible, splits_word
 
 _PLAIN_SIGNS = str.maketrans("\u2010\u2044", "-/")
 _RAISED_SIGNS = "\u207a\u207b\u208a\u208b"

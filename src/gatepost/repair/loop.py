@@ -19,9 +19,9 @@ from gatepost.models import (
     Request,
 )
 from gatepost.repair import prompts
-from gatepost.repair.forms import Constraint, Form, constrained_form, plain_form
+from gatepost.repair.decoding.forms import Constraint, Form, constrained_form, plain_form
+from gatepost.repair.decoding.native_schema import InexpressibleError
 from gatepost.repair.job import Job, Recorder, RejectedError, Try
-from gatepost.repair.native_schema import InexpressibleError
 from gatepost.repair.parts import Part, bad_part
 from gatepost.repair.prompts import Messages
 from gatepost.repair.tool_use import LATE_CALL, ToolUse

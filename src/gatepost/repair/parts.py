@@ -4,11 +4,9 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from gatepost._json import dumps, loads_exact
-from gatepost.contracts import Violation
-from gatepost.contracts.shape import ListOf, Node, Record, Shape
-from gatepost.repair.forms import Form, Reading, find_json
-from gatepost.repair.steering import elements_of, forms
+from gatepost.contracts import ListOf, Node, Record, Shape, Violation, alternatives, elements_of
+from gatepost.data.json import dumps, loads_exact
+from gatepost.repair.decoding.forms import Form, Reading, find_json
 
 _SHORTEST_DOCUMENT = 1000
 """Characters. Below this, the words that explain the request cost about what they save."""
@@ -87,14 +85,14 @@ def _replaced(path: str) -> str:
 
 def _container(shape: Shape, node: Node) -> Record | ListOf | None:
     """The node's one form that has parts: it may also be null."""
-    found = [form for form in forms(shape, node) if isinstance(form, Record | ListOf)]
+    found = [form for form in alternatives(shape, node) if isinstance(form, Record | ListOf)]
     return found[0] if len(found) == 1 else None
 
 
 def _xml_part(form: Form, document: str, path: str, names: list[str], number: int) -> Part | None:
     from lxml import etree
 
-    from gatepost.contracts.finding import find_xml
+    from gatepost.contracts import find_xml
 
     shape = form.shape
     declared = next((each for each in shape.elements if each.name == names[0]), None)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from gatepost.contracts import Violation
 from gatepost.models import Message
-from gatepost.repair.forms import Form
+from gatepost.repair.decoding.forms import Form
 from gatepost.repair.job import Job, list_violations
 from gatepost.repair.parts import Part
 

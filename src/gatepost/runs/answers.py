@@ -5,21 +5,22 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from gatepost._errors import ConflictError, UsageError
-from gatepost._json import dumps, loads
 from gatepost.contracts import Verdict
-from gatepost.runs.choices import Choices
+from gatepost.data.json import dumps, loads
+from gatepost.engine import (
+    Observer,
+    RunContext,
+    RunSettings,
+    StepChecker,
+    TaskError,
+    TryLog,
+    accept,
+    find_step,
+)
+from gatepost.journal import Journal, RunRow, TaskPath, TaskRow
 from gatepost.runs.consent import question_has_changed
-from gatepost.runs.context import RunContext
-from gatepost.runs.executor import accept
-from gatepost.runs.failures import TaskError
-from gatepost.runs.gate import Gate
-from gatepost.runs.journal import Journal
-from gatepost.runs.observer import Observer
-from gatepost.runs.owning import Options, workflow_of
-from gatepost.runs.paths import TaskPath, find_step
-from gatepost.runs.reopen import reopen
-from gatepost.runs.rows import RunRow, TaskRow
-from gatepost.runs.tries import TryLog
+from gatepost.runs.ownership import RunOptions, workflow_of
+from gatepost.runs.reconcile import reopen
 from gatepost.workflows import EvaluationError, Human, Step, as_text
 
 
@@ -27,13 +28,13 @@ class Question:
     """A waiting task. Answering needs no ownership: the row is simply there for the next owner."""
 
     def __init__(
-        self, journal: Journal, run: RunRow, name: str, options: Options | None = None
+        self, journal: Journal, run: RunRow, name: str, options: RunOptions | None = None
     ) -> None:
         """`name` is the task's path, or its step's id if only one task of that step waits.
 
         `options` are those that the run will go on with.
         """
-        self._options = options or Options()
+        self._options = options or RunOptions()
         self._journal = journal
         self._run = run
         self._row = _waiting_row(journal, run, name)
@@ -49,20 +50,20 @@ class Question:
     async def approve(self) -> Verdict:
         if not self.is_approval:
             raise UsageError(f"{self.path} needs an answer that fits its schema, not an approval")
-        return await self._settle(None, lambda gate: gate.check_data({"approved": True}))
+        return await self._settle(None, lambda checker: checker.check_data({"approved": True}))
 
     async def answer(self, text: str) -> Verdict:
         """A rejected answer is put on record, and the task goes on waiting."""
         self._require_a_question()
         text = text.removesuffix("\n")
-        return await self._settle(text, lambda gate: gate.check_text(text, strict=False))
+        return await self._settle(text, lambda checker: checker.check_text(text, strict=False))
 
     async def give(self, value: Any) -> Verdict:
         """`answer`, with the document as data."""
         self._require_a_question()
         if self.step.contract is None:
             return await self.answer(as_text(value))
-        return await self._settle(dumps(value), lambda gate: gate.check_data(value))
+        return await self._settle(dumps(value), lambda checker: checker.check_data(value))
 
     def _require_a_question(self) -> None:
         if self.is_approval:
@@ -76,21 +77,21 @@ class Question:
         self._store()
 
     async def _settle(
-        self, text: str | None, judge: Callable[[Gate], Awaitable[Verdict]]
+        self, text: str | None, judge: Callable[[StepChecker], Awaitable[Verdict]]
     ) -> Verdict:
         await self._rehearse_going_on(self._require_same_question)
         journal, run, row = self._journal, self._run, self._row
-        redact = Choices.parse(run.choices).pool().redact
+        redact = RunSettings.parse(run.choices).pool().redact
         log = TryLog(journal, run.id, self.path, Observer(), redact)
         attempt = log.begin()
         attempt.reply = text
         with RunContext(journal, run, self._workflow) as context:
-            sight = context.sight(self.path)
-            gate = Gate(sight, run.id)
+            inputs = context.task_inputs(self.path)
+            checker = StepChecker(inputs, run.id)
             try:
-                verdict = await judge(gate)
+                verdict = await judge(checker)
                 if verdict.ok:
-                    accept(row, gate.result(verdict), sight)
+                    accept(row, checker.result(verdict), inputs)
             except (TaskError, EvaluationError) as error:
                 raise UsageError(f"the answer could not be checked: {error}") from None
         log.end(attempt, "accepted" if verdict.ok else "rejected", verdict)
@@ -103,7 +104,7 @@ class Question:
 
     async def _rehearse_going_on(self, then: Callable[[RunContext], None]) -> None:
         """An answer that the run cannot act on now must not lie in wait for a later resume."""
-        self._options.choices(self._workflow, Choices.parse(self._run.choices))
+        self._options.choices(self._workflow, RunSettings.parse(self._run.choices))
         with RunContext(self._journal, self._run, self._workflow) as context:
             await reopen(context, rehearsal=then)
 

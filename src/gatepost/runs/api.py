@@ -4,12 +4,12 @@ import os
 from pathlib import Path
 from typing import Any
 
-from gatepost._threads import run_blocking
-from gatepost.runs.choices import ModelChoice
-from gatepost.runs.journal import Location, open_journal
-from gatepost.runs.local import drive
-from gatepost.runs.owning import Options, created, taken_over
-from gatepost.runs.record import RunRecord, read_record
+from gatepost.engine import ModelChoice
+from gatepost.journal import Location, open_journal
+from gatepost.reports import RunRecord, read_record
+from gatepost.runs.driver import drive
+from gatepost.runs.ownership import RunOptions, own_new_run, own_run
+from gatepost.system.concurrency import run_blocking
 from gatepost.workflows import load_workflow
 
 
@@ -60,7 +60,7 @@ async def arun(
 ) -> RunRecord:
     """`run`, for asynchronous code. Cancelling it leaves a run that can be resumed."""
     workflow = load_workflow(Path(path))
-    options = Options(
+    options = RunOptions(
         model=model,
         base_url=base_url,
         concurrency=concurrency,
@@ -68,7 +68,7 @@ async def arun(
         temporal=temporal,
     )
     with open_journal(db, create=True) as journal:
-        async with created(journal, workflow, inputs, options, run_id) as context:
+        async with own_new_run(journal, workflow, inputs, options, run_id) as context:
             await drive(context, options.observer)
             return read_record(journal, context.run.id)
 
@@ -111,7 +111,7 @@ async def aresume(
     db: Location = None,
 ) -> RunRecord:
     """`resume`, for asynchronous code."""
-    options = Options(
+    options = RunOptions(
         model=model,
         base_url=base_url,
         concurrency=concurrency,
@@ -119,6 +119,6 @@ async def aresume(
         temporal=temporal,
     )
     with open_journal(db) as journal:
-        async with taken_over(journal, journal.find_run(run_id).id, options) as context:
+        async with own_run(journal, journal.find_run(run_id).id, options) as context:
             await drive(context, options.observer)
             return read_record(journal, context.run.id)

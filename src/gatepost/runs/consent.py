@@ -6,14 +6,10 @@ from shlex import quote
 from typing import Any
 
 from gatepost._errors import UsageError
-from gatepost.runs.context import RunContext
+from gatepost.engine import RunContext, TaskError, TaskInputs, variables
+from gatepost.journal import FINISHED, ROOT, TaskPath, TaskRow
 from gatepost.runs.dependence import steps_after, steps_before
-from gatepost.runs.failures import TaskError
-from gatepost.runs.paths import ROOT, TaskPath
-from gatepost.runs.rows import FINISHED, TaskRow
-from gatepost.runs.scripts import variables
-from gatepost.runs.sight import Sight
-from gatepost.workflows import EvaluationError, Human, Prompt, Uses, Value
+from gatepost.workflows import EvaluationError, Human, Prompt, Uses, Value, render_prompt
 
 
 class OutdatedAnswersError(UsageError):
@@ -46,10 +42,10 @@ def review_answers(
 
 
 def question_has_changed(context: RunContext, path: TaskPath) -> bool:
-    sight = context.sight(path)
-    assert isinstance(sight.step.action, Human)
+    inputs = context.task_inputs(path)
+    assert isinstance(inputs.step.action, Human)
     try:
-        question = sight.step.action.question.render(sight.names).strip()
+        question = inputs.step.action.question.render(inputs.names).strip()
     except EvaluationError:
         return True
     return bool(question != context.values.given(path))
@@ -73,7 +69,9 @@ def _require_same_grounds(source: RunContext, now: RunContext, step: TaskPath, f
     for earlier in (*steps_before(now.workflow, step), step):
         for row in _finished_tasks(now, earlier):
             path, is_list = TaskPath.parse(row.path), row.role == "items"
-            if _request(source.sight(path), is_list) != _request(now.sight(path), is_list):
+            if _request(source.task_inputs(path), is_list) != _request(
+                now.task_inputs(path), is_list
+            ):
                 raise UsageError(
                     f"an answer rests on {path}, which would be kept though it read an input that "
                     f"is now another; to run it again, and ask again: {fork} {quote(str(earlier))}"
@@ -90,19 +88,23 @@ def _finished_tasks(context: RunContext, path: TaskPath | str) -> Iterator[TaskR
             yield from _finished_tasks(context, part.path)
 
 
-def _request(sight: Sight, is_list: bool) -> Any:
+def _request(inputs: TaskInputs, is_list: bool) -> Any:
     """What a task's templates give. What a program reads from its stdin cannot be known."""
-    step, names = sight.step, sight.names
+    step, names = inputs.step, inputs.names
     try:
         match step.action:
             case _ if is_list and step.for_each:
                 return step.for_each.evaluate(names)
             case Prompt(system=system) as prompt:
-                return prompt.render(names), system and system.render(names), variables(sight)
+                return (
+                    render_prompt(prompt, names),
+                    system and system.render(names),
+                    variables(inputs),
+                )
             case Value(value=computation) | Uses(inputs=computation):
                 return computation.evaluate(names)
             case Human(question=question):
                 return question.render(names)
-        return variables(sight), step.cwd and step.cwd.render(names)
+        return variables(inputs), step.cwd and step.cwd.render(names)
     except (EvaluationError, TaskError) as error:
         return str(error)

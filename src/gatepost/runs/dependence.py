@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Mapping
 from graphlib import TopologicalSorter
 
-from gatepost.runs.paths import TaskPath, find_step
+from gatepost.engine import find_step
+from gatepost.journal import TaskPath
 from gatepost.workflows import Step, Uses, Workflow
 
 

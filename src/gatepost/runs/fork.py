@@ -6,32 +6,29 @@ from dataclasses import replace
 from typing import Any
 
 from gatepost._errors import UsageError
-from gatepost.runs.choices import Choices
+from gatepost.engine import RunContext, RunSettings, find_step
+from gatepost.journal import FINISHED, Journal, RunRow, TaskPath
 from gatepost.runs.consent import OutdatedAnswersError
-from gatepost.runs.context import RunContext
 from gatepost.runs.dependence import Downstream
-from gatepost.runs.journal import Journal
-from gatepost.runs.owning import Options, add_run, claimed, new_run, readied
-from gatepost.runs.paths import TaskPath, find_step
-from gatepost.runs.reopen import mark_open
-from gatepost.runs.rows import FINISHED, RunRow
+from gatepost.runs.ownership import RunOptions, add_run, claimed, new_run, reconcile_run
+from gatepost.runs.reconcile import mark_open
 from gatepost.workflows import Workflow
 
 
 @asynccontextmanager
-async def forked(
+async def own_fork(
     journal: Journal,
     source: RunRow,
     start: TaskPath,
     workflow: Workflow,
     inputs: Any,
-    options: Options,
+    options: RunOptions,
     run_id: str | None = None,
 ) -> AsyncIterator[RunContext]:
     """The fork, ready to go on and owned until the block ends."""
     if not find_step(workflow, start):
         raise UsageError(f'there is no step "{start.step}" any more', file=workflow.path)
-    run = new_run(workflow, options.choices(workflow, Choices.parse(source.choices)), run_id)
+    run = new_run(workflow, options.choices(workflow, RunSettings.parse(source.choices)), run_id)
     run.forked_from = source.id
     starts, context = [start], None
     with claimed(journal, run.id):
@@ -42,7 +39,7 @@ async def forked(
                 for ancestor in {up for path in starts for up in path.ancestors()}:
                     mark_open(journal, run.id, str(ancestor))
             try:
-                context = await readied(journal, run, workflow, options, source)
+                context = await reconcile_run(journal, run, workflow, options, source)
             except UsageError as error:
                 journal.remove_run(run.id)
                 if not isinstance(error, OutdatedAnswersError):

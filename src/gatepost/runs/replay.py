@@ -3,16 +3,11 @@
 from collections.abc import AsyncIterator
 from typing import Any
 
-from gatepost._json import loads
 from gatepost.contracts import Verdict, Violation
-from gatepost.runs.context import RunContext
-from gatepost.runs.executor import require_input
-from gatepost.runs.failures import TaskError
-from gatepost.runs.gate import Gate, check_data
-from gatepost.runs.journal import Journal
-from gatepost.runs.owning import workflow_of
-from gatepost.runs.paths import ROOT, TaskPath, find_step
-from gatepost.runs.rows import RunRow, TaskRow, TryRow
+from gatepost.data.json import loads
+from gatepost.engine import RunContext, StepChecker, TaskError, check_data, find_step, require_input
+from gatepost.journal import ROOT, Journal, RunRow, TaskPath, TaskRow, TryRow
+from gatepost.runs.ownership import workflow_of
 from gatepost.workflows import EvaluationError, Prompt, Uses
 
 _Judged = tuple[str, bool, Verdict]
@@ -58,21 +53,21 @@ async def _judge_all(context: RunContext) -> AsyncIterator[_Judged]:
 
 
 async def _judge_task(context: RunContext, row: TaskRow) -> AsyncIterator[_Judged]:
-    sight = context.sight(TaskPath.parse(row.path))
-    gate = Gate(sight, context.run.id, run_scripts=False)
+    inputs = context.task_inputs(TaskPath.parse(row.path))
+    checker = StepChecker(inputs, context.run.id, run_scripts=False)
     if row.value is not None:
-        require_input(sight)
-    action = sight.step.action
+        require_input(inputs)
+    action = inputs.step.action
     if row.role == "workflow" and isinstance(action, Uses) and action.workflow.input:
         yield row.path, True, check_data(action.workflow.input, context.values.given(row.path))
-    if not isinstance(sight.step.action, Prompt):
+    if not isinstance(inputs.step.action, Prompt):
         if row.value is not None:
-            yield row.path, True, await gate.check_row(row)
+            yield row.path, True, await checker.check_row(row)
         return
     for one in context.journal.tries(context.run.id, row.path):
         text = one.reply if one.text is None else one.text
         if text is not None and _can_be_judged(one):
-            yield row.path, one.outcome == "accepted", await gate.check_text(text, strict=False)
+            yield row.path, one.outcome == "accepted", await checker.check_text(text, strict=False)
 
 
 def _can_be_judged(one: TryRow) -> bool:

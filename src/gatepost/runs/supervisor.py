@@ -8,12 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from gatepost._errors import GatepostError
-from gatepost.runs.choices import Choices
-from gatepost.runs.context import RunContext
-from gatepost.runs.journal import Journal
-from gatepost.runs.local import drive
-from gatepost.runs.observer import Observer
-from gatepost.runs.owning import Options, RunBusyError, taken_over, taken_over_in_turn
+from gatepost.engine import Observer, RunContext, RunSettings
+from gatepost.journal import Journal
+from gatepost.runs.driver import drive
+from gatepost.runs.ownership import RunBusyError, RunOptions, own_run, taken_over_in_turn
 
 Owner = AbstractAsyncContextManager[RunContext]
 _log = logging.getLogger("gatepost")
@@ -36,25 +34,25 @@ class Supervisor:
         self._spawn(drive_it())
         return context.run.id
 
-    async def go_on(self, run_id: str, options: Options) -> None:
+    async def go_on(self, run_id: str, options: RunOptions) -> None:
         """After an answer: now, or else once the run's present owner is done."""
 
         async def in_turn() -> None:
             await self.launch(taken_over_in_turn(self._journal, run_id, options))
 
         try:
-            await self.launch(taken_over(self._journal, run_id, options))
+            await self.launch(own_run(self._journal, run_id, options))
         except RunBusyError:
             self._spawn(in_turn())
 
-    async def recover(self, options: Options, is_ours: Callable[[Path], bool]) -> None:
+    async def recover(self, options: RunOptions, is_ours: Callable[[Path], bool]) -> None:
         """Take up the runs that were in flight when a server last stopped."""
         for run in reversed(self._journal.runs(statuses=("running", "interrupted", "waiting"))):
-            if not (Choices.parse(run.choices).served and is_ours(Path(run.file))):
+            if not (RunSettings.parse(run.choices).served and is_ours(Path(run.file))):
                 continue
             if run.status != "waiting" or not self._journal.waiting(run.id):
                 try:
-                    await self.launch(taken_over(self._journal, run.id, options))
+                    await self.launch(own_run(self._journal, run.id, options))
                 except GatepostError as error:
                     _log.warning("run %s was not resumed: %s", run.id, error)
 

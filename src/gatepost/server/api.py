@@ -9,27 +9,15 @@ from fastapi.responses import StreamingResponse
 from pydantic import Field
 
 from gatepost._errors import InputError, UsageError
-from gatepost._json import dumps
-from gatepost._threads import in_daemon_thread
 from gatepost.contracts import Verdict, verdict_data
-from gatepost.runs import (
-    Event,
-    Question,
-    Values,
-    cancel_run,
-    created,
-    exact_value,
-    find_task,
-    follow,
-    forked,
-    list_runs,
-    read_record,
-    taken_over,
-    workflow_of,
-)
-from gatepost.server import shapes
-from gatepost.server.site import Served, Site, reads_journal, writes_journal
-from gatepost.server.wire import Body, ExactRoute, Json
+from gatepost.data.json import dumps
+from gatepost.journal import Event, Values, exact_value
+from gatepost.reports import find_task, follow, list_runs, read_record
+from gatepost.runs import Question, cancel_run, own_fork, own_new_run, own_run, workflow_of
+from gatepost.server import responses
+from gatepost.server.json_io import Body, ExactRoute, Json
+from gatepost.server.state import Served, ServerState, reads_journal, writes_journal
+from gatepost.system.concurrency import in_daemon_thread
 from gatepost.workflows import definition_of, list_workflows
 
 _SILENT_SECONDS = 15
@@ -38,7 +26,7 @@ _LARGEST = 2**62
 router = APIRouter(
     prefix="/api",
     route_class=ExactRoute,
-    responses={"4XX": {"model": shapes.Failure, "description": "The request was refused."}},
+    responses={"4XX": {"model": responses.Failure, "description": "The request was refused."}},
 )
 
 
@@ -71,45 +59,45 @@ class Validation(Body):
     root: str | None = Field(None, description="The root element, where the XSD has several.")
 
 
-@router.get("/workflows", response_model=shapes.Workflows)
-async def workflows(site: Served) -> Response:
+@router.get("/workflows", response_model=responses.Workflows)
+async def workflows(server: Served) -> Response:
     """The workflows in the served folder, broken ones too."""
-    return Json({"workflows": list_workflows(site.catalog)})
+    return Json({"workflows": list_workflows(server.catalog)})
 
 
-@router.get("/workflows/{name:path}", response_model=shapes.Definition)
-async def workflow(site: Served, name: str) -> Response:
+@router.get("/workflows/{name:path}", response_model=responses.Definition)
+async def workflow(server: Served, name: str) -> Response:
     """A workflow's steps and contracts."""
-    return Json(definition_of(site.catalog.workflow(name)))
+    return Json(definition_of(server.catalog.workflow(name)))
 
 
-@router.post("/workflows/{name:path}/runs", status_code=202, response_model=shapes.Started)
+@router.post("/workflows/{name:path}/runs", status_code=202, response_model=responses.Started)
 @writes_journal
-async def start_run(site: Served, name: str, body: Start | None = None) -> Response:
+async def start_run(server: Served, name: str, body: Start | None = None) -> Response:
     """Start a run. Inputs that fail their contract give 422, with the violations."""
     body = body or Start.model_validate({})
-    owner = created(
-        site.journal, site.catalog.workflow(name), body.inputs, site.options, body.run_id
+    owner = own_new_run(
+        server.journal, server.catalog.workflow(name), body.inputs, server.options, body.run_id
     )
-    return _started(await site.supervisor.launch(owner))
+    return _started(await server.supervisor.launch(owner))
 
 
-@router.get("/runs", response_model=shapes.Runs)
+@router.get("/runs", response_model=responses.Runs)
 @reads_journal
 async def runs(
-    site: Served,
+    server: Served,
     limit: Annotated[int, Query(ge=1, le=10_000)] = 500,
     offset: Annotated[int, Query(ge=0, le=_LARGEST)] = 0,
 ) -> Response:
     """Runs, newest first."""
-    return Json({"runs": list_runs(site.journal, limit, offset)})
+    return Json({"runs": list_runs(server.journal, limit, offset)})
 
 
-@router.get("/runs/{run_id}", response_model=shapes.Record)
+@router.get("/runs/{run_id}", response_model=responses.Record)
 @reads_journal
-async def run(site: Served, run_id: str) -> Response:
+async def run(server: Served, run_id: str) -> Response:
     """A run's record. The id may be a unique prefix, or `last`."""
-    return Json(read_record(site.journal, run_id, exact_value))
+    return Json(read_record(server.journal, run_id, exact_value))
 
 
 @router.get(
@@ -119,64 +107,64 @@ async def run(site: Served, run_id: str) -> Response:
 )
 @reads_journal
 async def events(
-    site: Served,
+    server: Served,
     run_id: str,
     after: Annotated[int, Query(ge=0, le=_LARGEST)] = 0,
     last_event_id: Annotated[int, Header(ge=0, le=_LARGEST)] = 0,
 ) -> Response:
     """Server-sent events, from the start or after a given one, until the run stops running."""
-    stream = _stream(site, site.journal.find_run(run_id).id, max(after, last_event_id))
+    stream = _stream(server, server.journal.find_run(run_id).id, max(after, last_event_id))
     return StreamingResponse(stream, media_type="text/event-stream")
 
 
-@router.post("/runs/{run_id}/resume", status_code=202, response_model=shapes.Started)
+@router.post("/runs/{run_id}/resume", status_code=202, response_model=responses.Started)
 @writes_journal
-async def resume(site: Served, run_id: str) -> Response:
+async def resume(server: Served, run_id: str) -> Response:
     """Go on with a run. One that is running gives 409."""
-    owner = taken_over(site.journal, site.own_run(run_id).id, site.as_remembered)
-    return _started(await site.supervisor.launch(owner))
+    owner = own_run(server.journal, server.own_run(run_id).id, server.as_remembered)
+    return _started(await server.supervisor.launch(owner))
 
 
-@router.post("/runs/{run_id}/cancel", response_model=shapes.Record)
+@router.post("/runs/{run_id}/cancel", response_model=responses.Record)
 @writes_journal
-async def cancel(site: Served, run_id: str) -> Response:
+async def cancel(server: Served, run_id: str) -> Response:
     """Stop a run. The response comes once it has stopped."""
-    found = site.own_run(run_id)
-    await cancel_run(site.journal, found.id)
-    return Json(read_record(site.journal, found.id, exact_value))
+    found = server.own_run(run_id)
+    await cancel_run(server.journal, found.id)
+    return Json(read_record(server.journal, found.id, exact_value))
 
 
-@router.post("/runs/{run_id}/fork", status_code=202, response_model=shapes.Started)
+@router.post("/runs/{run_id}/fork", status_code=202, response_model=responses.Started)
 @writes_journal
-async def fork(site: Served, run_id: str, body: Fork) -> Response:
+async def fork(server: Served, run_id: str, body: Fork) -> Response:
     """Start a new run that keeps whatever does not depend on one step."""
-    journal, source = site.journal, site.own_run(run_id)
+    journal, source = server.journal, server.own_run(run_id)
     start, files = find_task(journal, source, body.start), workflow_of(source)
     inputs = Values(journal, source.id).given("") if body.inputs is None else body.inputs
-    owner = forked(journal, source, start, files, inputs, site.as_remembered, body.run_id)
-    return _started(await site.supervisor.launch(owner))
+    owner = own_fork(journal, source, start, files, inputs, server.as_remembered, body.run_id)
+    return _started(await server.supervisor.launch(owner))
 
 
 @router.post(
-    "/runs/{run_id}/steps/{step:path}/answer", status_code=202, response_model=shapes.Started
+    "/runs/{run_id}/steps/{step:path}/answer", status_code=202, response_model=responses.Started
 )
 @writes_journal
-async def answer(site: Served, run_id: str, step: str, body: Answer) -> Response:
+async def answer(server: Served, run_id: str, step: str, body: Answer) -> Response:
     """Answer a waiting step, and go on. An answer that fails the gate gives 422."""
-    found = site.own_run(run_id)
-    verdict = await _give(Question(site.journal, found, step, site.as_remembered), body)
+    found = server.own_run(run_id)
+    verdict = await _give(Question(server.journal, found, step, server.as_remembered), body)
     if not verdict.ok:
         raise InputError("the answer was rejected, and the step still waits:", verdict.violations)
-    await site.supervisor.go_on(found.id, site.as_remembered)
+    await server.supervisor.go_on(found.id, server.as_remembered)
     return _started(found.id)
 
 
-@router.post("/validate", response_model=shapes.VerdictShape)
-async def validate(site: Served, body: Validation) -> Response:
+@router.post("/validate", response_model=responses.VerdictShape)
+async def validate(server: Served, body: Validation) -> Response:
     """The gate alone. A rejected text is a 200 whose `ok` is false."""
 
     def check() -> Response:
-        contract = site.catalog.contract(body.schema_, body.root)
+        contract = server.catalog.contract(body.schema_, body.root)
         return Json(verdict_data(contract.check(body.text, strict=body.strict)))
 
     # A large text takes seconds, in which runs and other requests must go on.
@@ -201,13 +189,13 @@ async def _give(question: Question, body: Answer) -> Verdict:
     return await (question.give(body.value) if body.text is None else question.answer(body.text))
 
 
-async def _stream(site: Site, run_id: str, after: int) -> AsyncIterator[str]:
-    batches, spoke = follow(site.journal, run_id, after), time.monotonic()
+async def _stream(server: ServerState, run_id: str, after: int) -> AsyncIterator[str]:
+    batches, spoke = follow(server.journal, run_id, after), time.monotonic()
 
     async def next_batch() -> list[Event] | None:
         return await anext(batches, None)
 
-    while (batch := await site.thread.wait_for(next_batch())) is not None:
+    while (batch := await server.thread.wait_for(next_batch())) is not None:
         if batch or time.monotonic() - spoke > _SILENT_SECONDS:
             spoke = time.monotonic()
             # A comment keeps a proxy from closing a quiet stream.

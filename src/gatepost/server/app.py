@@ -14,12 +14,12 @@ from fastapi import FastAPI
 from gatepost._errors import JournalError, UsageError
 from gatepost.models import ModelPool
 from gatepost.repair import model_chain
-from gatepost.runs import Options
+from gatepost.runs import RunOptions
 from gatepost.server import api, proxy, ripline
 from gatepost.server.errors import handle_errors
 from gatepost.server.guard import Guard, is_loopback
 from gatepost.server.journal_thread import JournalThread
-from gatepost.server.site import Site, Upstream
+from gatepost.server.state import ServerState, Upstream
 from gatepost.server.viewer import add_viewer
 from gatepost.workflows import Catalog
 
@@ -34,7 +34,7 @@ def serve(
     host: str,
     port: int,
     token: str | None,
-    options: Options,
+    options: RunOptions,
     max_retries: int,
     db: str | None,
     on_listening: Callable[[str], None],
@@ -46,8 +46,8 @@ def serve(
     upstream = Upstream(model_chain(options.model), ModelPool(options.base_url), max_retries)
     _allow_more_open_files()
     with JournalThread(db) as thread, _listen(host, port) as listener:
-        site = Site(catalog, thread, upstream, replace(options, served=True))
-        app = _app(site)
+        server = ServerState(catalog, thread, upstream, replace(options, served=True))
+        app = _app(server)
         app.add_middleware(Guard, token=token, any_host=not is_loopback(host), pages=_PAGES)
         on_listening(f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}")
         config = uvicorn.Config(
@@ -60,13 +60,15 @@ def serve(
         uvicorn.Server(config).run([listener])
 
 
-def _app(site: Site) -> FastAPI:
+def _app(server: ServerState) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        supervisor, thread = site.supervisor, site.thread
-        async with aclosing(site.upstream.pool):
+        supervisor, thread = server.supervisor, server.thread
+        async with aclosing(server.upstream.pool):
             try:
-                await thread.wait_for(supervisor.recover(site.as_remembered, site.catalog.holds))
+                await thread.wait_for(
+                    supervisor.recover(server.as_remembered, server.catalog.holds)
+                )
                 yield
             finally:
                 with suppress(JournalError):
@@ -81,7 +83,7 @@ def _app(site: Site) -> FastAPI:
         redoc_url=None,
         redirect_slashes=False,
     )
-    app.state.site = site
+    app.state.server = server
     # Routes are tried in order, and the proxy is where time counts.
     app.include_router(proxy.router)
     app.include_router(api.router)

@@ -8,9 +8,8 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from gatepost._errors import UsageError, did_you_mean
-from gatepost._json import dumps
-from gatepost.models import Message, Reply, ToolCall, ToolDescription
-from gatepost.models.chat import CALL_EXTRAS, SIGNED_FIELDS
+from gatepost.data.json import dumps
+from gatepost.models import CALL_EXTRAS, SIGNED_FIELDS, Message, Reply, ToolCall, ToolDescription
 from gatepost.repair import Try
 
 _Data = dict[str, Any]

@@ -5,8 +5,8 @@ from functools import lru_cache
 from urllib.parse import unquote
 
 from gatepost._errors import UsageError
-from gatepost._json import dumps, loads_exact
 from gatepost.contracts import Contract, load_detached
+from gatepost.data.json import dumps, loads_exact
 from gatepost.server.completions import ResponseFormat
 from gatepost.workflows import Catalog
 

@@ -15,7 +15,7 @@ from gatepost._errors import (
     UsageError,
 )
 from gatepost.contracts import Violation
-from gatepost.server.wire import Json
+from gatepost.server.json_io import Json
 
 _STATUSES = {NotFoundError: 404, ConflictError: 409, UsageError: 422, JournalError: 503}
 

@@ -11,7 +11,8 @@ from contextlib import AsyncExitStack
 from typing import Any, Self, TypeVar
 
 from gatepost._errors import JournalError
-from gatepost.runs import Journal, Supervisor, open_journal
+from gatepost.journal import Journal, open_journal
+from gatepost.runs import Supervisor
 
 T = TypeVar("T")
 

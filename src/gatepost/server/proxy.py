@@ -8,9 +8,10 @@ from fastapi import APIRouter, Header, Response
 from fastapi import Request as Connection
 
 from gatepost._errors import ModelError, UsageError
-from gatepost._json import dumps
 from gatepost.contracts import Contract
+from gatepost.data.json import dumps
 from gatepost.models import (
+    BACKENDS,
     Model,
     ModelDownError,
     ModelSetupError,
@@ -19,14 +20,13 @@ from gatepost.models import (
     Reply,
     Request,
 )
-from gatepost.models.backends import BACKENDS
 from gatepost.repair import ANSWER_NOW, Job, RejectedError, Try, Unrecorded, obtain
-from gatepost.server import completions, shapes
+from gatepost.server import completions, responses
 from gatepost.server.completions import ChatRequest, UnsupportedError, completion, usage_of
 from gatepost.server.contracts import requested_contract
 from gatepost.server.errors import openai_failure
-from gatepost.server.site import Served, Upstream
-from gatepost.server.wire import ExactRoute, Json, while_connected
+from gatepost.server.json_io import ExactRoute, Json, while_connected
+from gatepost.server.state import Served, Upstream
 
 _STATUSES = {ModelTimeoutError: 504, ModelDownError: 502, ModelSetupError: 502}
 _ABOUT_TOOLS = ("tools", "tool_choice", "parallel_tool_calls")
@@ -46,16 +46,18 @@ _HINTS = (
 router = APIRouter(
     prefix="/v1",
     route_class=ExactRoute,
-    responses={"4XX": {"model": shapes.OpenAIFailure, "description": "The request was refused."}},
+    responses={
+        "4XX": {"model": responses.OpenAIFailure, "description": "The request was refused."}
+    },
 )
 
 
 @router.get("/models")
-async def models(site: Served) -> Response:
+async def models(server: Served) -> Response:
     """The server's model, and those that it falls back to."""
     listed = [
         {"id": str(spec), "object": "model", "created": 0, "owned_by": spec.backend}
-        for spec in site.upstream.chain
+        for spec in server.upstream.chain
     ]
     return Json({"object": "list", "data": listed})
 
@@ -63,16 +65,18 @@ async def models(site: Served) -> Response:
 @router.post("/chat/completions")
 async def chat_completions(
     connection: Connection,
-    site: Served,
+    server: Served,
     body: ChatRequest,
     gatepost_contract: Annotated[
         str | None, Header(description="A schema file in the served folder.")
     ] = None,
 ) -> Response:
     """A valid document or an error. A request with no contract passes through."""
-    contract = requested_contract(site.catalog, gatepost_contract, body.response_format)
+    contract = requested_contract(server.catalog, gatepost_contract, body.response_format)
     try:
-        whole, headers = await while_connected(connection, _complete(site.upstream, body, contract))
+        whole, headers = await while_connected(
+            connection, _complete(server.upstream, body, contract)
+        )
     except UnsupportedError as error:
         return openai_failure(400, str(error), param=error.param, code="unsupported_value")
     except RejectedError as error:

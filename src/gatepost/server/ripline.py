@@ -12,23 +12,13 @@ from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 
 from gatepost._errors import ConflictError, GatepostError, NotFoundError, UsageError
-from gatepost._json import dumps, loads, loads_exact
-from gatepost.runs import (
-    Journal,
-    Question,
-    RunRow,
-    TaskPath,
-    Values,
-    created,
-    forked,
-    status_of,
-    taken_over,
-    workflow_of,
-)
-from gatepost.server.site import Served, reads_journal, writes_journal
-from gatepost.server.wire import ExactRoute, Json
-from gatepost.workflows import load_workflow
-from gatepost.workflows.ripline import pipeline_data
+from gatepost.data.json import dumps, loads, loads_exact
+from gatepost.journal import Journal, RunRow, TaskPath, Values
+from gatepost.reports import status_of
+from gatepost.runs import Question, own_fork, own_new_run, own_run, workflow_of
+from gatepost.server.json_io import ExactRoute, Json
+from gatepost.server.state import Served, reads_journal, writes_journal
+from gatepost.workflows import load_workflow, pipeline_data
 
 _RUN_STATUS = {"succeeded": "completed", "waiting": "paused", "running": "running"}
 """Any other run has `errored`, and can be retried."""
@@ -73,9 +63,9 @@ class Retry(BaseModel):
 
 
 @router.get("/pipelines")
-async def pipelines(site: Served) -> Response:
+async def pipelines(server: Served) -> Response:
     listed = []
-    for entry in site.catalog.entries():
+    for entry in server.catalog.entries():
         if data := pipeline_data(entry.path):
             try:
                 load_workflow(entry.path)
@@ -88,18 +78,20 @@ async def pipelines(site: Served) -> Response:
 
 
 @router.get("/pipelines/{pipeline_id}")
-async def pipeline(site: Served, pipeline_id: str) -> Response:
-    if not (data := pipeline_data(site.catalog.workflow(pipeline_id).path)):
+async def pipeline(server: Served, pipeline_id: str) -> Response:
+    if not (data := pipeline_data(server.catalog.workflow(pipeline_id).path)):
         raise NotFoundError(f'"{pipeline_id}" is no pipeline; see /api/workflows')
     return Json(data)
 
 
 @router.post("/pipelines/{pipeline_id}/run")
 @writes_journal
-async def start_run(site: Served, pipeline_id: str, body: Start | None = None) -> Response:
+async def start_run(server: Served, pipeline_id: str, body: Start | None = None) -> Response:
     body = body or Start()
-    owner = created(site.journal, site.catalog.workflow(pipeline_id), body.inputs, site.options)
-    started: dict[str, Any] = {"runId": await site.supervisor.launch(owner)}
+    owner = own_new_run(
+        server.journal, server.catalog.workflow(pipeline_id), body.inputs, server.options
+    )
+    started: dict[str, Any] = {"runId": await server.supervisor.launch(owner)}
     if ignored := [key for key, value in (body.model_extra or {}).items() if value]:
         started["warnings"] = [f"`{key}` is ignored" for key in ignored]
     return Json(started, 202)
@@ -108,34 +100,34 @@ async def start_run(site: Served, pipeline_id: str, body: Start | None = None) -
 @router.get("/runs")
 @reads_journal
 async def runs(
-    site: Served,
+    server: Served,
     pipeline_id: Annotated[str | None, Query(alias="pipelineId")] = None,
     status: str | None = None,
     limit: Annotated[int, Query(ge=1, le=10_000)] = 500,
 ) -> Response:
     found = [
         run
-        for run in site.journal.runs()
+        for run in server.journal.runs()
         if pipeline_id in (None, run.workflow)
-        and (status is None or status == _status(site.journal, run))
+        and (status is None or status == _status(server.journal, run))
     ]
     nodes_in = cache(_nodes_in)
-    return Json({"runs": [_record(site.journal, r, nodes_in(r.file)) for r in found[:limit]]})
+    return Json({"runs": [_record(server.journal, r, nodes_in(r.file)) for r in found[:limit]]})
 
 
 @router.get("/runs/{run_id}")
 @reads_journal
-async def run(site: Served, run_id: str) -> Response:
-    found = site.journal.find_run(run_id)
-    return Json(_record(site.journal, found, _nodes_in(found.file)))
+async def run(server: Served, run_id: str) -> Response:
+    found = server.journal.find_run(run_id)
+    return Json(_record(server.journal, found, _nodes_in(found.file)))
 
 
 @router.post("/runs/{run_id}/retry")
 @writes_journal
-async def retry(site: Served, run_id: str, body: Retry | None = None) -> Response:
+async def retry(server: Served, run_id: str, body: Retry | None = None) -> Response:
     """A finished node never runs again in the same run, so going back starts a new one."""
     body = body or Retry.model_validate({})
-    journal, found, options = site.journal, site.own_run(run_id), site.as_remembered
+    journal, found, options = server.journal, server.own_run(run_id), server.as_remembered
     if (status := _status(journal, found)) not in ("errored", "paused"):
         raise ConflictError(f"run {found.id} is {status}; only an errored or paused run is retried")
     workflow = workflow_of(found)
@@ -152,15 +144,15 @@ async def retry(site: Served, run_id: str, body: Retry | None = None) -> Respons
     # To start over is not to approve, even where the checkpoint is the first node.
     if ahead < 0 or (status == "paused" and not ahead and body.strategy == "from-start"):
         path, inputs = TaskPath(step=start), values.given("")
-        new_id = await site.supervisor.launch(
-            forked(journal, found, path, workflow, inputs, options)
+        new_id = await server.supervisor.launch(
+            own_fork(journal, found, path, workflow, inputs, options)
         )
     elif status == "paused":
         for row in journal.waiting(found.id):
             await Question(journal, found, row.path, options).approve()
-        await site.supervisor.go_on(found.id, options)
+        await server.supervisor.go_on(found.id, options)
     else:
-        await site.supervisor.launch(taken_over(journal, found.id, options))
+        await server.supervisor.launch(own_run(journal, found.id, options))
     return Json({"runId": new_id, "fromNode": start, "strategy": body.strategy}, 202)
 
 

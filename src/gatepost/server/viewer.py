@@ -7,10 +7,11 @@ from fastapi import APIRouter, FastAPI, Query, Response
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 
-from gatepost.runs import PartFilter, Question, RunBrowser, troubled_fields
-from gatepost.server import shapes
-from gatepost.server.site import Served, Site, reads_journal
-from gatepost.server.wire import Json
+from gatepost.reports import PartFilter, RunPages, most_rejected_fields
+from gatepost.runs import Question
+from gatepost.server import responses
+from gatepost.server.json_io import Json
+from gatepost.server.state import Served, ServerState, reads_journal
 
 _STATIC = Path(__file__).with_name("static")
 
@@ -18,7 +19,7 @@ _pages = APIRouter(include_in_schema=False)
 _data = APIRouter(
     prefix="/api/viewer",
     tags=["For the viewer; these may change"],
-    responses={"4XX": {"model": shapes.Failure, "description": "The request was refused."}},
+    responses={"4XX": {"model": responses.Failure, "description": "The request was refused."}},
 )
 _TaskName = Annotated[str, Query(description="A task's path. Empty for the run itself.")]
 
@@ -41,24 +42,24 @@ async def api_page() -> Response:
 
 @_data.get("/runs/{run_id}")
 @reads_journal
-async def overview(site: Served, run_id: str) -> Response:
+async def overview(server: Served, run_id: str) -> Response:
     """A run and its steps, without their values."""
-    run = site.journal.find_run(run_id)
-    is_served = site.catalog.holds(Path(run.file))
-    return Json(RunBrowser(site.journal, run).overview() | {"served": is_served})
+    run = server.journal.find_run(run_id)
+    is_served = server.catalog.holds(Path(run.file))
+    return Json(RunPages(server.journal, run).overview() | {"served": is_served})
 
 
 @_data.get("/runs/{run_id}/task")
 @reads_journal
-async def task(site: Served, run_id: str, path: _TaskName = "") -> Response:
+async def task(server: Served, run_id: str, path: _TaskName = "") -> Response:
     """One task, with its document and its own tries."""
-    return Json(_browser(site, run_id).task(path))
+    return Json(_pages_of(server, run_id).task(path))
 
 
 @_data.get("/runs/{run_id}/parts")
 @reads_journal
 async def parts(
-    site: Served,
+    server: Served,
     run_id: str,
     path: _TaskName = "",
     only: PartFilter | None = None,
@@ -66,24 +67,24 @@ async def parts(
     offset: Annotated[int, Query(ge=0, le=2**62)] = 0,
 ) -> Response:
     """A page of the items, rounds or steps inside a task."""
-    return Json(_browser(site, run_id).parts(path, only, limit, offset))
+    return Json(_pages_of(server, run_id).parts(path, only, limit, offset))
 
 
 @_data.get("/runs/{run_id}/question")
 @reads_journal
-async def question(site: Served, run_id: str, path: str) -> Response:
+async def question(server: Served, run_id: str, path: str) -> Response:
     """What kind of answer a waiting task takes."""
-    asked = Question(site.journal, site.own_run(run_id), path)
+    asked = Question(server.journal, server.own_run(run_id), path)
     contract = asked.step.contract
     return Json({"approval": asked.is_approval, "outline": contract and contract.outline()})
 
 
 @_data.get("/repairs")
 @reads_journal
-async def repairs(site: Served, runs: Annotated[int, Query(ge=1, le=10_000)] = 200) -> Response:
+async def repairs(server: Served, runs: Annotated[int, Query(ge=1, le=10_000)] = 200) -> Response:
     """The fields that cause the most repairs, over the newest runs."""
-    return Json(await troubled_fields(site.journal, runs))
+    return Json(await most_rejected_fields(server.journal, runs))
 
 
-def _browser(site: Site, run_id: str) -> RunBrowser:
-    return RunBrowser(site.journal, site.journal.find_run(run_id))
+def _pages_of(server: ServerState, run_id: str) -> RunPages:
+    return RunPages(server.journal, server.journal.find_run(run_id))

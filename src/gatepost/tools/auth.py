@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from gatepost._errors import UsageError
-from gatepost.models.keys import MASK, is_placeholder, read_key
+from gatepost.models import MASK, is_placeholder, read_key
 
 AuthType = Literal["bearer", "basic", "header", "query", "cookie"]
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import quote, unquote
 
-from gatepost._json import dumps
 from gatepost.contracts import Violation
+from gatepost.data.json import dumps
 from gatepost.tools.operations import FORM, Body, Parameter, is_json
 from gatepost.tools.service import BODY, Tool
 

@@ -5,7 +5,7 @@ from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
-from gatepost.contracts.jsonschema.pointers import subschemas
+from gatepost.contracts import subschemas
 from gatepost.tools.spec import Node, Spec
 
 _ONE = {"items", "additionalProperties", "not", "if", "then", "else", "contains", "propertyNames"}

@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from gatepost._errors import UsageError
-from gatepost.contracts.jsonschema.pointers import look_up
-from gatepost.contracts.jsonschema.source import read_source
+from gatepost.contracts import look_up, read_source
 
 
 class Node(NamedTuple):

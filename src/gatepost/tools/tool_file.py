@@ -11,7 +11,9 @@ from gatepost.tools.operations import Operation, plain_name
 from gatepost.tools.spec import Spec
 
 
-def tool_file(spec: Spec, spec_path: str, base_url: str, operations: Sequence[Operation]) -> str:
+def tool_file_text(
+    spec: Spec, spec_path: str, base_url: str, operations: Sequence[Operation]
+) -> str:
     """It lists its operations, so that one which the spec gains later is no tool unasked."""
     settings: dict[str, Any] = {"openapi": spec_path, "base_url": base_url}
     with spec.reading("securitySchemes"):

@@ -1,13 +1,9 @@
 """A file becomes one frozen `Workflow`."""
 
 from gatepost.workflows.catalog import Catalog
-from gatepost.workflows.check import Finding, check_workflow
-from gatepost.workflows.definition import contract_data, definition_of, list_workflows
-from gatepost.workflows.editor import editor_schema
-from gatepost.workflows.functions import describe_exception, load_function
-from gatepost.workflows.inputs import gather_inputs, with_profile
-from gatepost.workflows.load import load_unchecked, load_workflow
-from gatepost.workflows.model import (
+from gatepost.workflows.check import check_workflow
+from gatepost.workflows.check.view import Finding
+from gatepost.workflows.compiled import (
     HISTORY,
     AssertCheck,
     Budget,
@@ -24,11 +20,17 @@ from gatepost.workflows.model import (
     Uses,
     Value,
     Workflow,
-    XmlDocument,
     name_of,
 )
-from gatepost.workflows.picture import mermaid
+from gatepost.workflows.definition import definition_of, list_workflows
+from gatepost.workflows.functions import describe_exception, load_function
+from gatepost.workflows.inputs import gather_inputs, with_profile
+from gatepost.workflows.load import load_unchecked, load_workflow
+from gatepost.workflows.mermaid import flowchart
+from gatepost.workflows.native.editor import editor_schema
+from gatepost.workflows.ripline.files import pipeline_data
 from gatepost.workflows.sandbox import as_text
+from gatepost.workflows.templates import render_prompt
 
 __all__ = [
     "HISTORY",
@@ -49,19 +51,19 @@ __all__ = [
     "Uses",
     "Value",
     "Workflow",
-    "XmlDocument",
     "as_text",
     "check_workflow",
-    "contract_data",
     "definition_of",
     "describe_exception",
     "editor_schema",
+    "flowchart",
     "gather_inputs",
     "list_workflows",
     "load_function",
     "load_unchecked",
     "load_workflow",
-    "mermaid",
     "name_of",
+    "pipeline_data",
+    "render_prompt",
     "with_profile",
 ]

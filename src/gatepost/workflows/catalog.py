@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from gatepost._errors import NotFoundError, UsageError, did_you_mean
-from gatepost._files import read_text
-from gatepost._limits import WORKFLOW_BYTES
-from gatepost._yaml import read_yaml
 from gatepost.contracts import Contract, load_detached
+from gatepost.data.limits import WORKFLOW_BYTES
+from gatepost.data.text import read_text
+from gatepost.data.yaml import read_yaml
+from gatepost.workflows.compiled import Workflow
 from gatepost.workflows.load import load_workflow
-from gatepost.workflows.model import Workflow
 from gatepost.workflows.ripline import pipeline_name
 
 _DEEPEST = 3

@@ -5,8 +5,8 @@ from typing import Any
 from gatepost._errors import UsageError
 from gatepost.contracts import Contract, source_of
 from gatepost.workflows.catalog import Catalog
+from gatepost.workflows.compiled import Step, Uses, Workflow
 from gatepost.workflows.load import load_workflow
-from gatepost.workflows.model import Step, Uses, Workflow
 
 
 def list_workflows(catalog: Catalog) -> list[dict[str, Any]]:

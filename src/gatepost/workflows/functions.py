@@ -12,13 +12,13 @@ from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
-from gatepost._digest import digest
 from gatepost._errors import UsageError, did_you_mean
-from gatepost._files import read_text
-from gatepost.workflows.neighbours import admit
+from gatepost.data.digest import digest
+from gatepost.data.text import read_text
+from gatepost.workflows.module_imports import admit
 
 if TYPE_CHECKING:
-    from gatepost.workflows.apart import Package
+    from gatepost.workflows.folder_packages import Package
 
 _modules: dict[str, ModuleType] = {}
 _importing = threading.RLock()
@@ -51,7 +51,7 @@ def _import(name: str, folder: Path) -> ModuleType:
     try:
         if admit(folder):
             return _import_file(file) if file.is_file() else importlib.import_module(name)
-        from gatepost.workflows.apart import package_of  # Importing it adds a finder.
+        from gatepost.workflows.folder_packages import package_of  # Importing it adds a finder.
 
         package = package_of(folder)
         return _import_file(file, package) if file.is_file() else package.import_module(name)

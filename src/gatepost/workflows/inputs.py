@@ -1,17 +1,16 @@
 """A run's inputs, from a file and from `key=value` pairs."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 from gatepost._errors import InputError, UsageError
-from gatepost._files import read_text
-from gatepost._json import loads_exact
-from gatepost._limits import REPLY_BYTES
-from gatepost._yaml import read_yaml
-from gatepost.contracts import Contract, parse_json, shape_of
-from gatepost.contracts.shape import Anything, Choice, Leaf, Node, Record, Shape
-from gatepost.workflows.model import Workflow
+from gatepost.contracts import Anything, Contract, Leaf, Record, alternatives, parse_json, shape_of
+from gatepost.data.json import loads_exact
+from gatepost.data.limits import REPLY_BYTES
+from gatepost.data.text import read_text
+from gatepost.data.yaml import read_yaml
+from gatepost.workflows.compiled import Workflow
 
 _YAML = (".yml", ".yaml")
 
@@ -84,20 +83,11 @@ def _may_be_text(contract: Contract | None, key: str) -> bool:
     if contract is None:
         return True
     shape = shape_of(contract)
-    records = [node for node in _options(shape, shape.root) if isinstance(node, Record)]
+    records = [node for node in alternatives(shape, shape.root) if isinstance(node, Record)]
     declared = [record.fields[key].node for record in records if key in record.fields]
     nodes = declared or [record.rest for record in records if record.rest]
-    options = [option for node in nodes for option in _options(shape, node)]
+    options = [option for node in nodes for option in alternatives(shape, node)]
     return not options or any(
         isinstance(option, Anything) or (isinstance(option, Leaf) and option.kind == "string")
         for option in options
     )
-
-
-def _options(shape: Shape, node: Node, seen: frozenset[Node] = frozenset()) -> Iterator[Node]:
-    node = shape.resolve(node)
-    if not isinstance(node, Choice):
-        yield node
-    elif node not in seen:
-        for option in node.options:
-            yield from _options(shape, option, seen | {node})

@@ -20,9 +20,9 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from jinja2.visitor import NodeTransformer
 
 from gatepost._errors import did_you_mean
-from gatepost._json import dumps
-from gatepost._limits import ITEMS
-from gatepost.workflows.model import XmlDocument
+from gatepost.data.json import dumps
+from gatepost.data.limits import ITEMS
+from gatepost.data.xml_document import XmlDocument
 
 _LAZY_FILTERS = (
     *("batch", "items", "map", "reject", "rejectattr"),

@@ -7,12 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from gatepost._errors import UsageError, WorkflowError, all_of
-from gatepost._files import read_text
-from gatepost._yaml import Keys, read_yaml
 from gatepost.contracts import Contract, load_inline, warnings_of
+from gatepost.data.text import read_text
+from gatepost.data.yaml import Keys, read_yaml
 from gatepost.models import ModelSpec, parse_model
-from gatepost.workflows.model import LoadWarning, Place
-from gatepost.workflows.slips import slips
+from gatepost.workflows.compiled import LoadWarning, Place
 from gatepost.workflows.templates import (
     JinjaCondition,
     JinjaExpression,
@@ -20,6 +19,7 @@ from gatepost.workflows.templates import (
     TemplatedValue,
     is_one_expression,
 )
+from gatepost.workflows.yaml_mistakes import slips
 
 
 class Source:

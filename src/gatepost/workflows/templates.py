@@ -13,10 +13,10 @@ from jinja2.parser import Parser
 from jinja2.visitor import NodeTransformer
 
 from gatepost._errors import WorkflowError
-from gatepost._yaml import Keys
-from gatepost.workflows.model import EvaluationError, LoadWarning, Names, Place
-from gatepost.workflows.sandbox import SANDBOX, WATCH, ExactTree, as_data
-from gatepost.workflows.truth import TEXT_IS_TRUE, operands, reads_as_false
+from gatepost.data.yaml import Keys
+from gatepost.workflows.compiled import EvaluationError, LoadWarning, Names, Place, Prompt
+from gatepost.workflows.conditions import TEXT_IS_TRUE, operands, reads_as_false
+from gatepost.workflows.sandbox import SANDBOX, WATCH, ExactTree, as_data, as_text
 
 _NEEDS_LOADER = (nodes.Include, nodes.Import, nodes.FromImport, nodes.Extends)
 _NO_COMMENT = re.compile(r"[^{]*\}|.*\{#", re.DOTALL)
@@ -220,3 +220,9 @@ def walked_names(node: nodes.Node | None) -> set[str]:
         case nodes.CondExpr():
             return walked_names(node.expr1) | walked_names(node.expr2)
     return set()
+
+
+def render_prompt(prompt: Prompt, names: Names) -> str:
+    """The user's turn. Raises `EvaluationError`."""
+    shown = [f"## {name}\n\n{as_text(names[name])}" for name in prompt.appended if name in names]
+    return "\n\n".join([prompt.template.render(names).rstrip("\n"), *shown])

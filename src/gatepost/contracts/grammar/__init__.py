@@ -14,7 +14,7 @@ from gatepost.contracts.shape import Shape
 _PRINTERS: dict[str, type[Gbnf | Lark]] = {"gbnf": Gbnf, "lark": Lark}
 
 
-def grammar(shape: Shape, dialect: str = "gbnf") -> str:
+def grammar_of(shape: Shape, dialect: str = "gbnf") -> str:
     """The grammar's text: "gbnf" for llama.cpp, or "lark" for llguidance."""
     if dialect not in _PRINTERS:
         raise UsageError(f'"{dialect}" is not a grammar dialect; use {" or ".join(_PRINTERS)}')

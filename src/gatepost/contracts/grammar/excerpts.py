@@ -9,8 +9,8 @@ from bisect import bisect_left, bisect_right
 from functools import cache
 from itertools import accumulate
 
-from gatepost._words import UNSPACED, is_invisible, splits_word
 from gatepost.contracts.grammar.expression import EMPTY, NEVER, Expr, alt, opt, seq
+from gatepost.data.words import UNSPACED, is_invisible, splits_word
 
 _PIECE = re.compile(rf"(\s*)([^\W{UNSPACED}]+|\S)")
 _SHORT_STRETCH = 8

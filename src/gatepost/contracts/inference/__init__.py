@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
-from gatepost import _json
 from gatepost._errors import UsageError
-from gatepost._files import read_text
 from gatepost.contracts.data import data_violations
 from gatepost.contracts.replies.json_text import read_json
 from gatepost.contracts.replies.passage import Passage, Unreadable
+from gatepost.data.json import dumps
+from gatepost.data.text import read_text
 
 _Document = TypeVar("_Document")
 _Samples = list[tuple[Path, str]]
@@ -68,4 +68,4 @@ def _json_schema(samples: _Samples) -> str:
         schema = None
     if schema is None or data_violations(schema):
         raise UsageError("the samples are nested too deeply for a schema; give shallower ones")
-    return _json.dumps(schema, indent=2)
+    return dumps(schema, indent=2)

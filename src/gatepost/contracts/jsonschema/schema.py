@@ -10,7 +10,6 @@ from typing import Any
 
 import jsonschema_rs
 
-from gatepost._digest import digest
 from gatepost._errors import SchemaError
 from gatepost.contracts.jsonschema.bundle import Bundle
 from gatepost.contracts.jsonschema.pointers import look_up
@@ -20,6 +19,7 @@ from gatepost.contracts.jsonschema.validators import Parts, compile_schema
 from gatepost.contracts.jsonschema.violations import explain, explain_schema_fault
 from gatepost.contracts.replies.json_text import Fault
 from gatepost.contracts.wording import shorten, show
+from gatepost.data.digest import digest
 
 _TYPES = frozenset({"object", "array", "string", "number", "integer", "boolean", "null"})
 _AS_OBJECT: dict[bool, dict[str, Any]] = {True: {}, False: {"not": {}}}

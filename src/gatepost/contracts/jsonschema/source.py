@@ -5,19 +5,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from gatepost import _json
 from gatepost._errors import SchemaError, UsageError
-from gatepost._files import read_text
-from gatepost._limits import REPLY_BYTES
 from gatepost.contracts.data import Keys, data_violations, path_of
 from gatepost.contracts.replies.json_text import Fault, placed, read_json
 from gatepost.contracts.replies.passage import Passage, Unreadable
+from gatepost.data.json import dumps, loads
+from gatepost.data.limits import REPLY_BYTES
+from gatepost.data.text import read_text
 
 
 @dataclass(frozen=True, eq=False)
 class Source:
     data: Any
-    """A private copy, with fractions as `_json.fraction` gives them."""
+    """A private copy, with fractions as `fraction` gives them."""
     folder: Path | None
     """Where relative references lead. None when they may lead to no file."""
     path: Path | None = None
@@ -32,13 +32,13 @@ def source_of(schema: object, folder: Path | None) -> Source:
     data = dict(schema) if isinstance(schema, Mapping) else schema
     if violations := data_violations(data):
         raise SchemaError(f"the schema is not JSON: {violations[0]}")
-    return Source(_json.loads(_json.dumps(data)), folder)
+    return Source(loads(dumps(data)), folder)
 
 
 def read_source(path: Path) -> Source:
     try:
         if path.suffix.lower() in (".yaml", ".yml"):
-            from gatepost._yaml import read_yaml
+            from gatepost.data.yaml import read_yaml
 
             file = read_yaml(path, REPLY_BYTES)
             return Source(source_of(file.data, None).data, path.parent, path, file.line)

@@ -12,8 +12,8 @@ from typing import Any
 import jsonschema_rs
 from jsonschema_rs import ValidationError, Validator
 
-from gatepost import _json
 from gatepost.contracts.jsonschema.pointers import pointer_to, subschemas
+from gatepost.data.json import dumps, loads
 
 UNIONS = ("anyOf", "oneOf")
 _URI = "gatepost:///schema"
@@ -91,7 +91,7 @@ class Parts:
 
     @cached_property
     def _registry(self) -> jsonschema_rs.Registry:
-        marked = _json.loads(_json.dumps(self.schema))
+        marked = loads(dumps(self.schema))
         for keys, node in list(subschemas(marked)):
             for union in UNIONS:
                 if isinstance(node.get(union), list):

@@ -7,8 +7,6 @@ from decimal import Decimal, InvalidOperation
 from itertools import accumulate
 from typing import Any, NamedTuple
 
-from gatepost import _json
-from gatepost._limits import DEPTH
 from gatepost.contracts.data import (
     HALF_CHARACTER,
     MAX_DIGITS,
@@ -21,6 +19,8 @@ from gatepost.contracts.replies.json_fixes import STRING
 from gatepost.contracts.replies.passage import Passage, Unreadable, note
 from gatepost.contracts.verdict import Violation
 from gatepost.contracts.wording import show
+from gatepost.data.json import dumps, fraction, loads_exact
+from gatepost.data.limits import DEPTH
 
 _TOKEN = re.compile(rf'{STRING}(?P<colon>\s*+:)?|[\[\]{{}}]|[^\s,:"\[\]{{}}]++', re.DOTALL)
 _ESCAPE = re.compile(
@@ -68,7 +68,7 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 def _fraction(digits: str) -> float | Decimal:
     if (len(digits) > MAX_DIGITS or "e" in digits or "E" in digits) and _is_vast(digits):
         raise ValueError(digits)
-    return _json.fraction(digits)
+    return fraction(digits)
 
 
 def _is_vast(digits: str) -> bool:
@@ -109,7 +109,7 @@ def read_json(document: Passage, fixes: list[str]) -> tuple[Any, str]:
         value = _decode(_REPEATS, document)
         _refuse_conflicts(document)
         note(fixes, "dropped a key that was repeated with the same value")
-        text = _json.dumps(_json.loads_exact(text))
+        text = dumps(loads_exact(text))
     if "\\" in document.text:
         _refuse_half_characters(document)
     return value, text.strip()

@@ -7,8 +7,8 @@ from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from functools import cached_property
 
-from gatepost._limits import REPLY_BYTES
 from gatepost.contracts.verdict import Violation
+from gatepost.data.limits import REPLY_BYTES
 
 _TERMINAL_CODE = re.compile(r"\x1b(?:\[[0-?]*+[@-~]|\][^\x07\x1b\n]*+(?:\x07|\x1b\\)|\(B)")
 

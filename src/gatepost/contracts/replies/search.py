@@ -7,9 +7,9 @@ import re
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
-from gatepost._limits import DEPTH
 from gatepost.contracts.replies.passage import Passage, Unreadable, note, refusal
 from gatepost.contracts.replies.sequel import LATER_ANSWER, announces_another
+from gatepost.data.limits import DEPTH
 
 _REASONING_NAME = (
     r"(?:\w{1,12}:)?(?:think(?:ing)?|thoughts?|reason(?:ing)?|reflection|analysis|scratch_?pad"

@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Set
 from typing import Any
 
-from gatepost import _json
+from gatepost.data.json import dumps
 
 LATER_ANSWER = "what follows the document looks like a later, broken answer; give one, and last"
 LOOSE_PARTS = "the JSON has unbalanced brackets or loose parts; give one whole document"
@@ -101,7 +101,7 @@ def _restates(member: re.Match[str], answer: Any) -> bool:
     value, written = answer[member["key"]], member["value"].strip(" \t\r,\"'")
     if isinstance(value, str):
         return written == value
-    return written.lower().replace("none", "null") == _json.dumps(value).lower()
+    return written.lower().replace("none", "null") == dumps(value).lower()
 
 
 def _closes_nothing(sequel: str) -> bool:

@@ -6,11 +6,11 @@ from html.entities import html5
 
 from lxml import etree
 
-from gatepost._limits import DEPTH
 from gatepost.contracts.data import HALF_CHARACTER
 from gatepost.contracts.replies.passage import Passage, Unreadable, note, refusal
 from gatepost.contracts.verdict import Violation
 from gatepost.contracts.wording import shorten, show
+from gatepost.data.limits import DEPTH
 
 # Each runs to the end if it is not closed, so that no text is ever read twice.
 COMMENT = r"<!--.*?(?:-->|\Z)"

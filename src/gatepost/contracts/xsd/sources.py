@@ -12,11 +12,11 @@ from urllib.parse import unquote, urlsplit
 
 from lxml import etree
 
-from gatepost._digest import digest
 from gatepost._errors import SchemaError, did_you_mean
-from gatepost._limits import DEPTH, REPLY_BYTES
 from gatepost.contracts.xsd.counts import NESTED_REPEATS, Loops, hard_patterns
 from gatepost.contracts.xsd.names import XML, XS, local_of, tag_of
+from gatepost.data.digest import digest
+from gatepost.data.limits import DEPTH, REPLY_BYTES
 
 _IMPORT, _INCLUDE, _ELEMENT = (tag_of(XS, name) for name in ("import", "include", "element"))
 _LINKS = (_IMPORT, _INCLUDE, tag_of(XS, "redefine"), tag_of(XS, "override"))

@@ -9,8 +9,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from gatepost._errors import ModelError
-from gatepost._json import loads_exact
-from gatepost._process import Finished
+from gatepost.data.json import loads_exact
 from gatepost.models.agents.conversations import Conversation, Conversations
 from gatepost.models.agents.program import ProgramModel, transcript
 from gatepost.models.base import (
@@ -24,6 +23,7 @@ from gatepost.models.base import (
 )
 from gatepost.models.cost import Usage, priced, stated_price
 from gatepost.models.spec import ModelSpec
+from gatepost.system.process import Finished
 
 _FIRST_LINE = "Reply to the last request below."
 """A prompt that starts with a slash would be run as a command."""

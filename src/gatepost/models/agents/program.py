@@ -8,12 +8,12 @@ from contextlib import nullcontext
 from pathlib import Path
 
 from gatepost._errors import ModelError, UsageError
-from gatepost._limits import REPLY_BYTES
-from gatepost._process import Finished, run_program
+from gatepost.data.limits import REPLY_BYTES
 from gatepost.models.backends import BASE_URL
 from gatepost.models.base import Message, Model, ModelSetupError, ModelTimeoutError, Reply, Request
 from gatepost.models.keys import VENDOR_VARIABLES, read_key, redact, refuse_keys_in
 from gatepost.models.spec import ModelSpec
+from gatepost.system.process import Finished, run_program
 
 _DEFAULT_TIMEOUT_SECONDS = 3600
 _SHOWN_CHARACTERS = 400

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from gatepost.workflows.check.calls import Calls
 from gatepost.workflows.check.checker import Checker
 from gatepost.workflows.check.view import Finding
-from gatepost.workflows.model import Workflow
+from gatepost.workflows.compiled import Workflow
 
 __all__ = ["Finding", "Report", "check_workflow"]
 

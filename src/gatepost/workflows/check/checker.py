@@ -27,7 +27,7 @@ from gatepost.workflows.check.types import (
     without_null,
 )
 from gatepost.workflows.check.view import Finding, View
-from gatepost.workflows.model import (
+from gatepost.workflows.compiled import (
     AssertCheck,
     Human,
     Place,

@@ -10,7 +10,7 @@ from jinja2 import nodes
 from gatepost.workflows.check.guards import path_of, spelled
 from gatepost.workflows.check.reading import Typed
 from gatepost.workflows.check.types import NULL, Scalar, without_null
-from gatepost.workflows.truth import TEXT_IS_TRUE, operands, reads_as_false
+from gatepost.workflows.conditions import TEXT_IS_TRUE, operands, reads_as_false
 
 if TYPE_CHECKING:
     from gatepost.workflows.check.inference import Inference

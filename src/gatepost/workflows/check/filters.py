@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from jinja2 import nodes
 
 from gatepost.workflows.check.guards import Path, path_of, spelled
-from gatepost.workflows.check.reading import Typed, read_field
+from gatepost.workflows.check.reading import Complain, Typed, read_field
 from gatepost.workflows.check.types import (
     NUMBER,
     TEXT,
@@ -21,9 +21,6 @@ from gatepost.workflows.check.types import (
     without_null,
 )
 
-if TYPE_CHECKING:
-    from gatepost.workflows.check.inference import Inference
-
 _GIVES = {
     **dict.fromkeys(["abs", "float", "int", "round", "wordcount"], NUMBER),
     **dict.fromkeys(["capitalize", "format", "indent", "join", "lower", "replace"], TEXT),
@@ -35,15 +32,23 @@ _PICK = ("first", "last", "max", "min")
 _FIELD_FIRST = ("groupby", "rejectattr", "selectattr")
 
 
-def filtered(inference: Inference, node: nodes.Filter, subject: Type) -> Type:
+class Complaints(Protocol):
+    """Where the faults that a filter's arguments show are sent."""
+
+    def compare(self, type_: Type, owner: str, operator: str, other: nodes.Expr) -> None: ...
+
+    def complainer(self, node: nodes.Node) -> Complain: ...
+
+
+def filtered(complaints: Complaints, node: nodes.Filter, subject: Type) -> Type:
     if not all(isinstance(form, Items) for form in without_null(subject)):
         return _GIVES.get(node.name, UNKNOWN)
     name, item, most = node.name, item_of(subject), most_items(subject)
-    field, path = _named_field(inference, node, item)
+    field, path = _named_field(complaints, node, item)
     if name in _SIFT:
         test = node.args[name in _FIELD_FIRST :]
         if len(test) == 2 and isinstance(test[0], nodes.Const):
-            inference.compare(field, spelled(path), test[0].value, test[1])
+            complaints.compare(field, spelled(path), test[0].value, test[1])
         return list_of(_sifted(item, by_field=name in _FIELD_FIRST), most)
     if name == "map":
         has_default = any(keyword.key == "default" for keyword in node.kwargs)
@@ -55,7 +60,7 @@ def filtered(inference: Inference, node: nodes.Filter, subject: Type) -> Type:
     return item if name in _PICK else _GIVES.get(name, UNKNOWN)
 
 
-def _named_field(inference: Inference, node: nodes.Filter, item: Type) -> tuple[Type, Path]:
+def _named_field(complaints: Complaints, node: nodes.Filter, item: Type) -> tuple[Type, Path]:
     """The field of each item that the filter works on; the item itself if it names none."""
     path: Path = (f"{spelled(path_of(_source(node)))}[]",)
     keywords = [keyword.value for keyword in node.kwargs if keyword.key == "attribute"]
@@ -69,7 +74,7 @@ def _named_field(inference: Inference, node: nodes.Filter, item: Type) -> tuple[
         if key.isdecimal():
             item = item_of(item)
         else:
-            item = read_field(Typed(item), path, key, inference.complainer(node)).type
+            item = read_field(Typed(item), path, key, complaints.complainer(node)).type
         path = (*path, key)
     return item, path
 

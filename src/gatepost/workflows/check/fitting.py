@@ -1,7 +1,7 @@
 """Whether a value of one type can ever meet a contract of another."""
 
 from gatepost._errors import did_you_mean
-from gatepost._json import dumps
+from gatepost.data.json import dumps
 from gatepost.workflows.check.types import Fields, Form, Items, Scalar, Type, describe, is_known
 
 _DEEPEST = 4

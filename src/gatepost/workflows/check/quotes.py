@@ -1,7 +1,7 @@
 """Whether a `quote` check can ever look at text."""
 
 from gatepost._errors import did_you_mean
-from gatepost.repair.quotes import EACH, QuotePath, spell_quote_path
+from gatepost.repair import EACH, QuotePath, spell_quote_path
 from gatepost.workflows.check.types import (
     Fields,
     Items,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from gatepost._errors import did_you_mean
-from gatepost._json import dumps
+from gatepost.data.json import dumps
 from gatepost.workflows.check.guards import Path, spelled
 from gatepost.workflows.check.types import (
     NULL,

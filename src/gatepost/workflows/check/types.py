@@ -8,8 +8,17 @@ from decimal import Decimal
 from functools import partial
 from typing import Any, Literal
 
-from gatepost.contracts import Contract, shape_of
-from gatepost.contracts.shape import Anything, Choice, Leaf, ListOf, Node, Record, Shape
+from gatepost.contracts import (
+    Anything,
+    Choice,
+    Contract,
+    Leaf,
+    ListOf,
+    Node,
+    Record,
+    Shape,
+    shape_of,
+)
 
 Kind = Literal["text", "a number", "true or false", "null"]
 _KINDS: dict[str, Kind] = {

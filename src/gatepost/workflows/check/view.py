@@ -15,7 +15,7 @@ from gatepost.workflows.check.inference import Inference
 from gatepost.workflows.check.reading import Gravity, Severity, Typed
 from gatepost.workflows.check.statements import bound_names, check_body
 from gatepost.workflows.check.types import TEXT, UNKNOWN, Type, either, list_of, map_of, of_constant
-from gatepost.workflows.model import Place, name_of
+from gatepost.workflows.compiled import Place, name_of
 from gatepost.workflows.templates import JinjaExpression, JinjaTemplate, TemplatedValue
 
 _WHERE_IT_EXISTS = {

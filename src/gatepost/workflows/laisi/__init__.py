@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
+from gatepost.workflows.compiled import Workflow
 from gatepost.workflows.laisi.compiler import compile_project
 from gatepost.workflows.laisi.project import find_project
-from gatepost.workflows.model import Workflow
 
 __all__ = ["load_laisi"]
 

@@ -5,23 +5,23 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from gatepost._digest import digest
 from gatepost._errors import UsageError, did_you_mean
-from gatepost._files import read_text
 from gatepost.contracts import Contract, fingerprint_of
+from gatepost.data.digest import digest
+from gatepost.data.text import read_text
 from gatepost.models import parse_model
-from gatepost.workflows.laisi.keys import Section
-from gatepost.workflows.laisi.project import Project
-from gatepost.workflows.model import (
-    Attachment,
+from gatepost.workflows.compiled import (
     EvaluationError,
     Hook,
     Names,
     Prompt,
+    RequiredDocument,
     Script,
     Step,
     Workflow,
 )
+from gatepost.workflows.laisi.keys import Section
+from gatepost.workflows.laisi.project import Project
 from gatepost.workflows.source import Source
 
 _FILE_KEYS = ("workflow", "description", "max_retries", "steps")
@@ -168,14 +168,16 @@ class _StepCompiler:
                 text = read_text(path)
         prompt = Prompt(
             template=_PromptFile(path.absolute(), self._calls),
-            attachments=tuple(Attachment("Predecessor Output", other) for other in sees),
+            required_documents=tuple(
+                RequiredDocument("Predecessor Output", other) for other in sees
+            ),
             max_retries=self._calls - 1,
             agent_tools=self._tools(),
         )
         return prompt, [text, prompt.agent_tools]
 
     def _tools(self) -> tuple[str, ...]:
-        from gatepost.models.agents.grants import tool_names
+        from gatepost.models import tool_names
 
         granted = []
         for tool in map(str, self._keys.entries("allowed_tools")):
@@ -193,7 +195,7 @@ class _StepCompiler:
             return None
         if path.suffix.lower() != ".xsd":
             raise keys.fault("schema", f"`schema` must name an .xsd file, not {path.name}")
-        from gatepost.contracts.xsd.sources import Sources
+        from gatepost.contracts import Sources
 
         with keys.source.placing(keys.at("schema")):
             return Contract.load(path, root=next(Sources(path).global_tags(), None))

@@ -4,9 +4,9 @@ from collections.abc import Collection
 from typing import Any
 
 from gatepost._errors import did_you_mean
-from gatepost._json import dumps
-from gatepost._yaml import Keys
-from gatepost.workflows.model import LoadWarning, Place
+from gatepost.data.json import dumps
+from gatepost.data.yaml import Keys
+from gatepost.workflows.compiled import LoadWarning, Place
 from gatepost.workflows.source import Source
 
 

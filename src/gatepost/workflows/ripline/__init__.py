@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from gatepost.workflows.model import Workflow
+from gatepost.workflows.compiled import Workflow
 from gatepost.workflows.ripline.files import pipeline_data, pipeline_name
 
 __all__ = ["load_pipeline", "pipeline_data", "pipeline_name"]

@@ -7,10 +7,10 @@ from typing import Any
 from pydantic import ValidationError
 
 from gatepost._errors import UsageError
-from gatepost._files import read_text
-from gatepost._yaml import Keys
+from gatepost.data.text import read_text
+from gatepost.data.yaml import Keys
 from gatepost.models import parse_model
-from gatepost.workflows.model import EvaluationError, Prompt
+from gatepost.workflows.compiled import EvaluationError, Prompt
 from gatepost.workflows.ripline.expressions import Text
 from gatepost.workflows.ripline.keys import Agent, AgentSettings, NamedAgent
 from gatepost.workflows.ripline.reading import Reading

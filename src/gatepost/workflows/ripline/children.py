@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from gatepost._yaml import Keys
-from gatepost.workflows.model import Action, EvaluationError, History, Names, Uses, Value
+from gatepost.data.yaml import Keys
+from gatepost.workflows.compiled import Action, EvaluationError, History, Names, Uses, Value
 from gatepost.workflows.ripline.expressions import PLACEHOLDER, Code, Computed
 from gatepost.workflows.ripline.keys import Enqueue, Loop, Node, RunPipeline
 from gatepost.workflows.ripline.reading import Reading

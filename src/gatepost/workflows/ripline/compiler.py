@@ -3,10 +3,10 @@
 from dataclasses import replace
 from typing import Any, assert_never
 
-from gatepost._digest import digest
-from gatepost._yaml import Keys
 from gatepost.contracts import fingerprint_of
-from gatepost.workflows.model import Action, EvaluationError, Human, Step, Uses, Value, Workflow
+from gatepost.data.digest import digest
+from gatepost.data.yaml import Keys
+from gatepost.workflows.compiled import Action, EvaluationError, Human, Step, Uses, Value, Workflow
 from gatepost.workflows.ripline import children, keys
 from gatepost.workflows.ripline.agents import AgentCompiler
 from gatepost.workflows.ripline.edges import PORT, Graph

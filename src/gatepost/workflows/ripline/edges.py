@@ -4,8 +4,8 @@ from collections import Counter, defaultdict, deque
 from dataclasses import dataclass
 
 from gatepost._errors import did_you_mean
-from gatepost._yaml import Keys
-from gatepost.workflows.model import EvaluationError
+from gatepost.data.yaml import Keys
+from gatepost.workflows.compiled import EvaluationError
 from gatepost.workflows.ripline.expressions import Code
 from gatepost.workflows.ripline.javascript import OverLimitError
 from gatepost.workflows.ripline.keys import Edge, Node, Switch

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from textwrap import shorten
 from typing import Any
 
-from gatepost.workflows.model import EvaluationError, Names, Place
+from gatepost.workflows.compiled import EvaluationError, Names, Place
 from gatepost.workflows.ripline.javascript import Form, JavaScript
 from gatepost.workflows.ripline.values import (
     UNDEFINED,

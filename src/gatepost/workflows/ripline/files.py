@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from gatepost._errors import UsageError
-from gatepost._files import read_text
-from gatepost._limits import WORKFLOW_BYTES
-from gatepost._yaml import read_yaml
+from gatepost.data.limits import WORKFLOW_BYTES
+from gatepost.data.text import read_text
+from gatepost.data.yaml import read_yaml
 
 SUFFIXES = (".yaml", ".yml", ".json")
 _NODES_KEY = re.compile(r"""\bnodes["']?\s*:""")

@@ -5,10 +5,10 @@ import re
 from collections.abc import Mapping
 from typing import Any, Literal
 
-from gatepost._extras import require_extra
-from gatepost._json import dumps, loads_exact
-from gatepost._limits import JAVASCRIPT_BYTES, JAVASCRIPT_SECONDS, REPLY_BYTES
-from gatepost.workflows.model import EvaluationError
+from gatepost.data.json import dumps, loads_exact
+from gatepost.data.limits import JAVASCRIPT_BYTES, JAVASCRIPT_SECONDS, REPLY_BYTES
+from gatepost.system.extras import require_extra
+from gatepost.workflows.compiled import EvaluationError
 from gatepost.workflows.ripline.values import UNDEFINED, Environment, as_data, follow
 
 Form = Literal["data", "truth", "string", "printed"]

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from pydantic.alias_generators import to_camel
 
 from gatepost._errors import all_of, did_you_mean
-from gatepost._yaml import Keys
+from gatepost.data.yaml import Keys
 from gatepost.workflows.source import Source
 
 Text = Annotated[str, Field(min_length=1)]

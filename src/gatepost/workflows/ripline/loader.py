@@ -4,7 +4,7 @@ from functools import cache, partial
 from pathlib import Path
 
 from gatepost._errors import did_you_mean
-from gatepost.workflows.model import Workflow
+from gatepost.workflows.compiled import Workflow
 from gatepost.workflows.ripline.compiler import PipelineCompiler
 from gatepost.workflows.ripline.files import SUFFIXES, pipeline_name
 from gatepost.workflows.ripline.reading import Reading

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
-from gatepost._limits import ITEMS
-from gatepost._yaml import Keys
-from gatepost.workflows.model import Action, EvaluationError, History, Names, Step, Uses, Value
+from gatepost.data.limits import ITEMS
+from gatepost.data.yaml import Keys
+from gatepost.workflows.compiled import Action, EvaluationError, History, Names, Step, Uses, Value
 from gatepost.workflows.ripline.children import WAVE, child, with_inputs
 from gatepost.workflows.ripline.edges import require_unique_ids
 from gatepost.workflows.ripline.expressions import Computed

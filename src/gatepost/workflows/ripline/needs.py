@@ -3,10 +3,10 @@
 from dataclasses import replace
 from typing import Any
 
-from gatepost._json import loads_exact
-from gatepost._yaml import Keys
 from gatepost.contracts import parse_json
-from gatepost.workflows.model import EvaluationError
+from gatepost.data.json import loads_exact
+from gatepost.data.yaml import Keys
+from gatepost.workflows.compiled import EvaluationError
 from gatepost.workflows.ripline.reading import Reading
 from gatepost.workflows.ripline.state import Spot, State
 from gatepost.workflows.ripline.values import UNDEFINED, as_data

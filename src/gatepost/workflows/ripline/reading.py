@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from gatepost._digest import digest
 from gatepost._errors import SchemaError, did_you_mean
-from gatepost._yaml import Keys
 from gatepost.contracts import Contract, load_inline
-from gatepost.workflows.model import Action, Place, Step, Workflow
+from gatepost.data.digest import digest
+from gatepost.data.yaml import Keys
+from gatepost.workflows.compiled import Action, Place, Step, Workflow
 from gatepost.workflows.ripline.expressions import PLACEHOLDER, Code, Computed, Text
 from gatepost.workflows.ripline.keys import read_pipeline, unknown_keys
 from gatepost.workflows.ripline.state import Spot

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from gatepost._errors import UsageError
-from gatepost._yaml import read_yaml
+from gatepost.data.yaml import read_yaml
 from gatepost.models import ModelSpec, parse_model
 from gatepost.workflows.ripline.keys import NamedAgent
 

@@ -4,8 +4,8 @@ import re
 from functools import partial
 from typing import Any
 
-from gatepost._yaml import Keys
-from gatepost.workflows.model import EvaluationError, Script
+from gatepost.data.yaml import Keys
+from gatepost.workflows.compiled import EvaluationError, Script
 from gatepost.workflows.ripline.expressions import Code
 from gatepost.workflows.ripline.keys import Shell
 from gatepost.workflows.ripline.quoting import fixed_command, variable

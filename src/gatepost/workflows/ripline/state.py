@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from gatepost.workflows.model import HISTORY, History, Names
+from gatepost.workflows.compiled import HISTORY, History, Names
 from gatepost.workflows.ripline.expressions import Computed, Scope
 from gatepost.workflows.ripline.keys import Input, Loop, Node, Output
 from gatepost.workflows.ripline.values import UNDEFINED, Environment, as_data, follow

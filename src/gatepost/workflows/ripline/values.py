@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from typing import Any
 
-from gatepost._json import dumps
+from gatepost.data.json import dumps
 
 UNDEFINED: Any = object()
 

@@ -1,0 +1,1 @@
+"""From a reply to a verdict, for each kind of contract."""

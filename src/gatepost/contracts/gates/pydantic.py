@@ -1,0 +1,123 @@
+"""The gate for a Pydantic model: its JSON Schema first, then its own validators."""
+
+import json
+from contextlib import suppress
+from decimal import Decimal
+from functools import cached_property, reduce
+from operator import getitem
+from typing import Any
+
+from pydantic import BaseModel, PydanticUndefinedAnnotation, PydanticUserError, ValidationError
+from pydantic_core import ErrorDetails
+
+from gatepost._errors import SchemaError
+from gatepost.contracts.data import Keys, path_of
+from gatepost.contracts.gates.ignored_keys import ignored_keys
+from gatepost.contracts.gates.json import JsonGate
+from gatepost.contracts.gates.pydantic_schema import schema_of_model
+from gatepost.contracts.jsonschema.schema import JsonSchema
+from gatepost.contracts.replies.json_text import Fault, placed
+from gatepost.contracts.replies.passage import Passage
+from gatepost.contracts.verdict import Verdict
+from gatepost.contracts.wording import listing, shorten
+from gatepost.data.json import loads_exact
+
+_MESSAGE_WIDTH = 500
+
+
+class ModelGate(JsonGate):
+    def __init__(self, model: type[BaseModel]) -> None:
+        try:
+            schema = schema_of_model(model)
+        except (AttributeError, PydanticUndefinedAnnotation, PydanticUserError) as error:
+            reason = str(error).partition("\n")[0]
+            raise SchemaError(f"{model.__name__} has no JSON Schema: {reason}") from None
+        super().__init__(JsonSchema.of(schema, None))
+        self._model = model
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Of the schema that the model publishes, so that no correction to it changes this."""
+        return JsonSchema.of(self._model.model_json_schema(), None).fingerprint
+
+    def _judge(self, document: Passage, fixes: list[str]) -> Verdict:
+        # The schema goes first, so that Pydantic never sees a "3" that it would turn into 3.
+        verdict = super()._judge(document, fixes)
+        if verdict.text is None:
+            return verdict
+        try:
+            instance = self._instance(verdict.value, verdict.text)
+        except ValidationError as error:
+            faults = [_fault(detail, verdict.value) for detail in error.errors()]
+        except Exception as error:  # A validator can trip on a reply, and no reply may raise.
+            message = f"a validator of {self._model.__name__} raised {error!r}"
+            faults = [Fault((), "validator", shorten(message, _MESSAGE_WIDTH))]
+        else:
+            # Read again, since a validator may have changed the data that it was handed.
+            if ignored := list(map(path_of, ignored_keys(loads_exact(verdict.text), instance))):
+                fixes.append(f"left undeclared keys out of the instance: {listing(ignored)}")
+            return Verdict(instance, verdict.text, fixes=fixes)
+        return Verdict(violations=placed(list(dict.fromkeys(faults)), document), fixes=fixes)
+
+    def _instance(self, value: Any, text: str) -> BaseModel:
+        try:
+            if _holds_decimal(value):  # Pydantic's JSON reader would round it to a float.
+                return self._model.model_validate(value, strict=False)
+            return self._model.model_validate_json(text)
+        except ValidationError as error:
+            if (typed := _with_typed_keys(text, error)) is None:
+                raise
+        return self._model.model_validate(typed, strict=False)
+
+
+def _with_typed_keys(text: str, error: ValidationError) -> Any:
+    """Pydantic writes the key 1 of a `Literal` or an `Enum` as "1", and does not read it back.
+
+    This is the data with such keys as they were meant, or None if it has none.
+    """
+    data = loads_exact(text)
+    refused = [
+        (reduce(getitem, keys[:-1], data), keys[-1])
+        for detail in error.errors()
+        if detail["type"] in ("literal_error", "enum")
+        and detail["loc"][-1:] == ("[key]",)
+        and (keys := _place(detail, data))
+    ]
+    meant: dict[int, dict[Any, Any]] = {}
+    for owner, key in refused:
+        with suppress(ValueError):
+            if isinstance(typed := json.loads(str(key)), int | float):
+                meant.setdefault(id(owner), {})[key] = typed
+    for number, owner in {id(owner): owner for owner, _ in refused if id(owner) in meant}.items():
+        retyped = {meant[number].get(key, key): value for key, value in owner.items()}
+        if len(retyped) < len(owner):
+            return None
+        owner.clear()
+        owner.update(retyped)
+    return data if meant else None
+
+
+def _holds_decimal(value: Any) -> bool:
+    values = [value]
+    for each in values:
+        if isinstance(each, dict | list):
+            values += each.values() if isinstance(each, dict) else each
+    return any(isinstance(each, Decimal) for each in values)
+
+
+def _place(detail: ErrorDetails, value: Any) -> Keys:
+    """Pydantic's location also names the branches of unions, which are not in the document."""
+    keys = []
+    for part in detail["loc"]:
+        step = str(part) if isinstance(value, dict) else part
+        is_index = isinstance(value, list) and isinstance(step, int) and step < len(value)
+        if is_index or (isinstance(value, dict) and step in value):
+            keys.append(step)
+            value = value[step]
+    return tuple(keys)
+
+
+def _fault(detail: ErrorDetails, value: Any) -> Fault:
+    message = detail["msg"].removeprefix("Value error, ").removeprefix("Assertion failed, ")
+    message = shorten(" ".join(message.split()), _MESSAGE_WIDTH)
+    return Fault(_place(detail, value), "validator", message)

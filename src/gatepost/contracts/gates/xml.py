@@ -1,0 +1,70 @@
+"""The gate for XML."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from gatepost.contracts.gates.base import Gate
+from gatepost.contracts.replies.passage import Passage
+from gatepost.contracts.replies.xml_search import XmlSearch, wrong_root
+from gatepost.contracts.replies.xml_text import fix_xml, read_xml
+from gatepost.contracts.shape import Record, Ref, Shape
+from gatepost.contracts.verdict import Verdict, Violation
+from gatepost.data.limits import DEPTH
+
+if TYPE_CHECKING:
+    from gatepost.contracts.xsd import Xsd
+
+
+class XmlGate(Gate):
+    language = "xml"
+
+    def __init__(self, xsd: Xsd) -> None:
+        self._xsd = xsd
+
+    @property
+    def shape(self) -> Shape:
+        return self._xsd.shape
+
+    @property
+    def fingerprint(self) -> str:
+        return self._xsd.fingerprint
+
+    @property
+    def source(self) -> str:
+        return self._xsd.source
+
+    def _judge(self, document: Passage, fixes: list[str]) -> Verdict:
+        root, text = read_xml(document)
+        name = str(root.tag).rpartition("}")[2]
+        if name not in self._xsd.root_names:
+            raise document.fault(0, "root", wrong_root(name, self._xsd.root_names))
+        try:
+            violations = self._xsd.violations(root)
+            if not violations:
+                return Verdict(self._xsd.to_data(root), text, fixes=fixes)
+        except RecursionError:
+            message = f"the document is nested too deeply to check; lower {DEPTH.name}"
+            raise document.fault(0, "limit", message) from None
+        # No fix adds or removes a line, so one shift puts every violation on its line.
+        shift = document.place(0)[0] - 1
+        shifted = [replace(v, line=v.line and v.line + shift) for v in violations]
+        return Verdict(violations=shifted, fixes=fixes)
+
+    def _find(self, reply: Passage, fixes: list[str]) -> Passage:
+        search = XmlSearch(reply, self._xsd.root_names, self._xsd.element_names, self._holds_text)
+        return search.answer(fixes)
+
+    def _fix(self, document: Passage, fixes: list[str]) -> Passage:
+        return fix_xml(document, fixes)
+
+    def _holds_text(self, root: str) -> bool:
+        """Whether words may follow this root's start tag."""
+        node = next((each.node for each in self.shape.elements if each.name == root), None)
+        while isinstance(node, Ref):
+            node = self.shape.definitions[node.name]
+        return not isinstance(node, Record) or node.text_key is not None
+
+    def _write(self, data: Any) -> str | list[Violation]:
+        return self._xsd.to_xml(data)

@@ -1,0 +1,1 @@
+"""Read and write text, JSON and YAML, exactly and within the limits."""

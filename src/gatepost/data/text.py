@@ -1,0 +1,40 @@
+"""Reading the text files that users write, and making the folders that Gatepost writes in."""
+
+import io
+from contextlib import suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from gatepost._errors import UsageError, did_you_mean
+from gatepost.data.limits import REPLY_BYTES, Limit
+
+
+def read_text(path: Path, limit: Limit = REPLY_BYTES) -> str:
+    """The file as UTF-8, without a BOM and with `\\n` line ends."""
+    try:
+        with path.open("rb") as stream:
+            return read_stream(stream, str(path), limit)
+    except FileNotFoundError:
+        siblings = (entry.name for entry in path.parent.glob("*"))
+        raise UsageError(f"no such file{did_you_mean(path.name, siblings)}", file=path) from None
+    except OSError as error:
+        raise UsageError(f"cannot be read: {error.strerror}", file=path) from None
+
+
+def read_stream(stream: BinaryIO, name: str, limit: Limit = REPLY_BYTES) -> str:
+    data = stream.read(limit.value + 1)
+    if len(data) > limit.value:
+        raise UsageError(limit.refusal("the text"), file=name)
+    try:
+        return io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig").read()
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise UsageError("this is not UTF-8 text; save it as UTF-8", file=name, line=line) from None
+
+
+def make_folder(folder: Path) -> None:
+    """A `.gatepost` on the way is hidden from git, since it holds every prompt and reply."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for own in (each for each in (folder, *folder.parents) if each.name == ".gatepost"):
+        with suppress(OSError), (own / ".gitignore").open("x", encoding="utf-8") as rules:
+            rules.write("*\n")

@@ -1,0 +1,201 @@
+"""The one way for a value to be accepted: its step's contract, then its checks."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Any, Literal
+
+from gatepost.contracts import Contract, Verdict, Violation
+from gatepost.data.json import dumps
+from gatepost.data.xml_document import XmlDocument
+from gatepost.engine.errors import TaskError, describe_violations
+from gatepost.engine.steps.shell import describe_failure, run_script
+from gatepost.engine.task_inputs import TaskInputs
+from gatepost.journal import TaskRow, exact_value
+from gatepost.repair import Quote, misquotes
+from gatepost.workflows import (
+    AssertCheck,
+    Check,
+    EvaluationError,
+    Human,
+    Prompt,
+    QuoteCheck,
+    Script,
+    ScriptCheck,
+    Step,
+    Uses,
+)
+
+_CANNOT_RUN = (126, 127)
+_MESSAGE_CHARACTERS = 4000
+_ROOT_TAG = re.compile(r"<!--.*?-->|<\?.*?\?>|<(?:[^\s<>:]+:)?([^\s<>/]+)", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Accepted:
+    """An accepted verdict, as the journal holds it."""
+
+    format: Literal["json", "xml", "text"]
+    value: str
+    document: str | None = None
+
+    @cached_property
+    def data(self) -> Any:
+        return exact_value(self.value, self.document)
+
+
+@cache
+def _any_data() -> Contract:
+    return Contract.load({})
+
+
+def check_data(contract: Contract | None, data: Any) -> Verdict:
+    """Without a contract, data must still be JSON within the limits."""
+    if contract and contract.language == "xml" and isinstance(data, XmlDocument):
+        verdict = contract.check(data.xml, strict=True)
+        # Its data may yet fit an XSD that has another root element.
+        if verdict.ok:
+            return verdict
+    return (contract or _any_data()).check_value(data)
+
+
+def result_of(contract: Contract | None, verdict: Verdict, *, text: bool = False) -> Accepted:
+    assert verdict.text is not None
+    if contract is None and text:
+        return Accepted("text", dumps(verdict.text))
+    if contract and contract.language == "xml":
+        return Accepted("xml", dumps(verdict.value), verdict.text)
+    return Accepted("json", verdict.text)
+
+
+def gives_text(step: Step) -> bool:
+    action = step.action
+    if isinstance(action, Script) and action.report:
+        return False
+    return isinstance(action, Prompt | Script) or (
+        isinstance(action, Human) and not action.approval
+    )
+
+
+def _quote(check: QuoteCheck, names: dict[str, Any]) -> Quote:
+    try:
+        source = check.source.evaluate(names)
+    except EvaluationError as error:
+        raise TaskError(f"a `quote` check has no source: {error}") from None
+    if not isinstance(source, str):
+        raise TaskError(f"{check.place}: `from` needs text, but {check.source.source} is not")
+    return Quote(check.path, source)
+
+
+def _xml_root(output: Any) -> str | None:
+    if not isinstance(output, XmlDocument):
+        return None
+    return next(match[1] for match in _ROOT_TAG.finditer(output.xml) if match[1])
+
+
+class StepChecker:
+    def __init__(self, inputs: TaskInputs, run_id: str, *, run_scripts: bool = True) -> None:
+        self._sight = inputs
+        self._run_id = run_id
+        self._contract = inputs.step.contract
+        self._checks = [
+            check
+            for check in inputs.step.checks
+            if run_scripts or not isinstance(check, ScriptCheck)
+        ]
+
+    async def check_text(self, text: str, *, strict: bool) -> Verdict:
+        contract = self._contract
+        verdict = contract.check(text, strict=strict) if contract else Verdict(text, text)
+        return await self._with_checks(verdict)
+
+    async def check_data(self, data: Any) -> Verdict:
+        return await self._with_checks(check_data(self._contract, data))
+
+    async def check_row(self, row: TaskRow) -> Verdict:
+        """Gate again what was accepted once, perhaps under another contract."""
+        assert row.value is not None
+        data = exact_value(row.value, row.document)
+        step = self._sight.step
+        if step.envelope:
+            return await self.check_text(step.envelope.text_in(data), strict=False)
+        if gives_text(step) and row.format == "text":
+            return await self.check_text(data, strict=isinstance(step.action, Script))
+        if gives_text(step) and self._contract is None:
+            return await self.check_text(row.document or row.value, strict=True)
+        if isinstance(step.action, Uses):
+            verdict = check_data(step.action.workflow.output_contract, data)
+            if not verdict.ok:
+                return verdict
+        return await self.check_data(data)
+
+    def result(self, verdict: Verdict) -> Accepted:
+        return result_of(self._contract, verdict, text=gives_text(self._sight.step))
+
+    def quotes(self) -> list[Quote]:
+        """Those whose source is known before there is an output."""
+        quotes = []
+        for check in self._checks:
+            if isinstance(check, QuoteCheck):
+                with suppress(TaskError):
+                    quotes.append(_quote(check, self._sight.names))
+        return quotes
+
+    async def _with_checks(self, verdict: Verdict) -> Verdict:
+        violations = await self.violations(verdict) if verdict.ok else []
+        return Verdict(violations=violations, fixes=verdict.fixes) if violations else verdict
+
+    async def violations(self, verdict: Verdict) -> list[Violation]:
+        """What the checks find in a document that has passed the contract."""
+        if not self._checks:
+            return []
+        output = self.result(verdict).data
+        return [found for check in self._checks for found in await self._apply(check, output)]
+
+    async def _apply(self, check: Check, output: Any) -> list[Violation]:
+        if isinstance(check, AssertCheck):
+            return self._assert(check, output)
+        if isinstance(check, QuoteCheck):
+            quote = _quote(check, self._sight.names | {"output": output})
+            return misquotes(quote, output, _xml_root(output))
+        return await self._script(check, output)
+
+    def _assert(self, check: AssertCheck, output: Any) -> list[Violation]:
+        names = self._sight.names | {"output": output}
+        rule = f"this must be true: {check.condition.source}"
+        try:
+            if check.condition.holds(names):
+                return []
+            message = check.message.render(names).strip() if check.message else rule
+        except EvaluationError as error:
+            # The output may be the cause, as with a zero divisor, so the model gets to mend it.
+            message = f"{rule} ({error})"
+        return [Violation("", "assert", message)]
+
+    async def _script(self, check: ScriptCheck, output: Any) -> list[Violation]:
+        stdin = self._sight.stdin(output=output)
+        finished = await run_script(check.command, self._sight, self._run_id, stdin)
+        if finished.stopped or finished.status in _CANNOT_RUN:
+            raise TaskError(f"the check `{check.command}` failed: {describe_failure(finished)}")
+        if finished.status == 0:
+            return []
+        printed = finished.stdout.decode(errors="replace").strip() or finished.log.strip()
+        message = printed[-_MESSAGE_CHARACTERS:] or f"the check `{check.command}` rejected it"
+        return [Violation("", "script", message)]
+
+
+def accept(row: TaskRow, result: Accepted, inputs: TaskInputs | None) -> None:
+    if inputs:
+        until = inputs.step.until
+        row.again = int(bool(until and not until.holds(inputs.names | {"output": result.data})))
+        row.gate_digest = inputs.step.gate_digest
+    row.status = "accepted"
+    row.format, row.value, row.document = result.format, result.value, result.document
+
+
+def require_input(inputs: TaskInputs) -> None:
+    if inputs.step.input and not (verdict := check_data(inputs.step.input, inputs.payload)).ok:
+        raise TaskError(
+            describe_violations("what the step sees fails its `input`", verdict.violations)
+        )

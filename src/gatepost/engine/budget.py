@@ -1,0 +1,113 @@
+"""One use of a workflow within a run: its inputs, its budget and its deadline."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Iterator
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
+from dataclasses import dataclass, field
+from decimal import Decimal
+from operator import itemgetter
+from typing import Any
+
+from gatepost.engine.errors import FatalError, TaskError
+from gatepost.journal import Spent, TryRow
+from gatepost.workflows import Workflow
+
+
+@dataclass(kw_only=True, eq=False)
+class Scope:
+    workflow: Workflow
+    outer: Scope | None
+    inputs: Any
+    spent: Spent
+    began: float
+    """When the clock started, less any time that earlier owners used."""
+    timeout: float | None
+    unpriced: str | None = None
+    """A model that has answered at an unknown cost."""
+    warned: set[str] = field(default_factory=set)
+
+    def outwards(self) -> Iterator[Scope]:
+        yield self
+        if self.outer:
+            yield from self.outer.outwards()
+
+    def begin_call(self) -> None:
+        """Count a model call against every budget around it, or raise `FatalError`."""
+        for scope in self.outwards():
+            budget, spent = scope.workflow.budget, scope.spent
+            if budget.usd is not None and scope.unpriced:
+                raise FatalError(
+                    f"the `usd` budget cannot be enforced, since {scope.unpriced} reports no "
+                    f"usage; use a budget of `calls` in {scope.workflow.path.name}, and resume"
+                )
+            for unit, limit, used in (
+                ("calls", budget.calls, spent.calls),
+                ("tokens", budget.tokens, spent.input_tokens + spent.output_tokens),
+                ("usd", budget.usd, Decimal(f"{spent.usd or 0:.9f}")),
+            ):
+                if limit is not None and used >= limit:
+                    raise scope._out_of(unit, limit)
+        for scope in self.outwards():
+            scope.spent.calls += 1
+
+    def end_call(self, call: TryRow) -> None:
+        for spent in (scope.spent for scope in self.outwards()):
+            spent.input_tokens += call.input_tokens
+            spent.output_tokens += call.output_tokens
+            spent.usd = (spent.usd or 0) + (call.usd or 0)
+
+    def note_uncounted(self, model: str, usd: float | None) -> str | None:
+        """A model answered and reported no tokens. Gives a warning, the first time."""
+        scopes = list(self.outwards())
+        unit = "tokens" if any(s.workflow.budget.tokens is not None for s in scopes) else None
+        for scope in scopes:
+            if usd is None and scope.workflow.budget.usd is not None:
+                scope.unpriced, unit = model, "usd"
+        if not unit or model in scopes[-1].warned:
+            return None
+        scopes[-1].warned.add(model)
+        return (
+            f"{model} reports no usage, so the `{unit}` budget does not count its calls; "
+            "use a budget of `calls`"
+        )
+
+    def in_time(self) -> AbstractAsyncContextManager[None]:
+        """Ends the block at the nearest deadline of any workflow around it."""
+        deadline = self._nearest_deadline()
+        return _until(*deadline) if deadline else nullcontext()
+
+    def overdue(self) -> TaskError | None:
+        """The error of a deadline that has passed."""
+        deadline = self._nearest_deadline()
+        return deadline[1] if deadline and deadline[0] <= time.time() else None
+
+    def _nearest_deadline(self) -> tuple[float, TaskError] | None:
+        deadlines = [deadline for scope in self.outwards() for deadline in scope._deadlines()]
+        return min(deadlines, key=itemgetter(0), default=None)
+
+    def _deadlines(self) -> Iterator[tuple[float, TaskError]]:
+        if seconds := self.workflow.budget.seconds:
+            yield self.began + seconds, self._out_of("seconds", f"{seconds:g}")
+        if self.timeout:
+            late = f"{self.workflow.path.name} timed out after {self.timeout:g} s; raise `timeout`"
+            yield self.began + self.timeout, TaskError(late)
+
+    def _out_of(self, unit: str, limit: object) -> FatalError:
+        return FatalError(
+            f"the budget of {limit} {unit} is spent; "
+            f"raise `budget.{unit}` in {self.workflow.path.name} and resume"
+        )
+
+
+@asynccontextmanager
+async def _until(when: float, error: TaskError) -> AsyncIterator[None]:
+    if when <= time.time():
+        raise error
+    try:
+        async with asyncio.timeout(when - time.time()):
+            yield
+    except TimeoutError:
+        raise error from None

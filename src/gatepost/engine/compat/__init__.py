@@ -1,0 +1,1 @@
+"""What only LAISI and Ripline files use."""

@@ -1,0 +1,135 @@
+"""A run's workflow and rows together: finds any task's step, scope and inputs from its path."""
+
+import secrets
+import shutil
+import tempfile
+from collections import OrderedDict
+from pathlib import Path
+from typing import Any, Self
+
+from gatepost.data.digest import digest
+from gatepost.engine.budget import Scope
+from gatepost.engine.compat.output_folder import RunFolder
+from gatepost.engine.task_inputs import StepInputs, TaskInputs
+from gatepost.journal import Journal, RunRow, Spent, TaskPath, TaskRow, Values
+from gatepost.workflows import Budget, Step, Uses, Workflow
+
+_STEPS_KEPT = 1024
+
+
+class RunContext:
+    """Holds nothing but caches, so any process can make one and perform any task."""
+
+    def __init__(self, journal: Journal, run: RunRow, workflow: Workflow) -> None:
+        self.journal = journal
+        self.run = run
+        self.workflow = workflow
+        self.values = Values(journal, run.id)
+        # The id alone may be the same in two journals.
+        self._identity = digest(run.id, run.created)
+        self._run_prefix = f"gatepost-{self._identity[:16]}-"
+        self._scratch_prefix = f"{self._run_prefix}{secrets.token_hex(4)}-"
+        self._has_scratch = False
+        lasting = workflow.folder / ".gatepost/outputs" / f"{run.id[:50]}-{self._identity[:8]}"
+        self.run_folder = RunFolder(lasting) if workflow.run_folder_variable else None
+        self._scopes: dict[str, Scope] = {}
+        self._inputs: OrderedDict[TaskPath, StepInputs] = OrderedDict()
+        self._last_settled: TaskRow | None = None
+
+    def step(self, path: TaskPath) -> Step:
+        return self.scope(path.scope).workflow.steps[path.step]
+
+    def scope(self, path: str) -> Scope:
+        if path not in self._scopes:
+            self._scopes[path] = self._read_scope(path)
+        return self._scopes[path]
+
+    def _read_scope(self, path: str) -> Scope:
+        workflow, outer, timeout = self.workflow, None, None
+        began = self.run.claimed - self.run.seconds
+        if path:
+            use, row = TaskPath.parse(path), self.values.row(path)
+            step = self.step(use)
+            assert row
+            assert isinstance(step.action, Uses)
+            workflow, outer, timeout = step.action.workflow, self.scope(use.scope), step.timeout
+            began = max(row.started, self.run.claimed)
+        has_budget = workflow.budget != Budget()
+        return Scope(
+            workflow=workflow,
+            outer=outer,
+            inputs=self.values.given(path),
+            spent=self.journal.spent(self.run.id, path) if has_budget else Spent(),
+            began=began,
+            timeout=timeout,
+        )
+
+    def task_inputs(self, path: TaskPath) -> TaskInputs:
+        shared = self._step_inputs(path.whole_step)
+        own: dict[str, Any] = {}
+        if path.item is not None:
+            own = {"item": shared.items[path.item], "index": path.item}
+        if shared.step.until:
+            own["previous"] = self.values.value(self._round_before(path))
+        return TaskInputs(shared, path, self._identity, own)
+
+    def _round_before(self, path: TaskPath) -> TaskRow | None:
+        if not path.round:
+            return None
+        before = str(path._replace(round=path.round - 1))
+        is_at_hand = self._last_settled and self._last_settled.path == before
+        return self._last_settled if is_at_hand else self.values.row(before)
+
+    def _step_inputs(self, path: TaskPath) -> StepInputs:
+        if path not in self._inputs:
+            scope = self.scope(path.scope)
+            step = scope.workflow.steps[path.step]
+            self._inputs[path] = StepInputs(
+                self.values, scope, step, path, self._new_scratch_folder, self.run_folder
+            )
+            if len(self._inputs) > _STEPS_KEPT:
+                # Not closed, since a script may still be reading its folder; leaving sweeps.
+                self._inputs.popitem(last=False)
+        self._inputs.move_to_end(path)
+        return self._inputs[path]
+
+    def settled(self, path: TaskPath, row: TaskRow) -> None:
+        """The row is kept until the next, which is most often the round that follows it."""
+        self._last_settled = row if row.again else None
+        self.forget(path)
+
+    def forget(self, path: TaskPath) -> None:
+        """Free what was held for a task that has settled."""
+        self._scopes.pop(str(path), None)
+        if inputs := self._inputs.pop(path, None):
+            inputs.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if self._has_scratch:
+            _remove_scratch(self._scratch_prefix)
+
+    def clear_leftovers(self) -> None:
+        """Remove the scratch folders that a killed owner left. Only for the run's new owner."""
+        _remove_scratch(self._run_prefix)
+
+    def _new_scratch_folder(self) -> Path:
+        self._has_scratch = True
+        return Path(tempfile.mkdtemp(prefix=self._scratch_prefix))
+
+
+def _remove_scratch(prefix: str) -> None:
+    for folder in Path(tempfile.gettempdir()).glob(f"{prefix}*"):
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def find_step(workflow: Workflow, path: TaskPath) -> Step | None:
+    """None if the files no longer have that step."""
+    step, steps = None, workflow.steps
+    for step_id in path.step_ids:
+        if (step := steps.get(step_id)) is None:
+            return None
+        steps = step.action.workflow.steps if isinstance(step.action, Uses) else {}
+    return step

@@ -1,0 +1,222 @@
+"""Performing one task and committing its row. Every driver uses this."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+
+from gatepost.data.json import dumps
+from gatepost.engine.acceptance import StepChecker, accept, require_input
+from gatepost.engine.compat.hooks import Hooks
+from gatepost.engine.context import RunContext
+from gatepost.engine.errors import FatalError, TaskError, describe_violations
+from gatepost.engine.observer import Observer
+from gatepost.engine.planner import Outcome, State, Task, is_unit, role_of
+from gatepost.engine.settings import RunSettings
+from gatepost.engine.steps import nested
+from gatepost.engine.steps.code import run_code
+from gatepost.engine.steps.prompt import ModelSteps
+from gatepost.engine.task_inputs import TaskInputs
+from gatepost.engine.try_log import TryLog
+from gatepost.journal import FINISHED, ROOT, TaskPath, TaskRow, TaskState
+from gatepost.models import ModelPool
+from gatepost.workflows import EvaluationError, Human, Prompt, Uses
+
+
+def recorded_outcome(row: TaskRow | TaskState) -> Outcome | None:
+    """What the planner may take as known from a row."""
+    if row.status in FINISHED:
+        return Outcome(State(row.status), again=bool(row.again))
+    if row.status == "running" and row.role != "task":
+        return Outcome(State.OPEN, items=row.items or 0)
+    return None
+
+
+class Executor:
+    def __init__(
+        self, context: RunContext, choices: RunSettings, pool: ModelPool, observer: Observer
+    ) -> None:
+        self._context = context
+        self._journal = context.journal
+        self._run_id = context.run.id
+        self._has_workers = bool(choices.temporal)
+        self._models = ModelSteps(context.journal, choices, pool)
+        self._redact: Callable[[str], str] = pool.redact
+        self._observer = observer
+        self._hooks = Hooks(context, observer, pool.redact)
+
+    async def perform(
+        self, task: Task, before_failing: Callable[[], Awaitable[None]] | None = None
+    ) -> Outcome:
+        """The row is on disk when this returns. Raises only what the journal or the caller does."""
+        await self._hooks.catch_up()
+        path = task.path
+        row = self._row(task)
+        if row.status in FINISHED:
+            return self._settled(row)
+        log = TryLog(self._journal, self._run_id, path, self._observer, self._redact)
+        failure = None
+        try:
+            if task.action == "skip":
+                row.status = "skipped"
+            elif task.action == "close":
+                await self._close(task, row, log)
+            else:
+                await self._start(path, row, log)
+        except (TaskError, EvaluationError) as error:
+            if before_failing:
+                await before_failing()
+            failure = self._fail(task, row, error)
+        if not self._commit(row, log):
+            return self._settled(self._journal.task(self._run_id, row.path) or row)
+        await self._hooks.after(row)
+        if row.status != "running":
+            self._context.settled(path, row)
+        return failure or recorded_outcome(row) or Outcome(State.WAITING)
+
+    def give_up(self, task: Task, error: TaskError) -> Outcome:
+        """Fail a task that no worker could settle."""
+        row = self._row(task)
+        log = TryLog(self._journal, self._run_id, task.path, self._observer, self._redact)
+        failure = self._fail(task, row, error)
+        if self._commit(row, log) and failure:
+            return failure
+        return self._settled(self._row(task))
+
+    def _row(self, task: Task) -> TaskRow:
+        path = task.path
+        if self._may_have_row(task) and (row := self._journal.task(self._run_id, str(path))):
+            return row
+        return TaskRow(
+            run_id=self._run_id,
+            path=str(path),
+            parent=str(path.parent),
+            step=path.step,
+            item=path.item,
+            round=path.round,
+            status="running",
+            work_digest=self._context.step(path).work_digest,
+            started=time.time(),
+        )
+
+    def _may_have_row(self, task: Task) -> bool:
+        """The planner runs no task that the owner has settled, but workers and people write too."""
+        if task.action != "run" or self._has_workers:
+            return True
+        return isinstance(self._context.step(task.path).action, Human)
+
+    def _settled(self, row: TaskRow) -> Outcome:
+        """Another process got there first, as a person's answer may."""
+        outcome = recorded_outcome(row)
+        assert outcome
+        return outcome
+
+    def _commit(self, row: TaskRow, log: TryLog) -> bool:
+        if row.status not in ("running", "waiting"):
+            row.finished = time.time()
+        with self._journal.transaction():
+            if log.accepted:
+                self._journal.put_try(log.accepted)
+            written = self._journal.put_task(row)
+            if written:
+                self._hooks.schedule_follow_up(row, log)
+            elif log.accepted:
+                # Another worker got there first.
+                log.accepted.outcome = "superseded"
+                self._journal.put_try(log.accepted)
+        if log.accepted:
+            self._observer.tried(log.accepted)
+        if written:
+            self._observer.wrote(row)
+        return written
+
+    def _fail(self, task: Task, row: TaskRow, error: Exception) -> Outcome | None:
+        row.error = self._redact(str(error))
+        fatal = isinstance(error, FatalError)
+        step = None if task.path == ROOT else self._context.step(task.path)
+        if step and step.tolerant and is_unit(step, task.path) and not fatal:
+            row.status = "tolerated"
+            return None
+        row.status = "failed"
+        cause = task.failure.cause if task.failure else row.path
+        return Outcome(State.FATAL if fatal else State.FAILED, cause=cause)
+
+    async def _start(self, path: TaskPath, row: TaskRow, log: TryLog) -> None:
+        inputs = self._context.task_inputs(path)
+        step, action = inputs.step, inputs.step.action
+        if is_unit(step, path) and _is_passed_over(inputs):
+            row.status = "skipped"
+            return
+        role = role_of(step, path)
+        if role == "items":
+            items = nested.list_items(inputs)
+            row.given, row.items = dumps(items), len(items)
+        elif role != "rounds":
+            require_input(inputs)
+            if isinstance(action, Uses):
+                row.given = nested.inputs_for(action, inputs)
+            else:
+                await self._run_with_restarts(inputs, row, log)
+        row.role = role
+
+    async def _run_with_restarts(self, inputs: TaskInputs, row: TaskRow, log: TryLog) -> None:
+        for _ in range(inputs.step.restarts):
+            try:
+                return await self._run(inputs, row, log)
+            except FatalError:
+                raise
+            except (TaskError, EvaluationError):
+                await asyncio.sleep(inputs.step.pause)
+        return await self._run(inputs, row, log)
+
+    async def _run(self, inputs: TaskInputs, row: TaskRow, log: TryLog) -> None:
+        action, checker = inputs.step.action, StepChecker(inputs, self._run_id)
+        if isinstance(action, Human):
+            if row.status == "refused":
+                raise TaskError(row.error)
+            row.status, row.given = "waiting", dumps(action.question.render(inputs.names).strip())
+            row.work_digest = inputs.step.work_digest
+            return
+        if inputs.path == TaskPath(step=inputs.step.id):
+            # So that others can see the step at work. Items and rounds are spared the write.
+            self._commit(row, log)
+        async with inputs.scope.in_time():
+            await self._hooks.before(inputs, log)
+            if isinstance(action, Prompt):
+                result = await self._models.run(action, inputs, checker, log, row)
+            else:
+                assert not isinstance(action, Uses)
+                result = await run_code(action, inputs, checker, log)
+        accept(row, result, inputs)
+
+    async def _close(self, task: Task, row: TaskRow, log: TryLog) -> None:
+        if task.failure:
+            cause = self._journal.task(self._run_id, task.failure.cause)
+            assert cause
+            kind = FatalError if task.failure.state == State.FATAL else TaskError
+            raise kind(f"{cause.path}: {cause.error}")
+        if row.role == "workflow":
+            await self._leave(task.path, row, log)
+            return
+        if row.role == "items":
+            nested.require_a_survivor(self._context, row)
+        else:
+            nested.require_an_end(self._context, row)
+        row.status = "accepted"
+
+    async def _leave(self, path: TaskPath, row: TaskRow, log: TryLog) -> None:
+        result = nested.output_of(self._context, row.path)
+        inputs = None if path == ROOT else self._context.task_inputs(path)
+        if inputs and (inputs.step.contract or inputs.step.checks):
+            checker, attempt = StepChecker(inputs, self._run_id), log.begin()
+            verdict = await checker.check_data(result.data)
+            if not verdict.ok:
+                attempt.reply = result.document or result.value
+                log.end(attempt, "rejected", verdict)
+                raise TaskError(describe_violations("its output was rejected", verdict.violations))
+            result = checker.result(verdict) if inputs.step.contract else result
+        accept(row, result, inputs)
+
+
+def _is_passed_over(inputs: TaskInputs) -> bool:
+    is_gap = inputs.path.item is not None and inputs.own["item"] is None
+    return is_gap or (inputs.step.when is not None and not inputs.step.when.holds(inputs.names))

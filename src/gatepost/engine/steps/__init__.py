@@ -1,0 +1,1 @@
+"""Performing each kind of step."""

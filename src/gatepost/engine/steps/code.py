@@ -1,0 +1,136 @@
+"""Performing the steps that call no model: `script`, `python` and `value`."""
+
+import asyncio
+import inspect
+import traceback
+from contextlib import nullcontext
+from typing import Any
+
+from gatepost.contracts import Verdict
+from gatepost.data.json import dumps
+from gatepost.engine.acceptance import Accepted, StepChecker
+from gatepost.engine.errors import TaskError, describe_violations
+from gatepost.engine.steps.shell import describe_failure, run_for_effect, run_script
+from gatepost.engine.task_inputs import TaskInputs
+from gatepost.engine.try_log import TryLog
+from gatepost.journal import TryRow
+from gatepost.system.concurrency import in_daemon_thread
+from gatepost.workflows import EvaluationError, Python, Script, Value, describe_exception
+
+_NO_FILE = Verdict(None, "null")
+
+
+async def run_code(
+    action: Script | Python | Value, inputs: TaskInputs, checker: StepChecker, log: TryLog
+) -> Accepted:
+    """Raises the last attempt's `TaskError`."""
+    for attempt in range(1, inputs.step.attempts + 1):
+        row = log.begin(attempt)
+        try:
+            verdict = await _attempt(action, inputs, checker, row)
+            if verdict.text and log.redact(verdict.text) != verdict.text:
+                raise TaskError("its output holds an API key, which the journal must not store")
+        except TaskError as error:
+            row.error, failure = str(error), error
+            log.end(row, "error")
+            continue
+        log.end(row, "accepted" if verdict.ok else "rejected", verdict)
+        if verdict.ok:
+            return Accepted("json", "null") if verdict is _NO_FILE else checker.result(verdict)
+        failure = TaskError(describe_violations("its output was rejected", verdict.violations))
+    raise failure
+
+
+async def _attempt(
+    action: Script | Python | Value, inputs: TaskInputs, checker: StepChecker, row: TryRow
+) -> Verdict:
+    if isinstance(action, Script) and action.leaves_file:
+        return await _file_left_by(action, inputs, checker, row)
+    if isinstance(action, Script) and action.report:
+        return await checker.check_data(await _reported(action, inputs, row))
+    if isinstance(action, Script):
+        return await checker.check_text(await _stdout(action, inputs, row), strict=True)
+    if isinstance(action, Python):
+        data = await _call(action, inputs, row)
+    else:
+        data = action.value.evaluate(inputs.names)
+    verdict = await checker.check_data(data)
+    if not verdict.ok:
+        row.reply = _shown(data)
+    return verdict
+
+
+async def _file_left_by(
+    script: Script, inputs: TaskInputs, checker: StepChecker, row: TryRow
+) -> Verdict:
+    folder, step = inputs.shared.run_folder, inputs.step
+    assert folder
+    await run_for_effect(script.command, inputs, row)
+    row.reply = folder.read(step.id)
+    if row.reply is not None:
+        return await checker.check_text(row.reply, strict=True)
+    if step.contract:
+        raise TaskError(f"the step has a schema, but its script wrote no {folder.file(step.id)}")
+    return _NO_FILE
+
+
+async def _stdout(script: Script, inputs: TaskInputs, row: TryRow) -> str:
+    finished = await run_script(script.command, inputs, row.run_id, inputs.stdin())
+    row.log = finished.log or None
+    row.reply = finished.stdout.decode(errors="backslashreplace")
+    if failure := describe_failure(finished):
+        raise TaskError(failure)
+    try:
+        text = finished.stdout.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise TaskError(f"the script's output is not UTF-8 text, at byte {error.start}") from None
+    return text.removesuffix("\r\n" if text.endswith("\r\n") else "\n")
+
+
+async def _reported(script: Script, inputs: TaskInputs, row: TryRow) -> Any:
+    assert script.report
+    finished = await run_script(script.command, inputs, row.run_id, b"")
+    row.log = finished.log or None
+    row.reply = finished.stdout.decode(errors="replace")
+    if finished.stopped:
+        raise TaskError(describe_failure(finished))
+    try:
+        return script.report(finished.status, row.reply)
+    except EvaluationError as error:
+        raise TaskError(str(error)) from None
+
+
+async def _call(python: Python, inputs: TaskInputs, row: TryRow) -> Any:
+    argument, timeout = inputs.argument(), inputs.step.timeout
+
+    def failure(error: BaseException) -> TaskError:
+        assert error.__traceback__ is not None
+        users_frames = error.__traceback__.tb_next
+        row.log = "".join(traceback.format_exception(type(error), error, users_frames))
+        return TaskError(describe_exception(error))
+
+    def call() -> Any:
+        try:
+            return python.function(argument)
+        except BaseException as error:
+            raise failure(error) from None
+
+    try:
+        async with nullcontext() if timeout is None else asyncio.timeout(timeout):
+            result = await in_daemon_thread(call)
+            try:
+                return await result if inspect.isawaitable(result) else result
+            except (Exception, SystemExit, asyncio.CancelledError) as error:
+                # A function can raise CancelledError without our having been cancelled.
+                if (task := asyncio.current_task()) and task.cancelling():
+                    raise asyncio.CancelledError from None
+                raise failure(error) from None
+    except TimeoutError:
+        raise TaskError(f"the function timed out after {timeout:g} s; raise `timeout`") from None
+
+
+def _shown(data: Any) -> str | None:
+    try:
+        return dumps(data)
+    except (TypeError, ValueError, RecursionError):
+        return None

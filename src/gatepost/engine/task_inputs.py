@@ -1,0 +1,151 @@
+"""What a task sees: as names for templates, as JSON for scripts and functions, and as files."""
+
+import shutil
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from gatepost.data.digest import digest
+from gatepost.data.json import dumps, loads
+from gatepost.engine.budget import Scope
+from gatepost.engine.compat.history import RecordedHistory
+from gatepost.engine.compat.output_folder import RunFolder, document_of
+from gatepost.engine.errors import TaskError
+from gatepost.engine.read_only import read_only
+from gatepost.journal import TaskPath, Values, save_document
+from gatepost.workflows import HISTORY, Prompt, Step, name_of
+
+_COPIED_PER_CALL = 16 * 1024
+"""Above this many characters, a step's function calls share one read-only copy of what they all
+see. A copy for each item would make a fan-out's time grow with the square of its length."""
+
+
+def names_in(values: Values, scope_path: str, scope: Scope, seen: Iterable[str]) -> dict[str, Any]:
+    """`inputs`, `errors`, and those of the steps that were accepted."""
+    names: dict[str, Any] = {"inputs": scope.inputs, "errors": {}}
+    if scope.workflow.reads_history:
+        return names | {HISTORY: RecordedHistory(values, scope_path, scope)}
+    for step_id in seen:
+        row = values.row(TaskPath(scope_path, step_id))
+        names["errors"][name_of(step_id)] = values.errors(row)
+        if row and row.status == "accepted":
+            names[name_of(step_id)] = values.value(row)
+    return names
+
+
+class StepInputs:
+    """The part that all of a step's tasks share. Each form is made once, when first needed."""
+
+    def __init__(
+        self,
+        values: Values,
+        scope: Scope,
+        step: Step,
+        path: TaskPath,
+        new_folder: Callable[[], Path],
+        run_folder: RunFolder | None,
+    ) -> None:
+        self.run_folder = run_folder
+        self.scope = scope
+        self.step = step
+        self._values = values
+        self._path = path
+        self._new_folder = new_folder
+        self._folder: Path | None = None
+
+    @cached_property
+    def names(self) -> dict[str, Any]:
+        return names_in(self._values, self._path.scope, self.scope, self.step.sees)
+
+    @cached_property
+    def items(self) -> list[Any]:
+        return self._values.given(self._path)  # type: ignore[no-any-return]
+
+    @cached_property
+    def payload(self) -> dict[str, Any]:
+        names, steps = self.names, self.scope.workflow.steps
+        sent = [i for i in self.step.sees if i not in self.step.walks and name_of(i) in names]
+        errors = {i: names["errors"][name_of(i)] for i in self.step.sees if steps[i].tolerant}
+        payload = {"inputs": names["inputs"]} | {i: names[name_of(i)] for i in sent}
+        return payload | {"errors": errors} if errors else payload
+
+    @cached_property
+    def payload_json(self) -> str:
+        return dumps(self.payload)
+
+    @cached_property
+    def shared_argument(self) -> dict[str, Any]:
+        return read_only(loads(self.payload_json))  # type: ignore[no-any-return]
+
+    def required_documents(self, prompt: Prompt) -> list[str]:
+        """Raises `TaskError`."""
+        sections = []
+        for each in prompt.required_documents:
+            document = document_of(self._values.row(TaskPath(self._path.scope, each.step)))
+            if document is None:
+                raise TaskError(
+                    f'its predecessor "{each.step}" left no {each.step}.xml for the prompt; '
+                    "have its script write one and fork the run from there, or remove `predecessor`"
+                )
+            sections.append(f"## {each.heading}\n\n{document.strip()}")
+        return sections
+
+    def input_dir(self) -> Path:
+        if self._folder is None:
+            self._folder = self._new_folder()
+            try:
+                self._write_documents(self._folder)
+            except OSError:
+                self.close()
+                raise
+        return self._folder
+
+    def _write_documents(self, folder: Path) -> None:
+        for step_id in self.step.sees:
+            step_row = self._values.row(TaskPath(self._path.scope, step_id))
+            if step_row and step_row.role == "items":
+                (folder / step_id).mkdir()
+            for row in self._values.documents(step_row):
+                save_document(folder / step_id / ("" if row.item is None else str(row.item)), row)
+
+    def close(self) -> None:
+        if self._folder:
+            shutil.rmtree(self._folder, ignore_errors=True)
+            self._folder = None
+
+
+class TaskInputs:
+    """One task's view: the step's, with its own `item`, `index` and `previous`."""
+
+    def __init__(
+        self, shared: StepInputs, path: TaskPath, run_identity: str, own: dict[str, Any]
+    ) -> None:
+        self.shared = shared
+        self.scope = shared.scope
+        self.step = shared.step
+        self.path = path
+        self._run_identity = run_identity
+        self.own = own
+        self.names = shared.names | own
+
+    @property
+    def key(self) -> str:
+        """The same whenever this task of this run is tried."""
+        return digest(self._run_identity, str(self.path))
+
+    @property
+    def payload(self) -> dict[str, Any]:
+        return self.shared.payload | self.own
+
+    def stdin(self, **extra: Any) -> bytes:
+        text = self.shared.payload_json
+        if own := self.own | extra:
+            text = f"{text[:-1]}, {dumps(own)[1:]}"
+        return f"{text}\n".encode()
+
+    def argument(self) -> dict[str, Any]:
+        text = self.shared.payload_json
+        is_copied = len(text) <= _COPIED_PER_CALL or not self.own
+        shared = loads(text) if is_copied else self.shared.shared_argument
+        return shared | loads(dumps(self.own))  # type: ignore[no-any-return]

@@ -1,0 +1,120 @@
+"""The journal's rows. Each field is a column of the same name."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+RunStatus = Literal["succeeded", "failed", "waiting", "running", "interrupted", "cancelled"]
+TaskStatus = Literal["accepted", "skipped", "tolerated", "failed", "running", "waiting", "refused"]
+FINISHED = ("accepted", "skipped", "tolerated")
+"""A row with one of these is the task's outcome, and the task never runs again."""
+
+Role = Literal["task", "items", "rounds", "workflow"]
+"""Whether a row stands for work, or holds the parts of a `for_each`, an `until` or a `uses`."""
+
+
+@dataclass(kw_only=True, slots=True)
+class RunRow:
+    id: str
+    workflow: str
+    file: str
+    status: RunStatus = "running"
+    error: str | None = None
+    steps: str
+    """JSON: each step's id, kind, description and predecessors, so that no file is needed."""
+    choices: str
+    """JSON: the models, address and concurrency that the run was given."""
+    forked_from: str | None = None
+    cancel_requested: int = 0
+    created: float
+    claimed: float
+    """When the latest owner took the run."""
+    seconds: float = 0
+    """The running time under owners that have ended."""
+
+
+@dataclass(kw_only=True, slots=True)
+class TaskRow:
+    run_id: str
+    path: str
+    parent: str | None
+    step: str
+    item: int | None = None
+    round: int | None = None
+    role: Role = "task"
+    status: TaskStatus
+    format: Literal["json", "xml", "text"] | None = None
+    value: str | None = None
+    """JSON. A fan-out or a loop has none: its value is read from its parts."""
+    document: str | None = None
+    """The XML, where the contract is an XSD."""
+    given: str | None = None
+    """JSON: a workflow's inputs, a fan-out's list, or the question for a person."""
+    items: int | None = None
+    again: int = 0
+    """1 on a round after which `until` was still false."""
+    error: str | None = None
+    work_digest: str | None = None
+    gate_digest: str | None = None
+    cache_key: str | None = None
+    started: float
+    finished: float | None = None
+
+
+@dataclass(kw_only=True, slots=True)
+class TryRow:
+    id: int | None = None
+    run_id: str
+    path: str
+    top_step: str
+    """The step of the run's own workflow that this try counts towards."""
+    model: str | None = None
+    """None unless this was a model call."""
+    attempt: int = 1
+    outcome: str = "unfinished"
+    messages: str | None = None
+    decoding: str | None = None
+    reply: str | None = None
+    text: str | None = None
+    """What the gate was given, where that is not the reply itself."""
+    reasoning: str | None = None
+    violations: str = "[]"
+    fixes: str = "[]"
+    error: str | None = None
+    log: str | None = None
+    input_tokens: int = 0
+    output_tokens: int = 0
+    usd: float | None = None
+    inherited: int = 0
+    """1 if a fork copied it, so that it cost this run nothing."""
+    started: float
+    seconds: float | None = None
+
+
+@dataclass
+class Spent:
+    calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    usd: float | None = None
+
+
+class TaskState(NamedTuple):
+    """A task's row without its documents."""
+
+    path: str
+    role: Role
+    status: TaskStatus
+    items: int | None
+    again: int
+    work_digest: str | None
+    gate_digest: str | None
+
+
+class Event(NamedTuple):
+    """A change to a row, committed with it and numbered within its run from 1."""
+
+    seq: int
+    kind: Literal["run", "task", "try"]
+    path: str | None
+    status: str
+    at: float

@@ -1,0 +1,229 @@
+"""Reading and writing the journal's rows. All SQL on them is here, in `tables` and in `tallies`."""
+
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from functools import partial
+from typing import Any
+
+from gatepost._errors import NotFoundError, UsageError
+from gatepost.journal.databases.base import Database
+from gatepost.journal.rows import (
+    Event,
+    RunRow,
+    RunStatus,
+    Spent,
+    TaskRow,
+    TaskState,
+    TaskStatus,
+    TryRow,
+)
+from gatepost.journal.tables import (
+    PUT_UNFINISHED_TASK,
+    RUNS,
+    TASKS,
+    TRIES,
+    UPDATE_TRY,
+    Row,
+    Table,
+    marks,
+    storable,
+)
+
+_PAGE = 500
+_SPENT = (
+    "count(*), coalesce(sum(input_tokens), 0), coalesce(sum(output_tokens), 0), sum(usd)"
+    " FROM tries WHERE run_id = ? AND model IS NOT NULL AND inherited = 0"
+)
+
+
+class Journal:
+    def __init__(self, database: Database) -> None:
+        self.database = database
+        self._query = database.query
+        self._writing = database.transaction
+
+    def transaction(self, run_id: str | None = None) -> AbstractContextManager[None]:
+        return self.database.transaction(run_id)
+
+    @property
+    def is_away(self) -> bool:
+        """True while a call waits for the server to come back. Any thread may read it."""
+        return self.database.is_away
+
+    # Runs
+
+    def add_run(self, run: RunRow) -> None:
+        with self._writing(run.id):
+            self._query(RUNS.insert, RUNS.values(run))
+            self._announce(run.id, "run", None, run.status)
+
+    def update_run(self, run_id: str, **columns: Any) -> None:
+        with self._writing(run_id):
+            self._update("runs", columns, "id = ?", [run_id])
+            if "status" in columns:
+                self._announce(run_id, "run", None, columns["status"])
+
+    def remove_run(self, run_id: str) -> None:
+        with self._writing(run_id):
+            self._query("DELETE FROM runs WHERE id = ?", [run_id])
+
+    def run(self, run_id: str) -> RunRow | None:
+        return next(iter(self._select(RUNS, "id = ?", [run_id])), None)
+
+    def runs(
+        self, limit: int | None = None, offset: int = 0, statuses: Sequence[RunStatus] = ()
+    ) -> list[RunRow]:
+        """Newest first; all, unless statuses are named."""
+        only = f"status IN ({marks(statuses)})" if statuses else "true"
+        where = f"{only} ORDER BY created DESC LIMIT ? OFFSET ?"
+        return self._select(RUNS, where, [*statuses, limit or 2**62, offset])
+
+    def find_run(self, reference: str) -> RunRow:
+        """By id, unique prefix, or `last`."""
+        if run := self.run(reference):
+            return run
+        prefixed = "substr(id, 1, ?) = ? ORDER BY id LIMIT 6"
+        found = (
+            self.runs(1)
+            if reference == "last"
+            else self._select(RUNS, prefixed, [len(reference) or 1, reference])
+        )
+        if len(found) > 1:
+            ids = ", ".join(run.id for run in found)
+            raise UsageError(f'"{reference}" could be any of {ids}; give more of the id')
+        if not found:
+            raise NotFoundError(f'no run "{reference}"; `gatepost runs` lists them')
+        return found[0]
+
+    def last_activity(self, run_id: str) -> float:
+        [(tasks, tries)] = self._query(
+            "SELECT (SELECT max(coalesce(finished, started)) FROM tasks WHERE run_id = ?),"
+            " (SELECT max(started + coalesce(seconds, 0)) FROM tries WHERE run_id = ?)",
+            [run_id, run_id],
+        )
+        return float(max(tasks or 0, tries or 0))
+
+    def put_scores(self, run_id: str, scores: Mapping[str, float]) -> None:
+        with self._writing(run_id):
+            self._query("DELETE FROM scores WHERE run_id = ?", [run_id])
+            for name, value in scores.items():
+                self._query("INSERT INTO scores VALUES (?, ?, ?)", [run_id, name, value])
+
+    def scores(self, run_id: str) -> dict[str, float]:
+        sql = "SELECT name, value FROM scores WHERE run_id = ? ORDER BY name"
+        return dict(self._query(sql, [run_id]))
+
+    # Tasks
+
+    def put_task(self, row: TaskRow) -> bool:
+        """False, and no change, if the task has an outcome already."""
+        with self._writing(row.run_id):
+            written = self.database.changes(PUT_UNFINISHED_TASK, TASKS.values(row))
+            if written and row.path:
+                self._announce(row.run_id, "task", row.path, row.status)
+        return written
+
+    def update_task(self, run_id: str, path: str, **columns: Any) -> None:
+        with self._writing(run_id):
+            self._update("tasks", columns, "run_id = ? AND path = ?", [run_id, path])
+
+    def remove_task(self, run_id: str, path: str) -> None:
+        with self._writing(run_id):
+            self._query("DELETE FROM tasks WHERE run_id = ? AND path = ?", [run_id, path])
+
+    def task(self, run_id: str, path: str) -> TaskRow | None:
+        return next(iter(self._select(TASKS, "run_id = ? AND path = ?", [run_id, path])), None)
+
+    def parts(self, run_id: str, path: str, *statuses: TaskStatus) -> list[TaskRow]:
+        """The items, rounds or steps directly inside a task; all, unless statuses are named."""
+        only = f" AND status IN ({marks(statuses)})" if statuses else ""
+        where = f"run_id = ? AND parent = ?{only} ORDER BY item, round, started"
+        return self._select(TASKS, where, [run_id, path, *statuses])
+
+    def last_round(self, run_id: str, path: str) -> TaskRow | None:
+        where = "run_id = ? AND parent = ? ORDER BY round DESC LIMIT 1"
+        return next(iter(self._select(TASKS, where, [run_id, path])), None)
+
+    def waiting(self, run_id: str) -> list[TaskRow]:
+        where = "run_id = ? AND status = 'waiting' ORDER BY started"
+        return self._select(TASKS, where, [run_id])
+
+    def tasks(self, run_id: str) -> Iterator[TaskRow]:
+        """Every task but the run's own row, a page at a time."""
+        after, where = "", f"run_id = ? AND path > ? ORDER BY path LIMIT {_PAGE}"
+        while page := self._select(TASKS, where, [run_id, after]):
+            yield from page
+            after = page[-1].path
+
+    def states(self, run_id: str) -> list[TaskState]:
+        sql = f"SELECT {', '.join(TaskState._fields)} FROM tasks WHERE run_id = ?"
+        return [TaskState(*row) for row in self._query(sql, [run_id])]
+
+    def cached(self, key: str) -> TaskRow | None:
+        where = "cache_key = ? AND status = 'accepted' ORDER BY finished DESC LIMIT 1"
+        return next(iter(self._select(TASKS, where, [key])), None)
+
+    # Tries
+
+    def put_try(self, row: TryRow) -> None:
+        values = TRIES.values(row)
+        with self._writing(row.run_id):
+            if row.id is None:
+                self.database.insert(TRIES.insert, values, partial(setattr, row, "id"))
+            else:
+                self._query(UPDATE_TRY, [*values, row.id])
+            # The task's own event tells of code that was accepted.
+            if not row.inherited and (row.model or row.outcome != "accepted"):
+                self._announce(row.run_id, "try", row.path, row.outcome)
+
+    def tries(self, run_id: str, path: str) -> list[TryRow]:
+        return self._select(TRIES, "run_id = ? AND path = ? ORDER BY id", [run_id, path])
+
+    def tries_within(self, run_id: str, path: str = "") -> Iterator[TryRow]:
+        """The tries of a task and of all its parts, oldest first, a page at a time."""
+        inside, parameters = _within(path)
+        sql = f"SELECT id FROM tries WHERE run_id = ? AND {inside} ORDER BY id"
+        ids = [try_id for (try_id,) in self._query(sql, [run_id, *parameters])]
+        for start in range(0, len(ids), _PAGE):
+            page = ids[start : start + _PAGE]
+            yield from self._select(TRIES, f"id IN ({marks(page)}) ORDER BY id", page)
+
+    def spent(self, run_id: str, path: str = "") -> Spent:
+        inside, parameters = _within(path)
+        return Spent(*self._query(f"SELECT {_SPENT} AND {inside}", [run_id, *parameters])[0])
+
+    def spent_by_step(self, run_id: str) -> dict[str, Spent]:
+        rows = self._query(f"SELECT top_step, {_SPENT} GROUP BY top_step", [run_id])
+        return {step: Spent(*spent) for step, *spent in rows}
+
+    # Events
+
+    def events(self, run_id: str, after: int) -> list[Event]:
+        """The next page of them."""
+        sql = f"SELECT {', '.join(Event._fields)} FROM events WHERE run_id = ? AND seq > ?"
+        rows = self._query(f"{sql} ORDER BY seq LIMIT {_PAGE}", [run_id, after])
+        return [Event(*row) for row in rows]
+
+    def _announce(self, run_id: str, kind: str, path: str | None, status: str) -> None:
+        self._query(
+            "INSERT INTO events VALUES"
+            " (?, (SELECT coalesce(max(seq), 0) + 1 FROM events WHERE run_id = ?), ?, ?, ?, ?)",
+            [run_id, run_id, kind, path, status, time.time()],
+        )
+
+    def _select(self, table: Table[Row], where: str, parameters: Sequence[Any]) -> list[Row]:
+        return list(map(table.row, self._query(f"{table.select} WHERE {where}", parameters)))
+
+    def _update(self, table: str, columns: dict[str, Any], where: str, keys: list[Any]) -> None:
+        changes = ", ".join(f"{column} = ?" for column in columns)
+        values = [*map(storable, columns.values()), *keys]
+        self._query(f"UPDATE {table} SET {changes} WHERE {where}", values)
+
+
+def _within(path: str) -> tuple[str, list[str]]:
+    if not path:
+        return "true", []
+    # Ranges, so that the index serves: each separator is followed by the next character up.
+    ranges = [path + edge for edge in ("/", "0", "@", "A", "[", "\\")]
+    return f"(path = ?{' OR (path >= ? AND path < ?)' * 3})", [path, *ranges]

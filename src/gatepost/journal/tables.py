@@ -1,0 +1,52 @@
+"""Between a row's fields and a table's columns. The statements are built once, as each task's
+commit needs several."""
+
+from collections.abc import Sequence, Sized
+from dataclasses import fields
+from operator import attrgetter
+from typing import Any, Generic, TypeVar
+
+from gatepost.journal.rows import FINISHED, RunRow, TaskRow, TryRow
+
+Row = TypeVar("Row", RunRow, TaskRow, TryRow)
+
+
+def marks(values: Sized) -> str:
+    return ", ".join("?" * len(values))
+
+
+def storable(value: Any) -> Any:
+    """A reply or an error may hold half a surrogate pair, which no database takes."""
+    if isinstance(value, str) and not value.isascii():
+        return value.encode(errors="backslashreplace").decode()
+    return value
+
+
+class Table(Generic[Row]):
+    def __init__(self, name: str, kind: type[Row], *, numbered: str | None = None) -> None:
+        """The database fills the `numbered` column, so it is read and never written."""
+        self._kind: type[Row] = kind
+        self._read = [field.name for field in fields(kind)]
+        self.written = written = [column for column in self._read if column != numbered]
+        self._fields_of = attrgetter(*written)
+        self.select = f"SELECT {', '.join(self._read)} FROM {name}"
+        self.insert = f"INSERT INTO {name} ({', '.join(written)}) VALUES ({marks(written)})"
+
+    def row(self, values: Sequence[Any]) -> Row:
+        return self._kind(**dict(zip(self._read, values, strict=True)))
+
+    def values(self, row: Row) -> list[Any]:
+        values = self._fields_of(row)
+        return [storable(v) if isinstance(v, str) and not v.isascii() else v for v in values]
+
+
+RUNS = Table("runs", RunRow)
+TASKS = Table("tasks", TaskRow)
+TRIES = Table("tries", TryRow, numbered="id")
+
+PUT_UNFINISHED_TASK = (
+    f"{TASKS.insert} ON CONFLICT (run_id, path) DO UPDATE SET "
+    + ", ".join(f"{column} = excluded.{column}" for column in TASKS.written[2:])
+    + f" WHERE tasks.status NOT IN {FINISHED}"
+)
+UPDATE_TRY = f"UPDATE tries SET {' = ?, '.join(TRIES.written)} = ? WHERE id = ?"

@@ -1,0 +1,73 @@
+"""A task's value and errors, read from its rows."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from gatepost.data.json import loads_exact
+from gatepost.data.xml_document import XmlDocument
+from gatepost.journal.rows import TaskRow, TaskStatus
+from gatepost.journal.store import Journal
+
+
+def exact_value(value: str, document: str | None) -> Any:
+    """Data as templates see it."""
+    data = loads_exact(value)
+    return XmlDocument(data, document) if document and isinstance(data, dict) else data
+
+
+class Values:
+    def __init__(
+        self, journal: Journal, run_id: str, parse: Callable[[str, str | None], Any] = exact_value
+    ) -> None:
+        self._journal = journal
+        self._run_id = run_id
+        self._parse = parse
+
+    def row(self, path: object) -> TaskRow | None:
+        return self._journal.task(self._run_id, str(path))
+
+    def given(self, path: object) -> Any:
+        row = self.row(path)
+        return self._parse(row.given, None) if row and row.given else None
+
+    def value(self, row: TaskRow | None) -> Any:
+        """None for a task that was not accepted."""
+        if row is None or row.status != "accepted":
+            return None
+        if row.role == "items":
+            return [self.value(item) for item in self._journal.parts(self._run_id, row.path)]
+        if row.role == "rounds":
+            return self.value(self._journal.last_round(self._run_id, row.path))
+        assert row.value is not None
+        return self._parse(row.value, row.document)
+
+    def documents(self, row: TaskRow | None) -> Iterator[TaskRow]:
+        """The accepted rows that make up a task's value."""
+        if row is None or row.status != "accepted":
+            return
+        if row.role == "items":
+            for item in self._journal.parts(self._run_id, row.path):
+                yield from self.documents(item)
+        elif row.role == "rounds":
+            yield from self.documents(self._journal.last_round(self._run_id, row.path))
+        else:
+            yield row
+
+    def errors(self, row: TaskRow | None) -> list[dict[str, Any]]:
+        """A step's failures: one for each item that failed, or one for the step."""
+        if row is None:
+            return []
+        failed: tuple[TaskStatus, ...] = ("failed", "tolerated")
+        if row.role == "items" and (parts := self._journal.parts(self._run_id, row.path, *failed)):
+            items = self.given(row.path)
+            return [{"index": p.item, "item": items[p.item], "message": p.error} for p in parts]
+        if row.status in failed:
+            return [{"index": None, "item": None, "message": row.error}]
+        return []
+
+
+def save_document(stem: Path, row: TaskRow) -> None:
+    stem.parent.mkdir(parents=True, exist_ok=True)
+    suffix = ".xml" if row.document else ".json"
+    Path(f"{stem}{suffix}").write_text(f"{row.document or row.value}\n", encoding="utf-8")

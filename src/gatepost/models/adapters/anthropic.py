@@ -1,0 +1,173 @@
+"""`anthropic:` is Anthropic's Messages API."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from gatepost.data.digest import digest
+from gatepost.models.base import Message, Model, Reply, Request
+from gatepost.models.cost import Price, Usage, list_price, tokens
+from gatepost.models.schema_rules import ANTHROPIC
+from gatepost.models.served import (
+    Body,
+    ServedModel,
+    arguments_of,
+    finish_of,
+    objects,
+    storable,
+    tool_call,
+)
+from gatepost.models.spec import ModelSpec
+
+_DEFAULT_MAX_TOKENS = 16_384
+"""The API needs a number, and thinking counts against it."""
+
+
+@dataclass(frozen=True)
+class _Signed:
+    """A turn as it came. Its thinking is valid only after exactly what it first followed."""
+
+    blocks: list[Body]
+    follows: str
+    """The digest of the system text, the tools and the earlier turns."""
+
+
+class AnthropicModel(ServedModel):
+    default_url = "https://api.anthropic.com"
+    url_variable = "ANTHROPIC_BASE_URL"
+    key_variables = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
+    headers = {"anthropic-version": "2026-10-21"}  # noqa: RUF012 (a Mapping in the base class)
+    schema_rules = ANTHROPIC
+    constrains_beside_tools = True
+
+    async def complete(self, request: Request) -> Reply:
+        reply = await super().complete(request)
+        if not reply.native:
+            return reply
+        return replace(reply, native=_Signed(reply.native, _prefix(self._body(request))))
+
+    def _endpoint(self, base_url: str) -> str:
+        return f"{base_url.removesuffix('/v1')}/v1/messages"
+
+    def _body(self, request: Request) -> Body:
+        """With no temperature, which this version of the API refuses."""
+        body: Body = {
+            "model": self._spec.name,
+            "max_tokens": request.max_tokens
+            or self._settings.get("max_tokens", _DEFAULT_MAX_TOKENS),
+        }
+        if system := [each.content for each in request.messages if each.role == "system"]:
+            body["system"] = "\n\n".join(system)
+        if request.json_schema is not None:
+            schema_format = {"type": "json_schema", "schema": request.json_schema}
+            body["output_config"] = {"format": schema_format}
+        if request.tools:
+            body["tools"] = [
+                {
+                    "name": each.name,
+                    "description": each.description,
+                    "input_schema": each.parameters,
+                }
+                for each in request.tools
+            ]
+            if not request.may_call_tools:
+                body["tool_choice"] = {"type": "none"}
+        body["messages"] = _turns((m for m in request.messages if m.role != "system"), body)
+        return body
+
+    def _read(self, data: Any) -> tuple[Reply, Usage] | None:
+        match data:
+            case {"content": list()}:
+                return _reply(data), _usage(data.get("usage"))
+        return None
+
+    def _usual_price(self) -> Price | None:
+        name = self._spec.name
+        return list_price("anthropic", name) if name.startswith("claude") else None
+
+
+def _turns(messages: Iterable[Message], heading: Body) -> list[Body]:
+    """The results of one round of calls must come back in a single user turn."""
+    turns: list[Body] = []
+    for message in messages:
+        signed = message.native
+        # A repair rewords the task, after which the API would refuse the thinking.
+        is_intact = signed and signed.follows == _prefix({**heading, "messages": turns})
+        blocks = list(signed.blocks) if is_intact else _blocks(message)
+        role = "assistant" if message.role == "assistant" else "user"
+        if turns and turns[-1]["role"] == role:
+            turns[-1]["content"] += blocks
+        elif blocks:
+            turns.append({"role": role, "content": blocks})
+    return turns
+
+
+def _prefix(body: Body) -> str:
+    return digest(body.get("system"), body.get("tools"), body["messages"])
+
+
+def _blocks(message: Message) -> list[Body]:
+    if call := message.answers:
+        return [{"type": "tool_result", "tool_use_id": _plain(call.id), "content": message.content}]
+    # The API refuses a blank text block.
+    text = [{"type": "text", "text": message.content}] if message.content.strip() else []
+    calls: list[Body] = [
+        {
+            "type": "tool_use",
+            "id": _plain(call.id),
+            "name": _plain(call.name),
+            "input": arguments_of(call),
+        }
+        for call in message.tool_calls
+    ]
+    return [*text, *calls]
+
+
+def _plain(name: str) -> str:
+    """Earlier in a fallback chain, another server may have written `functions.look:0`."""
+    return re.sub(r"[^A-Za-z0-9_-]", "_", name) or "_"
+
+
+def _reply(data: Body) -> Reply:
+    blocks = objects(data["content"])
+
+    def written(kind: str) -> list[str]:
+        return [storable(block.get(kind)) for block in blocks if block.get("type") == kind]
+
+    text, reasoning = "".join(written("text")), "\n\n".join(written("thinking"))
+    match data:
+        case {"stop_reason": "schema_enforcement_failed"}:
+            # The API says to discard the output. It was paid for, so the call stays on record.
+            return Reply(text="", reasoning=reasoning, constraint_failed=True)
+        case {"stop_reason": "refusal", "stop_details": dict(details)}:
+            text = storable(details.get("explanation") or details.get("category")) or text
+    calls = tuple(
+        tool_call(block.get("id"), block.get("name"), block.get("input"))
+        for block in blocks
+        if block.get("type") == "tool_use"
+    )
+    # Thinking is signed, and must come back unchanged with the calls that it led to.
+    kept = [b for b in blocks if b.get("type") != "text" or storable(b.get("text")).strip()]
+    return Reply(
+        text=text,
+        finish=finish_of(data.get("stop_reason")),
+        reasoning=reasoning,
+        tool_calls=calls,
+        native=kept if calls else None,
+    )
+
+
+def _usage(usage: Any) -> Usage:
+    read = tokens(usage, "cache_read_input_tokens")
+    written = tokens(usage, "cache_creation_input_tokens")
+    return Usage(
+        tokens(usage, "input_tokens") + read + written,
+        tokens(usage, "output_tokens"),
+        cache_read_tokens=read,
+        cache_write_tokens=written,
+    )
+
+
+def create(spec: ModelSpec, base_url: str | None) -> Model:
+    return AnthropicModel(spec, base_url)

@@ -1,0 +1,1 @@
+"""The form in which a model is asked, and the constraint that holds it to that form."""

@@ -1,0 +1,74 @@
+"""What every route works with."""
+
+from collections.abc import Callable, Coroutine
+from dataclasses import dataclass, replace
+from functools import partial, wraps
+from pathlib import Path
+from typing import Annotated, Any
+
+from fastapi import Depends, HTTPException, Request, Response
+
+from gatepost.journal import Journal, RunRow
+from gatepost.models import ModelPool, ModelSpec
+from gatepost.runs import RunOptions, Supervisor
+from gatepost.server.journal_thread import JournalThread
+from gatepost.workflows import Catalog
+
+
+@dataclass(frozen=True)
+class Upstream:
+    """What the proxy stands in front of."""
+
+    chain: list[ModelSpec]
+    pool: ModelPool
+    max_retries: int
+
+
+@dataclass(frozen=True)
+class ServerState:
+    catalog: Catalog
+    thread: JournalThread
+    upstream: Upstream
+    options: RunOptions
+    """For new runs: the server's `--model` and the like."""
+
+    @property
+    def journal(self) -> Journal:
+        return self.thread.journal
+
+    @property
+    def supervisor(self) -> Supervisor:
+        return self.thread.supervisor
+
+    @property
+    def as_remembered(self) -> RunOptions:
+        """For a run that goes on, which keeps its own choices."""
+        return replace(self.options, model=None, base_url=None, concurrency=None)
+
+    def own_run(self, reference: str) -> RunRow:
+        """A run that this server may set going. The journal may hold others."""
+        run = self.journal.find_run(reference)
+        if not self.catalog.holds(Path(run.file)):
+            raise HTTPException(403, f"the workflow of run {run.id} is outside the served folder")
+        return run
+
+
+async def _server_state(request: Request) -> ServerState:
+    return request.app.state.server  # type: ignore[no-any-return]
+
+
+Served = Annotated[ServerState, Depends(_server_state)]
+Endpoint = Callable[..., Coroutine[Any, Any, Response]]
+
+
+def _in_journal_thread(endpoint: Endpoint, *, writes: bool) -> Endpoint:
+    @wraps(endpoint)
+    async def handed_over(server: ServerState, **arguments: Any) -> Response:
+        return await server.thread.call(endpoint(server, **arguments), writes=writes)
+
+    return handed_over
+
+
+# One of these marks each route that uses the journal or the supervisor.
+reads_journal = partial(_in_journal_thread, writes=False)
+writes_journal = partial(_in_journal_thread, writes=True)

@@ -1,0 +1,136 @@
+"""Fingerprints of what a workflow is made of, by which a worker knows that it has the same."""
+
+import ast
+import os
+import re
+import shlex
+from codecs import BOM_UTF8
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import lru_cache
+from hashlib import sha256
+from itertools import pairwise
+from pathlib import Path
+
+from gatepost._errors import UsageError
+from gatepost.contracts import fingerprint_of
+from gatepost.data.digest import digest
+from gatepost.workflows import Prompt, Python, Script, ScriptCheck, Step, Workflow
+
+_SCRIPT_NAME = re.compile(r".+\.(py|sh|bash|zsh|[cm]?js|ts|rb|pl|php|lua|r|jl|awk|jq|sed)", re.I)
+_BARE_WORD = re.compile(r"""[<>|&;()]+|[^\s<>|&;()`'"]+""")
+"""Quotes aside, since they may hold a command: `sh -c '...'`, `"$(...)"`."""
+
+
+def fingerprints(workflow: Workflow) -> dict[str, str]:
+    """By the names that a refusal uses. The same wherever the workflow's folder is."""
+    files: set[Path] = set()
+    prints = {}
+    for around, step in workflow.every_step():
+        inner = around[-1]
+        files |= {inner.path.absolute(), *_code_of(step, inner.folder)}
+        name = f'step "{step.id}" of {_name(inner.path.absolute(), workflow)}'
+        tools = step.action.tools if isinstance(step.action, Prompt) else ()
+        described = [repr(tool.description) for tool in tools]
+        prints[f"the prompt, command or tools of {name}"] = digest(step.work_digest, described)
+        prints[f"the schemas or checks of {name}"] = step.gate_digest
+    contracts = (workflow.input, workflow.output_contract)
+    prints["the input or output schema"] = digest([c and fingerprint_of(c) for c in contracts])
+    return {_name(f, workflow): fingerprint(f) for f in sorted(files) if _is_file(f)} | prints
+
+
+def fingerprint(file: Path) -> str:
+    return sha256(_content(file)).hexdigest()[:32]
+
+
+def imported_once(workflow: Workflow) -> set[Path]:
+    """The modules that a process never reads again. A step's own file is read at each load."""
+    found: set[Path] = set()
+    for around, step in workflow.every_step():
+        if isinstance(step.action, Python):
+            folder = around[-1].folder
+            found |= _code_of(step, folder) - {folder / f"{step.action.module}.py"}
+    return {file for file in found if file.suffix == ".py"}
+
+
+def _code_of(step: Step, folder: Path) -> set[Path]:
+    pending = [
+        file
+        for each in (step.action, *step.checks)
+        if isinstance(each, Script | ScriptCheck)
+        for file in _scripts_in(each.command, folder)
+    ]
+    if isinstance(step.action, Python):
+        pending += _module_files(step.action.module, [folder])
+    found: set[Path] = set()
+    while pending:
+        if (file := Path(os.path.normpath(pending.pop()))) not in found:
+            found.add(file)
+            for level, name in _imports(_content(file)) if file.suffix == ".py" else ():
+                roots = file.parents[level - 1 : level] if level else (file.parent, folder)
+                pending += _module_files(name, roots)
+    return found
+
+
+def _scripts_in(command: str, folder: Path) -> Iterator[Path]:
+    """Not the data that a command names, which may be on one host alone, or be written to."""
+    for before, word in pairwise(["", *_words(command), "", *_BARE_WORD.findall(command)]):
+        file = folder / word
+        if before == "-m":
+            yield from _module_files(f"{word}.__main__", [folder])
+        elif ">" in before or word.startswith("/") or not _is_file(file):
+            continue
+        elif _SCRIPT_NAME.fullmatch(word) or _has_shebang(file):
+            yield file
+
+
+def _words(command: str) -> Iterator[str]:
+    lexer = shlex.shlex(command, posix=True, punctuation_chars=True)
+    lexer.whitespace_split, lexer.commenters = True, ""
+    with suppress(ValueError):  # A comment or a here-document may hold a lone quote.
+        yield from lexer
+
+
+def _module_files(name: str, roots: Iterable[Path]) -> list[Path]:
+    parts = [part for part in name.split(".") if part]
+    stems = [root.joinpath(*parts[: n + 1]) for root in roots for n in range(len(parts))]
+    return [f for stem in stems for f in (Path(f"{stem}.py"), stem / "__init__.py") if _is_file(f)]
+
+
+@lru_cache(maxsize=256)
+def _imports(source: bytes) -> list[tuple[int, str]]:
+    """Each name that may be a module, with the number of dots before it."""
+    try:
+        nodes = list(ast.walk(ast.parse(source)))
+    except (SyntaxError, ValueError):
+        return []
+    plain = [(0, a.name) for node in nodes if isinstance(node, ast.Import) for a in node.names]
+    return plain + [
+        (node.level, f"{node.module or ''}.{alias.name}")
+        for node in nodes
+        if isinstance(node, ast.ImportFrom)
+        for alias in node.names
+    ]
+
+
+def _has_shebang(file: Path) -> bool:
+    if not os.access(file, os.R_OK):
+        return False
+    with file.open("rb") as stream:
+        return stream.read(2) == b"#!"
+
+
+def _is_file(path: Path) -> bool:
+    # Path.is_file raises on a name that is too long.
+    return os.path.isfile(path)  # noqa: PTH113
+
+
+def _content(file: Path) -> bytes:
+    try:
+        return file.read_bytes().removeprefix(BOM_UTF8).replace(b"\r\n", b"\n")
+    except OSError as error:
+        raise UsageError(f"cannot be read: {error.strerror}", file=file) from None
+
+
+def _name(file: Path, workflow: Workflow) -> str:
+    return os.path.relpath(file, workflow.folder)

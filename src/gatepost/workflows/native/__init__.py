@@ -1,0 +1,1 @@
+"""Gatepost's own file format."""

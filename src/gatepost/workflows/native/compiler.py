@@ -1,0 +1,266 @@
+"""Compiling one step of a workflow file."""
+
+import os
+import shlex
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from gatepost.contracts import Contract, fingerprint_of
+from gatepost.data.digest import digest
+from gatepost.data.yaml import Keys
+from gatepost.repair import Example, accept_example, parse_quote_path
+from gatepost.workflows.compiled import (
+    Action,
+    AssertCheck,
+    Check,
+    EvaluationError,
+    Human,
+    Prompt,
+    Python,
+    QuoteCheck,
+    Script,
+    ScriptCheck,
+    Step,
+    Uses,
+    Value,
+    Workflow,
+    name_of,
+)
+from gatepost.workflows.functions import load_function
+from gatepost.workflows.native.keys import VARIABLE, CheckKeys, ExampleKeys, StepKeys, WorkflowKeys
+from gatepost.workflows.native.tools import compile_tools
+from gatepost.workflows.source import Source
+from gatepost.workflows.templates import JinjaTemplate, render_prompt, walked_names
+
+_KINDS = ("prompt", "script", "python", "value", "human", "uses")
+_NEEDS = {
+    **dict.fromkeys(["model", "system", "examples", "decoding", "max_retries", "cache"], "prompt"),
+    "tools": "prompt",
+    "max_tool_rounds": "tools",
+    "with": "uses",
+    "max_iterations": "until",
+}
+_DECIDE_THE_RESULT = (
+    *_KINDS,
+    *(
+        "predecessor",
+        "with",
+        "system",
+        "examples",
+        "decoding",
+        "when",
+        "for_each",
+        "until",
+        "env",
+        "cwd",
+        "tools",
+    ),
+)
+
+
+class StepCompiler:
+    def __init__(
+        self, source: Source, file: WorkflowKeys, index: int, load: Callable[[str], Workflow]
+    ) -> None:
+        self._source = source
+        self._defaults = file
+        self._keys: StepKeys = file.steps[index]
+        self._written: dict[str, Any] = source.data["steps"][index]
+        self._place: Keys = ("steps", index)
+        self._load = load
+        self._prompts: list[str] = []
+        self._reads: frozenset[str] = frozenset()
+
+    def compile(self) -> Step:
+        source, keys = self._source, self._keys
+        kind = self._kind()
+        self._refuse_idle_keys(kind)
+        action = self._action(kind)
+        contract = self._contract(action)
+        if isinstance(action, Prompt):
+            action = self._equipped(self._steered(action, contract))
+        for_each = source.expression(self._at("for_each"), keys.for_each)
+        walked = walked_names(for_each.node) if for_each else set()
+        predecessors = tuple(dict.fromkeys(keys.predecessor))
+        defaults = kind != "uses"
+        input_contract = source.contract(self._at("input"), keys.input)
+        return Step(
+            id=keys.id,
+            description=keys.description,
+            place=source.place(self._place),
+            action=action,
+            after=predecessors,
+            sees=predecessors,
+            join=keys.join,
+            when=source.condition(self._at("when"), keys.when),
+            for_each=for_each,
+            walks=frozenset(other for other in predecessors if name_of(other) in walked),
+            until=source.condition(self._at("until"), keys.until),
+            max_iterations=keys.max_iterations,
+            input=input_contract,
+            contract=contract,
+            checks=tuple(self._check(index, check) for index, check in enumerate(keys.checks)),
+            attempts=keys.attempts or (self._defaults.attempts if defaults else 1),
+            tolerant=keys.on_error == "continue",
+            timeout=keys.timeout or (self._defaults.timeout if defaults else None),
+            env={name: self._variable(name, text) for name, text in keys.env.items()},
+            cwd=source.template(self._at("cwd"), keys.cwd) if keys.cwd else None,
+            queue=keys.queue,
+            work_digest=digest(self._prompts, *map(self._written.get, _DECIDE_THE_RESULT)),
+            gate_digest=self._gate_digest(action, contract, input_contract),
+        )
+
+    def _gate_digest(self, action: Action, *own: Contract | None) -> str:
+        used = action.workflow.output_contract if isinstance(action, Uses) else None
+        contracts = [each and fingerprint_of(each) for each in (*own, used)]
+        return digest(contracts, self._written.get("checks"))
+
+    def _at(self, *keys: str | int) -> Keys:
+        return (*self._place, *keys)
+
+    def _kind(self) -> str:
+        kinds = [kind for kind in _KINDS if kind in self._written]
+        if len(kinds) != 1:
+            found = " and ".join(kinds) or "no kind"
+            message = f'step "{self._keys.id}" has {found}; give it one of {", ".join(_KINDS)}'
+            raise self._source.fault(self._at(*kinds[1:2]), message)
+        return kinds[0]
+
+    def _refuse_idle_keys(self, kind: str) -> None:
+        reasons = {
+            key: f"without `{needed}`"
+            for key, needed in _NEEDS.items()
+            if needed not in self._written
+        }
+        if kind == "uses":
+            reasons["attempts"] = "on a `uses` step; set it on the steps inside"
+        if kind == "human":
+            reasons["queue"] = "on a `human` step, which no worker performs"
+        runs_scripts = any(check.script for check in self._keys.checks)
+        if kind == "human" and self._keys.timeout and not runs_scripts:
+            message = "`timeout` does nothing on a `human` step: waiting for a person is not timed"
+            self._source.warn(self._at("timeout"), message)
+        if kind not in ("script", "prompt") and not runs_scripts:
+            reasons |= dict.fromkeys(["env", "cwd"], f"on a `{kind}` step, which runs no script")
+        for key in reasons.keys() & self._written.keys():
+            self._source.report(self._at(key), f"`{key}` would do nothing {reasons[key]}")
+
+    def _action(self, kind: str) -> Action:
+        source, keys, place = self._source, self._keys, self._at(kind)
+        if keys.prompt is not None:
+            return self._prompt(keys.prompt)
+        if keys.script is not None:
+            return Script(self._command(place, keys.script))
+        if keys.human is not None:
+            return Human(source.template(place, keys.human), approval=keys.schema_ is None)
+        with source.placing(place):
+            if keys.python is not None:
+                return Python(load_function(keys.python, source.folder), keys.python.split(":")[0])
+            if keys.uses is not None:
+                return Uses(self._load(keys.uses), source.value(self._at("with"), keys.with_ or {}))
+        return Value(source.value(place, keys.value))
+
+    def _prompt(self, text: str) -> Prompt:
+        source, keys = self._source, self._keys
+        if keys.schema_ is None:
+            message = f'step "{keys.id}" needs a `schema`; write `schema: text` for free text'
+            source.report(self._at("prompt"), message)
+        template = source.prompt(self._at("prompt"), text)
+        system = source.prompt(self._at("system"), keys.system) if keys.system else None
+        self._prompts = [template.source, system.source if system else ""]
+        reads = template.reads | (system.reads if system else set())
+        offered = ["item"] if keys.for_each else list(dict.fromkeys(map(name_of, keys.predecessor)))
+        appended = tuple(offered) if reads.isdisjoint(offered) else ()
+        self._reads = template.reads.union(appended)
+        retries = keys.max_retries
+        return Prompt(
+            template=template,
+            appended=appended,
+            system=system,
+            models=source.models(self._at("model"), keys.model),
+            max_retries=self._defaults.max_retries if retries is None else retries,
+            cache=keys.cache,
+        )
+
+    def _steered(self, prompt: Prompt, contract: Contract | None) -> Prompt:
+        keys, examples = self._keys, []
+        if keys.schema_ == "text" and keys.decoding == "constrained":
+            self._source.report(self._at("decoding"), "`schema: text` has nothing to constrain to")
+        for index, example in enumerate(keys.examples):
+            with self._source.reporting():
+                examples.append(self._example(index, example, prompt, contract))
+        return replace(prompt, examples=tuple(examples), decoding=keys.decoding)
+
+    def _equipped(self, prompt: Prompt) -> Prompt:
+        source, keys = self._source, self._keys
+        if keys.cache and keys.tools:
+            message = "`cache` would skip the calls of `tools`, and what they do; remove one"
+            source.report(self._at("cache"), message)
+        names, tools = compile_tools(source, self._at("tools"), keys.tools)
+        if "max_tool_rounds" in self._written and list(names) == keys.tools:
+            message = "`max_tool_rounds` would do nothing without OpenAPI tools"
+            source.report(self._at("max_tool_rounds"), message)
+        rounds = keys.max_tool_rounds if tools else 0
+        return replace(prompt, agent_tools=names, tools=tools, max_tool_rounds=rounds)
+
+    def _example(
+        self, index: int, keys: ExampleKeys, prompt: Prompt, contract: Contract | None
+    ) -> Example:
+        given, place = keys.input, self._at("examples", index)
+        if isinstance(given, dict) and self._reads.isdisjoint(["inputs", *given]):
+            message = "the prompt reads no key of this example's `input`; give the turn as text"
+            raise self._source.fault((*place, "input"), message)
+        try:
+            text = (
+                given
+                if isinstance(given, str)
+                else render_prompt(prompt, {"inputs": given} | given)
+            )
+        except EvaluationError as error:
+            message = f"the prompt cannot be rendered with this example's `input`: {error}"
+            raise self._source.fault((*place, "input"), message) from None
+        with self._source.placing((*place, "output")):
+            return accept_example(text.rstrip("\n"), keys.output, contract)
+
+    def _contract(self, action: Action) -> Contract | None:
+        keys = self._keys
+        gives_text = isinstance(action, Prompt | Script | Human)
+        schema = None if gives_text and keys.schema_ == "text" else keys.schema_
+        return self._source.contract(self._at("schema"), schema, keys.root)
+
+    def _command(self, place: Keys, command: str) -> str:
+        """Refuses a program that is there but cannot run. An earlier step may yet make it."""
+        try:
+            program = shlex.split(command, comments=True)[0]
+        except (ValueError, IndexError):
+            return command
+        file = self._source.folder / program
+        is_there = os.path.isfile(file)  # noqa: PTH113 (Path.is_file raises on a long name)
+        if "/" in program and is_there and not self._keys.cwd and not os.access(file, os.X_OK):
+            remedy = f"chmod +x {shlex.quote(str(self._source.path.parent / program))}"
+            self._source.report(place, f"{program} is not executable; run `{remedy}`")
+        return command
+
+    def _variable(self, name: str, text: str) -> JinjaTemplate:
+        if not VARIABLE.fullmatch(name):
+            message = f'"{name}" is no variable name; use letters, digits and _'
+            raise self._source.fault(self._at("env", name), message)
+        return self._source.template(self._at("env", name), text)
+
+    def _check(self, index: int, keys: CheckKeys) -> Check:
+        source, place = self._source, self._at("checks", index)
+        given = set(keys.model_dump(by_alias=True, exclude_none=True))
+        condition = source.condition((*place, "assert"), keys.assert_)
+        if condition and given <= {"assert", "message"}:
+            message = source.template((*place, "message"), keys.message) if keys.message else None
+            return AssertCheck(condition, message)
+        if keys.script and given == {"script"}:
+            return ScriptCheck(self._command((*place, "script"), keys.script))
+        quoted = source.expression((*place, "from"), keys.from_)
+        if keys.quote and quoted and given == {"quote", "from"}:
+            with source.placing((*place, "quote")):
+                path = parse_quote_path(keys.quote)
+            return QuoteCheck(path, quoted, source.place((*place, "quote")))
+        kinds = "`assert` with `message`, `quote` with `from`, or `script`"
+        raise source.fault(place, f"a check is {kinds}")
