@@ -9,6 +9,7 @@ from enum import IntEnum
 from typing import Any, TextIO
 
 from gatepost.data.json import dumps
+from gatepost.data.text import ESCAPE_SURROGATES
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _results: TextIO | None = None
@@ -25,14 +26,14 @@ class Status(IntEnum):
 def use_utf8() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+            stream.reconfigure(encoding="utf-8", errors=ESCAPE_SURROGATES)
 
 
 def reserve_stdout() -> TextIO:
     """From here on, whatever a user's function prints goes to stderr and spoils no result."""
     global _results
     if _results is None:
-        _results = os.fdopen(os.dup(1), "w", encoding="utf-8", errors="backslashreplace")
+        _results = os.fdopen(os.dup(1), "w", encoding="utf-8", errors=ESCAPE_SURROGATES)
         os.dup2(2, 1)
     return _results
 

@@ -1,4 +1,4 @@
-"""Reading the text files that users write, and making the folders that Gatepost writes in."""
+"""Text in and out as UTF-8, and the folders that Gatepost writes in."""
 
 import io
 from contextlib import suppress
@@ -7,6 +7,18 @@ from typing import BinaryIO
 
 from gatepost._errors import UsageError, did_you_mean
 from gatepost.data.limits import REPLY_BYTES, Limit
+
+ESCAPE_SURROGATES = "backslashreplace"
+"""The `errors` of a text stream that is to write as `to_utf8` does."""
+
+
+def to_utf8(text: str) -> bytes:
+    """The bytes for a file, a pipe, a socket or a database. Never raises.
+
+    A reply may hold half of a surrogate pair, which UTF-8 cannot. It is spelt out, as `\\ud83d`.
+    Inside a JSON string that is the escape for the same half, so JSON loses nothing.
+    """
+    return text.encode(errors=ESCAPE_SURROGATES)
 
 
 def read_text(path: Path, limit: Limit = REPLY_BYTES) -> str:

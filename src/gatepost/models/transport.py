@@ -13,6 +13,7 @@ import simplejson
 from gatepost._errors import ModelError
 from gatepost.data.json import dumps, fraction
 from gatepost.data.limits import REPLY_BYTES
+from gatepost.data.text import to_utf8
 from gatepost.models.base import ModelDownError
 from gatepost.models.complaints import Response, message_of, status_of
 from gatepost.models.traffic import Traffic, keep_alive
@@ -73,7 +74,7 @@ class Transport:
     ) -> Response:
         """Send until `passing_fault` names none. Raises `TimeoutError` when the clock runs out."""
         traffic = self._traffic = self._traffic or Traffic.join(self._url, self._concurrency)
-        content = dumps(body).encode(errors="backslashreplace")
+        content = to_utf8(dumps(body))
         requests = failures = 0
         served = traffic.served
         while True:

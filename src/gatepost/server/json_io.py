@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict
 from gatepost.contracts import parse_json
 from gatepost.data.json import dumps, loads_exact
 from gatepost.data.limits import REPLY_BYTES
+from gatepost.data.text import to_utf8
 
 T = TypeVar("T")
 
@@ -25,7 +26,7 @@ class Json(Response):
     media_type = "application/json"
 
     def render(self, content: Any) -> bytes:
-        return dumps(content).encode(errors="backslashreplace")
+        return to_utf8(dumps(content))
 
 
 def read_json(body: bytes) -> Any:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from gatepost.data.json import dumps
+from gatepost.data.text import to_utf8
 from gatepost.models.agents.agent import AgentModel, Event, Turn
 from gatepost.models.agents.grants import READING, WRITING, tool_names
 from gatepost.models.base import ConstraintRefusedError, Message, Model, Request
@@ -44,13 +45,13 @@ class ClaudeModel(AgentModel):
             flags += ["--model", self._spec.name]
         system = "\n\n".join(each.content for each in request.messages if each.role == "system")
         file = scratch / "system.txt"
-        file.write_bytes((system or _PLAIN_SYSTEM).encode(errors="backslashreplace"))
+        file.write_bytes(to_utf8(system or _PLAIN_SYSTEM))
         # With tools, it needs its own instructions on how to use them.
         adds = bool(request.workplace.tools)
         flags += ["--append-system-prompt-file" if adds else "--system-prompt-file", str(file)]
         if request.json_schema is not None:
             schema = dumps(request.json_schema)
-            if len(schema.encode(errors="replace")) > _LONGEST_ARGUMENT:
+            if len(to_utf8(schema)) > _LONGEST_ARGUMENT:
                 raise ConstraintRefusedError("the schema is too long for a command line")
             flags += ["--json-schema", schema]
         return [*flags, "--resume", resume] if resume else flags

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from gatepost._errors import UsageError
 from gatepost.data.json import dumps
+from gatepost.data.text import to_utf8
 from gatepost.models.agents.agent import AgentModel, Event, Turn
 from gatepost.models.agents.grants import READING, WRITING, tool_names
 from gatepost.models.base import Model, Request
@@ -49,7 +50,7 @@ class CodexModel(AgentModel):
             flags += self._provider(self._base_url)
         if request.json_schema is not None:
             file = scratch / "schema.json"
-            file.write_bytes(dumps(request.json_schema).encode(errors="backslashreplace"))
+            file.write_bytes(to_utf8(dumps(request.json_schema)))
             flags += ["--output-schema", str(file)]
         # `resume` takes no sandbox of its own, so it comes last.
         return [*flags, "resume", resume, "-"] if resume else [*flags, "-"]

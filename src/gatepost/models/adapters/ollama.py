@@ -5,6 +5,7 @@ from typing import Any
 
 from gatepost._errors import ModelError
 from gatepost.data.json import dumps
+from gatepost.data.text import to_utf8
 from gatepost.models.base import Message, Model, ModelSetupError, Reply, Request
 from gatepost.models.chat import function_calls, function_tools
 from gatepost.models.complaints import Response
@@ -129,7 +130,7 @@ def _message(message: Message) -> Body:
 
 
 def _prompt_bytes(body: Body) -> int:
-    return len(dumps([body["messages"], body.get("tools")]).encode(errors="replace"))
+    return len(to_utf8(dumps([body["messages"], body.get("tools")])))
 
 
 def create(spec: ModelSpec, base_url: str | None) -> Model:

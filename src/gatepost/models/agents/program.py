@@ -9,6 +9,7 @@ from pathlib import Path
 
 from gatepost._errors import ModelError, UsageError
 from gatepost.data.limits import REPLY_BYTES
+from gatepost.data.text import to_utf8
 from gatepost.models.backends import BASE_URL
 from gatepost.models.base import Message, Model, ModelSetupError, ModelTimeoutError, Reply, Request
 from gatepost.models.keys import VENDOR_VARIABLES, read_key, redact, refuse_keys_in
@@ -56,7 +57,7 @@ class ProgramModel(Model):
         try:
             done = await run_program(
                 command,
-                stdin=prompt.encode(errors="backslashreplace"),
+                stdin=to_utf8(prompt),
                 cwd=folder,
                 env={**os.environ, **request.workplace.env, **variables},
                 timeout=seconds,
