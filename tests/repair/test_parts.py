@@ -103,3 +103,16 @@ def test_an_object_that_is_not_the_item_never_replaces_it(reply):
 def test_a_replaced_item_is_among_the_fixes():
     verdict, _ = ask(ROWS, json.dumps(BAD), json.dumps(GOOD["row"][7]))
     assert verdict.fixes == ["replaced the part row[7] of the earlier reply"]
+
+
+def test_an_item_is_found_under_a_key_that_is_not_a_word():
+    contract = {"type": "object", "properties": {"the rows": ROWS["properties"]["row"]}}
+    verdict, _ = ask(contract, json.dumps({"the rows": BAD["row"]}), json.dumps(GOOD["row"][7]))
+    assert verdict.value == {"the rows": GOOD["row"]}
+
+
+def test_an_item_is_found_inside_one_that_is_too_long(tmp_path):
+    page = record(element("row", record(element("n", "xs:byte"), element("about")), MANY))
+    book = load(tmp_path, element("book", record(element("rows", page, MANY))))
+    verdict, _ = ask(book, f"<book>{document(BAD)}</book>", xml(GOOD["row"][7]))
+    assert verdict.value == {"rows": [GOOD]}

@@ -6,14 +6,16 @@ from gatepost.contracts.contract import (
     Contract,
     fingerprint_of,
     json_schema_of,
+    leaf_spans,
     load_detached,
     load_inline,
     shape_of,
     source_of,
     warnings_of,
 )
+from gatepost.contracts.data import path_of
 from gatepost.contracts.gates.json import parse_json
-from gatepost.contracts.verdict import Verdict, Violation, verdict_data
+from gatepost.contracts.verdict import Keys, Span, Verdict, Violation, verdict_data
 from gatepost.system.lazy import lazy_exports
 
 if TYPE_CHECKING:
@@ -75,6 +77,7 @@ __all__ = [
     "Element",
     "Field",
     "Group",
+    "Keys",
     "Leaf",
     "ListOf",
     "Node",
@@ -82,6 +85,7 @@ __all__ = [
     "Ref",
     "Shape",
     "Sources",
+    "Span",
     "Verdict",
     "Violation",
     "alternatives",
@@ -92,6 +96,7 @@ __all__ = [
     "grammar_of",
     "infer_schema",
     "json_schema_of",
+    "leaf_spans",
     "load_detached",
     "load_inline",
     "look_up",
@@ -99,6 +104,7 @@ __all__ = [
     "map_records",
     "outline_of",
     "parse_json",
+    "path_of",
     "read_source",
     "shape_of",
     "source_of",

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeGuard
 from gatepost._errors import SchemaError, UsageError
 from gatepost.contracts.gates.base import Gate
 from gatepost.contracts.gates.json import JsonGate
-from gatepost.contracts.verdict import Verdict
+from gatepost.contracts.verdict import Keys, Span, Verdict
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
@@ -20,7 +20,11 @@ if TYPE_CHECKING:
 
 
 class Contract:
-    """An XSD or a JSON Schema, ready to check replies. Make one with `Contract.load`."""
+    """What an answer must look like: an XSD, a JSON Schema or a Pydantic model, ready for use.
+
+    Make one with `Contract.load`. `check` judges a reply; `outline` and `grammar` tell a model
+    what to write.
+    """
 
     def __init__(self, gate: Gate) -> None:
         if not isinstance(gate, Gate):
@@ -141,6 +145,17 @@ def load_inline(schema: Mapping[str, Any], folder: Path) -> Contract:
     source = source_of(schema, folder)
     refuse_misspelt_keywords(source)
     return Contract(JsonGate(JsonSchema(source)))
+
+
+def leaf_spans(contract: Contract, text: str) -> dict[Keys, Span]:
+    """Where each string, number, boolean and null of the document is written, by its keys.
+
+    `text` is a document, or a reply in which `check` would find one; spans count in it. The
+    document need not be valid, but without a well-formed one the result is empty.
+    A JSON string's span includes its quotes. In XML it is what stands between the tags, or
+    between an attribute's quotes; for an empty element, the element.
+    """
+    return contract._gate.leaf_spans(text)
 
 
 def shape_of(contract: Contract) -> Shape:

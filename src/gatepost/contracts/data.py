@@ -6,11 +6,9 @@ import re
 from collections.abc import Iterable
 from decimal import Decimal
 
-from gatepost.contracts.verdict import Violation
+from gatepost.contracts.verdict import Keys, Violation
 from gatepost.contracts.wording import shorten
 from gatepost.data.limits import DEPTH, REPLY_BYTES
-
-Keys = tuple[str | int, ...]
 
 MAX_DIGITS = 4300
 """Python's own bound on integers as text. Arithmetic on far longer numbers takes minutes."""
@@ -52,7 +50,7 @@ def data_violations(data: object) -> list[Violation]:
         if room < 0:
             return [Violation("", "limit", REPLY_BYTES.refusal("the value"))]
         if fault := _fault(value):
-            violations.append(Violation(path_of(keys), "data", fault))
+            violations.append(Violation(path_of(keys), "data", fault, keys=keys))
         elif isinstance(value, dict | list | tuple):
             if len(keys) >= max_depth:
                 return [Violation("", "limit", DEPTH.refusal("the value"))]

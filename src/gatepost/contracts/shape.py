@@ -30,6 +30,8 @@ class _Node:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Leaf(_Node):
+    """A single value, such as a string or a number, with the limits that the schema sets on it."""
+
     kind: Literal["string", "integer", "number", "boolean", "null"]
     format: str | None = None
     """The nearest built-in XSD type (`date`, `token`, `double`), or the JSON Schema `format`."""
@@ -66,6 +68,11 @@ class ListOf(_Node):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Record(_Node):
+    """A value with named fields: a JSON object, or an XML element with attributes or children.
+
+    `attributes`, `content` and `text_key` say how the fields are written as XML.
+    """
+
     fields: Mapping[str, Field] = field(default_factory=dict)
     """The data view, by key. In XML it covers attributes, children and `text`."""
     rest: Node | None = None
@@ -83,19 +90,22 @@ class Record(_Node):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Choice(_Node):
-    """Any one of the options. With none, nothing is valid."""
+    """A value that may take one of several forms, as in `anyOf`. With none, nothing is valid."""
 
     options: tuple[Node, ...]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Anything(_Node):
-    """Any JSON value, or `xs:anyType`."""
+    """A value that the schema leaves open: any JSON value, or `xs:anyType`."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Ref(_Node):
-    """A node in `Shape.definitions`. Recursion always goes through one."""
+    """Stands for the node of that name in `Shape.definitions`; `Shape.resolve` looks it up.
+
+    A type that contains itself always does so through one.
+    """
 
     name: str
 
@@ -105,6 +115,8 @@ Node = Leaf | ListOf | Record | Choice | Anything | Ref
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Field:
+    """What one key of a `Record` holds, and whether it must be there."""
+
     node: Node
     required: bool
     """The key is in every valid value. An XML element that may repeat always is, as a list."""
@@ -129,6 +141,8 @@ class Attribute(_Named):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Element(_Named):
+    """The declaration of an XML element: its name, its content and how often it occurs."""
+
     min_occurs: int = 1
     max_occurs: int | None = 1
     nillable: bool = False
@@ -146,7 +160,10 @@ class Wildcard:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Group:
-    """A substitution group appears as a `choice` of its members."""
+    """The children that an XML element may have: in order, one of them, or all in any order.
+
+    Groups nest. A substitution group appears as a `choice` of its members.
+    """
 
     kind: Literal["sequence", "choice", "all"]
     particles: tuple[Particle, ...]
@@ -159,6 +176,11 @@ Particle = Element | Wildcard | Group
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Shape:
+    """What a contract's documents look like, in the same terms for XSD and JSON Schema.
+
+    It is a graph of nodes that starts at `root`. Get a contract's with `shape_of`.
+    """
+
     language: Language
     root: Node
     """The shape of a verdict's value."""

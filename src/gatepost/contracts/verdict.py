@@ -1,12 +1,30 @@
 """What the gate says about a reply."""
 
+import re
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Any
+
+Keys = tuple[str | int, ...]
+"""The way from a document's value to one inside it: keys of objects, and indexes from 0."""
+Span = tuple[int, int]
+"""The start and end of a stretch of text, in code points, as for a slice."""
+
+_STORABLE_KEY = re.compile("[^\ud800-\udfff]{0,256}")
+
+
+def _can_be_stored(key: str | int) -> bool:
+    """Each violation below a key repeats it, so it must be short; and no half character encodes."""
+    return not isinstance(key, str) or bool(_STORABLE_KEY.fullmatch(key))
 
 
 @dataclass(frozen=True)
 class Violation:
-    """One fault. `str()` gives the line that a person or a model is shown."""
+    """One reason why a reply was rejected: where, what was found, and what is allowed.
+
+    `str()` gives the line that a person or a model is shown. Code finds the place by `keys`
+    and `span`, which take no part in equality.
+    """
 
     path: str
     """`concepts/concept[2]/kind` in XML, `concepts[1].kind` in JSON; empty for the whole reply."""
@@ -17,6 +35,18 @@ class Violation:
     line: int | None = None
     """Counted from 1 in the reply as it was given, as is `column`."""
     column: int | None = None
+    keys: Keys = field(default=(), compare=False, repr=False)
+    """The place in the data, alike for XML and JSON: `("concept", 1, "kind")`.
+
+    It ends with the missing key where exactly one is missing. Empty for the whole reply.
+    """
+    span: Span | None = field(default=None, compare=False, repr=False)
+    """The text at fault, in the reply as it was given; None where that is not known."""
+
+    def __post_init__(self) -> None:
+        # A violation that is rebuilt from JSON is given lists.
+        object.__setattr__(self, "keys", tuple(takewhile(_can_be_stored, self.keys)))
+        object.__setattr__(self, "span", self.span and tuple(self.span))
 
     def __str__(self) -> str:
         return f"{self.path}: {self.message}" if self.path else self.message
@@ -24,7 +54,10 @@ class Violation:
 
 @dataclass(frozen=True)
 class Verdict:
-    """A rejected reply has violations, and neither `value` nor `text`."""
+    """The outcome of checking one reply against a contract. It is true if the reply passed.
+
+    An accepted reply has `value` and `text`. A rejected one has `violations`, and neither.
+    """
 
     value: Any = None
     """The document as plain data, or as an instance if the contract is a Pydantic model."""

@@ -1,17 +1,28 @@
 """The one bad item of a long document, which can be asked for again without the rest."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from gatepost.contracts import ListOf, Node, Record, Shape, Violation, alternatives, elements_of
+from gatepost.contracts import (
+    Keys,
+    ListOf,
+    Node,
+    Record,
+    Shape,
+    Violation,
+    alternatives,
+    elements_of,
+    shape_of,
+)
 from gatepost.data.json import dumps, loads_exact
 from gatepost.repair.decoding.forms import Form, Reading, find_json
+from gatepost.repair.quotes import spell_place
 
 _SHORTEST_DOCUMENT = 1000
 """Characters. Below this, the words that explain the request cost about what they save."""
 _LARGEST_SHARE = 0.25
-_FIRST_ITEM = re.compile(r"((?:[\w-]+[./])*[\w-]*)\[(\d+)\]")
+_MOST_LEVELS = 3
+"""Of lists within lists. Each one that is tried reads the document again."""
 
 
 @dataclass(frozen=True)
@@ -27,31 +38,49 @@ class Part:
 
 
 def bad_part(form: Form, document: str, violations: Sequence[Violation]) -> Part | None:
-    """The item of a list that holds every violation. `document` is in the form's language."""
-    item = _FIRST_ITEM.match(violations[0].path)
-    if not item or len(document) < _SHORTEST_DOCUMENT:
-        return None
-    if not all(fault.path.startswith(item[0]) for fault in violations):
-        return None
-    if any(fault.path == item[0] and fault.rule != "required" for fault in violations):
-        return None  # The fault may be that the item is there at all.
-    names, index = re.findall(r"[\w-]+", item[1]), int(item[2])
-    if form.shape.language == "xml":
-        part = _xml_part(form, document, item[0], names, index)
-    elif form.contract.language == "xml":
-        part = _json_part(form.shape, document, item[0], [*form.wrapper, *names[1:]], index - 1)
-    else:
-        part = _json_part(form.shape, document, item[0], [*form.wrapper, *names], index)
-    return part if part and len(part.text) <= len(document) * _LARGEST_SHARE else None
+    """The outermost short item of a list that holds every violation.
 
-
-def _json_part(shape: Shape, document: str, path: str, keys: list[str], index: int) -> Part | None:
-    items = data = loads_exact(find_json(shape, document).text or "null")
-    node = _container(shape, shape.root)
-    for key in keys:
-        if not (isinstance(node, Record) and key in node.fields and isinstance(items, dict)):
+    `document` is in the form's language.
+    """
+    if len(document) < _SHORTEST_DOCUMENT:
+        return None
+    keys = violations[0].keys
+    items = [keys[: at + 1] for at, key in enumerate(keys) if isinstance(key, int)]
+    for item in items[:_MOST_LEVELS]:
+        if any(fault.keys[: len(item)] != item for fault in violations):
             return None
-        node, items = _container(shape, node.fields[key].node), items.get(key)
+        if any(fault.keys == item and fault.rule != "required" for fault in violations):
+            return None  # The fault may be that the item is there at all.
+        if form.shape.language == "xml":
+            part = _xml_part(form, document, item)
+        else:
+            path = spell_place(item, _root_name(shape_of(form.contract), item))
+            part = _json_part(form.shape, document, path, (*form.wrapper, *item))
+        if part and len(part.text) <= len(document) * _LARGEST_SHARE:
+            return part
+    return None
+
+
+def _root_name(shape: Shape, keys: Keys) -> str | None:
+    """The root element under which data with these keys is written; None for a JSON Schema."""
+    for root in shape.elements:
+        if isinstance(node := _container(shape, root.node), Record) and keys[0] in node.fields:
+            return root.name
+    return None
+
+
+def _json_part(shape: Shape, document: str, path: str, keys: Keys) -> Part | None:
+    items = data = loads_exact(find_json(shape, document).text or "null")
+    node, index = _container(shape, shape.root), int(keys[-1])
+    for key in keys[:-1]:
+        if isinstance(key, str):
+            if not (isinstance(node, Record) and key in node.fields and isinstance(items, dict)):
+                return None
+            node, items = _container(shape, node.fields[key].node), items.get(key)
+        elif isinstance(node, ListOf) and isinstance(items, list) and key < len(items):
+            node, items = None if node.leading else _container(shape, node.item), items[key]
+        else:
+            return None
     if not (isinstance(node, ListOf) and isinstance(items, list) and index < len(items)):
         return None
     if node.leading or not isinstance(record := shape.resolve(node.item), Record):
@@ -89,24 +118,34 @@ def _container(shape: Shape, node: Node) -> Record | ListOf | None:
     return found[0] if len(found) == 1 else None
 
 
-def _xml_part(form: Form, document: str, path: str, names: list[str], number: int) -> Part | None:
+def _xml_part(form: Form, document: str, keys: Keys) -> Part | None:
     from lxml import etree
 
     from gatepost.contracts import find_xml
 
-    shape = form.shape
-    declared = next((each for each in shape.elements if each.name == names[0]), None)
-    for name in names[1:]:
+    shape, root = form.shape, find_xml(form.contract, document).value
+    if root is None:
+        return None
+    root_name, reached = etree.QName(root).localname, [root]
+    declared = next((each for each in shape.elements if each.name == root_name), None)
+    for key in keys:
+        if isinstance(key, int):
+            reached = reached[key : key + 1]
+            continue
         node = declared and shape.resolve(declared.node)
-        children = elements_of(node.content if isinstance(node, Record) else None)
-        declared = next((each for each in children if each.name == name), None)
-    root = find_xml(form.contract, document).value
+        children = list(elements_of(node.content if isinstance(node, Record) else None))
+        declared = next((each for each in children if each.key == key), None)
+        if declared is None or not reached:
+            return None
+        # A wrong namespace may be the very fault, so it counts only where it tells two apart.
+        has_namesake = any(each.name == declared.name and each.key != key for each in children)
+        namespace = declared.namespace if has_namesake else "*"
+        reached = reached[0].findall(f"{{{namespace}}}{declared.name}")
     # A part that is named like the root could not be told from the whole.
-    if declared is None or root is None or names[0] == names[-1]:
+    if declared is None or declared.name == root_name or not reached:
         return None
-    old = root.find("/".join(f"{{*}}{name}" for name in names[1:]) + f"[{number}]")
-    if old is None or (parent := old.getparent()) is None:
-        return None
+    old, path = reached[0], spell_place(keys, root_name)
+    parent = old.getparent()
 
     def splice(reply: str) -> Reading:
         found = find_xml(form.contract, reply, declared)

@@ -9,13 +9,12 @@ from difflib import SequenceMatcher
 from typing import Any
 
 from gatepost._errors import UsageError
-from gatepost.contracts import Violation, wording
+from gatepost.contracts import Keys, Violation, wording
 from gatepost.repair.locating import Legible
 
 EACH = "[]"
 QuotePath = tuple[str, ...]
 """Keys, and `EACH` for every item of a list. Empty for the whole value."""
-_Place = tuple[str | int, ...]
 
 _PATH = re.compile(r"([^.\[\]]+|\[\])(\.[^.\[\]]+|\[\])*")
 _GRAM = 3
@@ -64,7 +63,7 @@ def misquotes(quote: Quote, value: Any, xml_root: str | None) -> list[Violation]
                 closest := closest_passage(text, _normalized(quote.source))
             ):
                 message += f'. The closest passage is "{closest}"'
-        violations.append(Violation(_spell_place(place, xml_root), "quote", message))
+        violations.append(Violation(spell_place(place, xml_root), "quote", message, keys=place))
     return violations
 
 
@@ -118,7 +117,7 @@ def _folded(text: str) -> str:
     return text.replace("İ", "i").lower()
 
 
-def _reach(value: Any, path: QuotePath, place: _Place) -> Iterator[tuple[_Place, Any, str]]:
+def _reach(value: Any, path: QuotePath, place: Keys) -> Iterator[tuple[Keys, Any, str]]:
     """Each value at the path, or in its way, with what it should be."""
     if value is None:
         return
@@ -133,7 +132,8 @@ def _reach(value: Any, path: QuotePath, place: _Place) -> Iterator[tuple[_Place,
         yield place, value, "a list" if path[0] == EACH else "an object"
 
 
-def _spell_place(place: _Place, xml_root: str | None) -> str:
+def spell_place(place: Keys, xml_root: str | None) -> str:
+    """As in a violation's path: `point[0].rank`, or `note/point[1]/rank` under an XML root."""
     if xml_root is None:
         parts = (f"[{part}]" if isinstance(part, int) else f".{part}" for part in place)
         return "".join(parts).removeprefix(".")

@@ -6,6 +6,7 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
+from gatepost.contracts import path_of
 from gatepost.data.json import loads
 from gatepost.journal import Journal, RunQueries, TaskPath
 
@@ -66,9 +67,18 @@ def _by_field(violations: list[dict[str, Any]]) -> dict[tuple[str, str], list[di
     """Faults of the whole reply have no field, so their rules keep them apart."""
     grouped: dict[tuple[str, str], list[dict[str, Any]]] = {}
     for fault in violations:
-        path = fault["path"]
-        # An XML path numbers an element only when it has namesakes, so there the number goes.
-        is_xml = "/" in path and '"' not in path
-        name = _INDEX.sub("" if is_xml else "[]", path)
+        name = _field(fault["path"], fault.get("keys"))
         grouped.setdefault((name, "" if name else fault["rule"]), []).append(fault)
     return grouped
+
+
+def _field(path: str, keys: list[str | int] | None) -> str:
+    """One name for all the items of a list: `concepts[].kind`, or `concepts/concept/kind`."""
+    if not keys:  # The last release stored none.
+        is_xml = "/" in path and '"' not in path
+        return _INDEX.sub("" if is_xml else "[]", path)
+    if path in (path_of(keys), path_of(keys[:-1])):
+        steps = ("[]" if isinstance(key, int) else f".{path_of([key])}" for key in keys)
+        return "".join(steps).replace('.["', '["').removeprefix(".")
+    # Keys start below an XML root, so only the path has its name.
+    return "/".join([path.partition("/")[0], *(key for key in keys if isinstance(key, str))])

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from gatepost.contracts.data import data_violations
 from gatepost.contracts.replies.passage import Passage, Unreadable, open_reply, without_colour
-from gatepost.contracts.verdict import Verdict, Violation
+from gatepost.contracts.verdict import Keys, Span, Verdict, Violation
 
 if TYPE_CHECKING:
     from gatepost.contracts.shape import Language, Shape
+
+_T = TypeVar("_T")
 
 
 class Gate(ABC):
@@ -35,6 +38,10 @@ class Gate(ABC):
         """Raises `Unreadable` unless the passage is exactly one well-formed document."""
 
     @abstractmethod
+    def _leaves(self, document: Passage) -> Iterable[tuple[Keys, Span]]:
+        """Raises `Unreadable` where `_judge` does."""
+
+    @abstractmethod
     def _find(self, reply: Passage, fixes: list[str]) -> Passage:
         """The answer as it was written. Raises `Unreadable`."""
 
@@ -48,17 +55,29 @@ class Gate(ABC):
         fixes: list[str] = []
         try:
             reply = open_reply(text)
-            if strict:
-                return self._judge(reply, fixes)
-            # Cheapest first: most replies need no search, and most answers no fix.
-            with suppress(Unreadable):
-                return self._judge(reply, fixes)
-            answer = self._find(without_colour(reply, fixes), fixes)
-            with suppress(Unreadable):
-                return self._judge(answer, fixes)
-            return self._judge(self._fix(answer, fixes), fixes)
+            return self._judge(reply, fixes) if strict else self._read(reply, self._judge, fixes)
         except Unreadable as fault:
             return Verdict(violations=fault.violations(), fixes=fixes)
+
+    def leaf_spans(self, text: str) -> dict[Keys, Span]:
+        def spans(document: Passage, _: list[str]) -> dict[Keys, Span]:
+            return {keys: document.span(*span) for keys, span in self._leaves(document)}
+
+        try:
+            return self._read(open_reply(text), spans, [])
+        except Unreadable:
+            return {}
+
+    def _read(
+        self, reply: Passage, read: Callable[[Passage, list[str]], _T], fixes: list[str]
+    ) -> _T:
+        # Cheapest first: most replies need no search, and most answers no fix.
+        with suppress(Unreadable):
+            return read(reply, fixes)
+        answer = self._find(without_colour(reply, fixes), fixes)
+        with suppress(Unreadable):
+            return read(answer, fixes)
+        return read(self._fix(answer, fixes), fixes)
 
     def check_value(self, data: object) -> Verdict:
         written = data_violations(data) or self._write(data)
@@ -67,5 +86,6 @@ class Gate(ABC):
         verdict = self.check(written, strict=True)
         if verdict.ok:
             return verdict
-        # Lines would count in a text that the caller never saw.
-        return Verdict(violations=[replace(v, line=None, column=None) for v in verdict.violations])
+        # Lines and spans would count in a text that the caller never saw.
+        unplaced = [replace(v, line=None, column=None, span=None) for v in verdict.violations]
+        return Verdict(violations=unplaced)

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import AliasChoices, AliasPath, BaseModel, RootModel
 from pydantic.fields import FieldInfo
 
-from gatepost.contracts.data import Keys
+from gatepost.contracts.verdict import Keys
 
 
 def ignored_keys(data: Any, instance: Any, place: Keys = ()) -> Iterator[Keys]:

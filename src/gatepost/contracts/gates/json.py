@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from gatepost.contracts.gates.base import Gate
 from gatepost.contracts.replies.json_fixes import fix_json
 from gatepost.contracts.replies.json_search import JsonSearch
-from gatepost.contracts.replies.json_text import placed, read_json
+from gatepost.contracts.replies.json_text import json_leaves, placed, read_json
 from gatepost.contracts.replies.passage import Passage, Unreadable, open_reply
-from gatepost.contracts.verdict import Verdict
+from gatepost.contracts.verdict import Keys, Span, Verdict
 from gatepost.data.json import dumps
 
 if TYPE_CHECKING:
@@ -43,6 +44,10 @@ class JsonGate(Gate):
         if faults := self.schema.faults(value):
             return Verdict(violations=placed(faults, document), fixes=fixes)
         return Verdict(value, text, fixes=fixes)
+
+    def _leaves(self, document: Passage) -> Iterable[tuple[Keys, Span]]:
+        read_json(document, [])
+        return json_leaves(document.text)
 
     def _find(self, reply: Passage, fixes: list[str]) -> Passage:
         search = JsonSearch(reply, self.schema.root_types, self.schema.root_keys)

@@ -11,14 +11,14 @@ from pydantic import BaseModel, PydanticUndefinedAnnotation, PydanticUserError, 
 from pydantic_core import ErrorDetails
 
 from gatepost._errors import SchemaError
-from gatepost.contracts.data import Keys, path_of
+from gatepost.contracts.data import path_of
 from gatepost.contracts.gates.ignored_keys import ignored_keys
 from gatepost.contracts.gates.json import JsonGate
 from gatepost.contracts.gates.pydantic_schema import schema_of_model
 from gatepost.contracts.jsonschema.schema import JsonSchema
 from gatepost.contracts.replies.json_text import Fault, placed
 from gatepost.contracts.replies.passage import Passage
-from gatepost.contracts.verdict import Verdict
+from gatepost.contracts.verdict import Keys, Verdict
 from gatepost.contracts.wording import listing, shorten
 from gatepost.data.json import loads_exact
 
@@ -120,4 +120,5 @@ def _place(detail: ErrorDetails, value: Any) -> Keys:
 def _fault(detail: ErrorDetails, value: Any) -> Fault:
     message = detail["msg"].removeprefix("Value error, ").removeprefix("Assertion failed, ")
     message = shorten(" ".join(message.split()), _MESSAGE_WIDTH)
-    return Fault(_place(detail, value), "validator", message)
+    missing = detail["loc"][-1:] if detail["type"] == "missing" else ()
+    return Fault(_place(detail, value), "validator", message, missing)

@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from gatepost.contracts.gates.base import Gate
-from gatepost.contracts.replies.passage import Passage
+from gatepost.contracts.replies.passage import Passage, Unreadable
 from gatepost.contracts.replies.xml_search import XmlSearch, wrong_root
+from gatepost.contracts.replies.xml_tags import extents
 from gatepost.contracts.replies.xml_text import fix_xml, read_xml
 from gatepost.contracts.shape import Record, Ref, Shape
-from gatepost.contracts.verdict import Verdict, Violation
+from gatepost.contracts.verdict import Keys, Span, Verdict, Violation
 from gatepost.data.limits import DEPTH
 
 if TYPE_CHECKING:
+    from lxml import etree
+
     from gatepost.contracts.xsd import Xsd
 
 
@@ -36,12 +40,9 @@ class XmlGate(Gate):
         return self._xsd.source
 
     def _judge(self, document: Passage, fixes: list[str]) -> Verdict:
-        root, text = read_xml(document)
-        name = str(root.tag).rpartition("}")[2]
-        if name not in self._xsd.root_names:
-            raise document.fault(0, "root", wrong_root(name, self._xsd.root_names))
+        root, text = self._parse(document)
         try:
-            violations = self._xsd.violations(root)
+            violations = self._xsd.violations(root, document.text)
             if not violations:
                 return Verdict(self._xsd.to_data(root), text, fixes=fixes)
         except RecursionError:
@@ -49,8 +50,26 @@ class XmlGate(Gate):
             raise document.fault(0, "limit", message) from None
         # No fix adds or removes a line, so one shift puts every violation on its line.
         shift = document.place(0)[0] - 1
-        shifted = [replace(v, line=v.line and v.line + shift) for v in violations]
+        shifted = [
+            replace(v, line=v.line and v.line + shift, span=v.span and document.span(*v.span))
+            for v in violations
+        ]
         return Verdict(violations=shifted, fixes=fixes)
+
+    def _parse(self, document: Passage) -> tuple[etree._Element, str]:
+        root, text = read_xml(document)
+        name = str(root.tag).rpartition("}")[2]
+        if name in self._xsd.root_names:
+            return root, text
+
+        def violations() -> list[Violation]:
+            message, extent = wrong_root(name, self._xsd.root_names), extents(document.text)[0]
+            return [document.violation(0, "root", message, (extent.start, extent.end))]
+
+        raise Unreadable(violations)
+
+    def _leaves(self, document: Passage) -> Iterable[tuple[Keys, Span]]:
+        return self._xsd.leaves(self._parse(document)[0], document.text)
 
     def _find(self, reply: Passage, fixes: list[str]) -> Passage:
         search = XmlSearch(reply, self._xsd.root_names, self._xsd.element_names, self._holds_text)

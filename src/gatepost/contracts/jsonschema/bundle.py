@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 from urllib.parse import unquote, urljoin, urlsplit
 
 from gatepost._errors import SchemaError, did_you_mean
-from gatepost.contracts.data import Keys
 from gatepost.contracts.jsonschema.pointers import look_up, pointer_to, subschemas
 from gatepost.contracts.jsonschema.source import Source, read_source
+from gatepost.contracts.verdict import Keys
 
 _META_SCHEMA = re.compile(r"https?://json-schema\.org/")
 _OLD_DRAFT = re.compile(r"draft-0[467]")

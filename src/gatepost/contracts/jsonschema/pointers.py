@@ -5,7 +5,7 @@ from typing import Any
 from urllib.parse import quote, unquote
 
 from gatepost._errors import did_you_mean
-from gatepost.contracts.data import Keys
+from gatepost.contracts.verdict import Keys
 
 _DATA = frozenset({"const", "default", "enum", "example", "examples"})
 _MAPS = frozenset(

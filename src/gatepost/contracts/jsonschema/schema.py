@@ -122,7 +122,7 @@ class JsonSchema:
 
 def _schema_error(error: jsonschema_rs.ValidationError, bundle: Bundle) -> SchemaError:
     if error.kind.name != "$ref":
-        keys, _, message = explain_schema_fault(error)
+        keys, _, message, _ = explain_schema_fault(error)
         return bundle.error(keys, message)
     if "meta-schema" in error.message:
         remedy = (

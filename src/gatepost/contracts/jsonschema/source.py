@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from gatepost._errors import SchemaError, UsageError
-from gatepost.contracts.data import Keys, data_violations, path_of
+from gatepost.contracts.data import data_violations, path_of
 from gatepost.contracts.replies.json_text import Fault, placed, read_json
 from gatepost.contracts.replies.passage import Passage, Unreadable
+from gatepost.contracts.verdict import Keys
 from gatepost.data.json import dumps, loads
 from gatepost.data.limits import REPLY_BYTES
 from gatepost.data.text import read_text

@@ -5,9 +5,9 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
-from gatepost.contracts.data import Keys
 from gatepost.contracts.jsonschema.pointers import look_up
 from gatepost.contracts.jsonschema.source import Source
+from gatepost.contracts.verdict import Keys
 
 _HOLD_SCHEMAS = frozenset(
     {"additionalItems", "additionalProperties", "allOf", "anyOf", "contains", "else", "if"}

@@ -8,11 +8,11 @@ from typing import Any
 from jsonschema_rs import ValidationError
 
 from gatepost.contracts import wording
-from gatepost.contracts.data import Keys
 from gatepost.contracts.jsonschema.pointers import look_up, pointer_to
 from gatepost.contracts.jsonschema.sentences import allowed_values, sentence, type_names
 from gatepost.contracts.jsonschema.validators import Parts, is_vast
 from gatepost.contracts.replies.json_text import Fault
+from gatepost.contracts.verdict import Keys
 from gatepost.contracts.wording import show
 
 _MAX_FAULTS = 1000
@@ -59,7 +59,8 @@ def _faults(
             yield Fault((*keys, reason.instance), rule, f"as a key, {fault}")
         else:
             rule = "false" if rule == "falseSchema" else rule
-            yield Fault(keys, rule, sentence(error, _owner(parts, error)))
+            missing = (error.kind.as_dict()["property"],) if rule == "required" else ()
+            yield Fault(keys, rule, sentence(error, _owner(parts, error)), missing)
 
 
 def _union_or_sentence(parts: Parts, error: ValidationError) -> str:

@@ -1,8 +1,9 @@
-"""Reading strict JSON, and finding the line and column of a value in it."""
+"""Reading strict JSON, and finding the place of a value in it."""
 
 import json
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from decimal import Decimal, InvalidOperation
 from itertools import accumulate
 from typing import Any, NamedTuple
@@ -11,13 +12,11 @@ from gatepost.contracts.data import (
     HALF_CHARACTER,
     MAX_DIGITS,
     TOO_MANY_DIGITS,
-    Keys,
     has_too_many_digits,
-    path_of,
 )
 from gatepost.contracts.replies.json_fixes import STRING
 from gatepost.contracts.replies.passage import Passage, Unreadable, note
-from gatepost.contracts.verdict import Violation
+from gatepost.contracts.verdict import Keys, Span, Violation
 from gatepost.contracts.wording import show
 from gatepost.data.json import dumps, fraction, loads_exact
 from gatepost.data.limits import DEPTH
@@ -52,6 +51,8 @@ class Fault(NamedTuple):
     keys: Keys
     rule: str
     message: str
+    missing: Keys = ()
+    """The key that the object at `keys` lacks, if it is one in particular."""
 
 
 class _Repeated(Exception):
@@ -157,14 +158,13 @@ def _syntax_fault(error: json.JSONDecodeError) -> tuple[str, str]:
 
 def _bad_number(document: Passage) -> Violation:
     """The parser stopped at the first, so the text up to it is sound."""
-    for keys, token in _values(document.text):
+    for keys, token in _tokens(document.text):
         word = token[0]
-        place = document.place(token.start())
         if name := next((name for name in _NOT_FINITE if word.startswith(name)), None):
             message = f"{name} is not allowed; use a finite number"
-            return Violation(path_of(keys), "syntax", message, *place)
+            return document.violation(token.start(), "syntax", message, keys=tuple(keys))
         if word[0] in "-0123456789" and _is_vast(word):
-            return Violation(path_of(keys), "limit", TOO_MANY_DIGITS, *place)
+            return document.violation(token.start(), "limit", TOO_MANY_DIGITS, keys=tuple(keys))
     return Violation("", "limit", "a number has more digits than Python is set to read")
 
 
@@ -216,21 +216,37 @@ def same_value(one: Any, other: Any) -> bool:
 
 def placed(faults: Sequence[Fault], document: Passage) -> list[Violation]:
     """The faults as violations, in the order of the document. A note on a limit comes last."""
-    offsets = dict.fromkeys((fault.keys for fault in faults), 0)
-    last_keys = {keys[-1] for keys in offsets if keys}
-    for keys, token in _values(document.text):
-        if (not keys or keys[-1] in last_keys) and tuple(keys) in offsets:
-            offsets[tuple(keys)] = token.start()
-    return [
-        Violation(path_of(keys), rule, message, *document.place(offsets[keys]))
-        for keys, rule, message in sorted(
-            faults, key=lambda f: (f.rule == "limit", offsets[f.keys])
-        )
-    ]
+    spans: dict[Keys, Span] = dict.fromkeys((fault.keys for fault in faults), (0, 0))
+    last_keys = {keys[-1] for keys in spans if keys}
+    for place, span in _spans(document.text):
+        if (not place or place[-1] in last_keys) and tuple(place) in spans:
+            spans[tuple(place)] = span
+    violations = []
+    for keys, rule, message, missing in sorted(
+        faults, key=lambda fault: (fault.rule == "limit", spans[fault.keys][0])
+    ):
+        found = document.violation(spans[keys][0], rule, message, spans[keys], keys)
+        violations.append(replace(found, keys=keys + missing) if missing else found)
+    return violations
 
 
-def _values(text: str) -> Iterator[tuple[list[str | int], re.Match[str]]]:
-    """The first token of every value, with its keys in a list that changes as the walk goes on."""
+def json_leaves(text: str) -> Iterator[tuple[Keys, Span]]:
+    """Every string, number, boolean and null of well-formed JSON."""
+    return ((tuple(keys), span) for keys, span in _spans(text) if text[span[0]] not in "[{")
+
+
+def _spans(text: str) -> Iterator[tuple[list[str | int], Span]]:
+    """Every value, once it has ended."""
+    starts = []
+    for keys, token in _tokens(text):
+        if token[0] in "[{":
+            starts.append(token.start())
+        else:
+            yield keys, (starts.pop() if token[0] in "]}" else token.start(), token.end())
+
+
+def _tokens(text: str) -> Iterator[tuple[list[str | int], re.Match[str]]]:
+    """Every scalar and bracket, with its value's keys in a list that changes as the walk goes."""
     keys: list[Any] = []
     for token in _TOKEN.finditer(text):
         word = token[0]
@@ -239,6 +255,7 @@ def _values(text: str) -> Iterator[tuple[list[str | int], re.Match[str]]]:
             keys[-1] = json.loads(key) if "\\" in key else key[1:-1]
         elif word in "]}":
             keys.pop()
+            yield keys, token
         else:
             if keys and isinstance(keys[-1], int):
                 keys[-1] += 1

@@ -6,7 +6,8 @@ from collections.abc import Callable, Set
 from gatepost.contracts.replies.passage import Passage
 from gatepost.contracts.replies.search import SPACE, Candidate, Search, is_reasoning_name, landmarks
 from gatepost.contracts.replies.sequel import xml_doubt
-from gatepost.contracts.replies.xml_text import CDATA, COMMENT, INSTRUCTION, NO_DOCTYPE
+from gatepost.contracts.replies.xml_tags import CDATA, COMMENT, INSTRUCTION
+from gatepost.contracts.replies.xml_text import NO_DOCTYPE
 from gatepost.contracts.wording import listing, shorten
 
 _NAME = r"""[^\s<>/:="'!?&`]++"""

@@ -8,14 +8,11 @@ from lxml import etree
 
 from gatepost.contracts.data import HALF_CHARACTER
 from gatepost.contracts.replies.passage import Passage, Unreadable, note, refusal
+from gatepost.contracts.replies.xml_tags import CDATA, COMMENT, INSTRUCTION, wrong_end_tag
 from gatepost.contracts.verdict import Violation
 from gatepost.contracts.wording import shorten, show
 from gatepost.data.limits import DEPTH
 
-# Each runs to the end if it is not closed, so that no text is ever read twice.
-COMMENT = r"<!--.*?(?:-->|\Z)"
-INSTRUCTION = r"<\?.*?(?:\?>|\Z)"
-CDATA = r"<!\[CDATA\[.*?(?:\]\]>|\Z)"
 NO_DOCTYPE = "a DOCTYPE is not allowed; remove it, and write out any entity that it declares"
 
 _PROLOG = re.compile(rf"(?:\s++|{COMMENT}|{INSTRUCTION})*+", re.DOTALL)
@@ -83,18 +80,20 @@ def _syntax_violation(error: etree._LogEntry, document: Passage) -> Violation:
     text = document.text
     lines = text.split("\n", max(error.line - 1, 0))
     offset = min(len(text) - len(lines[-1]) + max(error.column - 1, 0), len(text))
-    place = document.place(offset)
     if "depth" in error.message and error.type_name.startswith(("ERR_RESOURCE", "ERR_INTERNAL")):
-        return Violation("", "limit", DEPTH.refusal("the document"), *place)
+        return document.violation(offset, "limit", DEPTH.refusal("the document"))
     unfinished = error.type_name.endswith("NOT_FINISHED") or not text.rstrip().endswith(">")
     if unfinished and not text[offset:].strip():
         tag = re.search(r"in tag (\S+)", error.message)
         inside = f"inside <{shorten(tag[1])}>" if tag else "before its end"
         message = f"the XML is cut off {inside}; give the whole document"
-        return Violation("", "truncated", message, *place)
+        return document.violation(offset, "truncated", message)
     near = show(text[max(0, offset - 30) : offset + 10].strip())
     remedy = _REMEDIES.get(error.type_name, "give well-formed XML")
-    return Violation("", "syntax", f"broken XML near {near}: {_reason(error)}; {remedy}", *place)
+    message = f"broken XML near {near}: {_reason(error)}; {remedy}"
+    # libxml2 has passed the tag by the time that it complains.
+    span = wrong_end_tag(text) if error.type_name == "ERR_TAG_NAME_MISMATCH" else None
+    return document.violation(offset, "syntax", message, span)
 
 
 def _reason(error: etree._LogEntry) -> str:

@@ -5,16 +5,24 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from gatepost.contracts import wording
 from gatepost.contracts.shape import Element, Group, Particle
+from gatepost.contracts.verdict import Keys
 from gatepost.contracts.xsd import content
 from gatepost.contracts.xsd.model import Complex
 from gatepost.contracts.xsd.names import local_of, namespace_of
 
-ChildFault = tuple[int | None, str, str]
-"""The child's index (None for the parent), the rule and the message."""
+
+class ChildFault(NamedTuple):
+    child: int | None
+    """The index of the child at fault; None for the parent."""
+    rule: str
+    message: str
+    missing: Keys = ()
+    """The key of what the parent lacks, if it is one element in particular."""
+
 
 _MOST_SUGGESTIONS = 20
 """Looking for a close name is slow, and a flood of unknown names is not a slip of the pen."""
@@ -74,33 +82,34 @@ class Children:
             if seen[tag] <= limit:
                 kept.append(index)
             elif seen[tag] == limit + 1:
-                faults.append((index, "maxItems", _miscounted(tag, counts[tag], "most", limit)))
+                message = _miscounted(tag, counts[tag], "most", limit)
+                faults.append(ChildFault(index, "maxItems", message))
         if self._kind.content:
-            lacking = dict.fromkeys(self._lacking(self._kind.content, counts))
-            faults += [(None, rule, message) for rule, message in lacking]
+            faults += dict.fromkeys(self._lacking(self._kind.content, counts))
         is_sequence = self._kind.content and self._kind.content.kind == "sequence"
-        if is_sequence and not any(rule == "oneOf" for _, rule, _ in faults):
+        if is_sequence and not any(fault.rule == "oneOf" for fault in faults):
             faults += self._out_of_order(tags, kept)
         return faults or [self._first_misfit(tags)]
 
-    def _lacking(self, particle: Particle, counts: Counter[str]) -> Iterator[tuple[str, str]]:
+    def _lacking(self, particle: Particle, counts: Counter[str]) -> Iterator[ChildFault]:
         if isinstance(particle, Element):
             count = counts[content.tag(particle)]
             if not count and particle.min_occurs == 1:
-                yield "required", wording.missing("element", particle.name)
+                yield _lack(particle, "required", wording.missing("element", particle.name))
             elif count < particle.min_occurs:
-                yield "minItems", _miscounted(particle.name, count, "least", particle.min_occurs)
+                message = _miscounted(particle.name, count, "least", particle.min_occurs)
+                yield _lack(particle, "minItems", message)
         elif not self._is_used(particle, counts) and content.may_be_empty(particle):
             return
         elif isinstance(particle, Group) and particle.kind != "choice":
             for part in particle.particles:
                 yield from self._lacking(part, counts)
         elif not self._is_used(particle, counts):
-            yield "required", f"an element is missing; add {self._names(particle)}"
+            yield _lack(particle, "required", f"an element is missing; add {self._names(particle)}")
         elif isinstance(particle, Group):
             yield from self._lacking_in_choice(particle, counts)
 
-    def _lacking_in_choice(self, choice: Group, counts: Counter[str]) -> Iterator[tuple[str, str]]:
+    def _lacking_in_choice(self, choice: Group, counts: Counter[str]) -> Iterator[ChildFault]:
         used = {p: tags for p in choice.particles if (tags := self._tags_in(p, counts))}
         best = max(used, key=lambda part: len(used[part]))
         rivals = {tag for tags in used.values() for tag in tags} - set(used[best])
@@ -110,7 +119,8 @@ class Children:
         if choice.max_occurs == 1 and mine and (clash := sorted(rivals & once.keys())):
             if all(once[tag] == 1 for tag in (mine[0], clash[0])):
                 pair = f'"{local_of(mine[0])}" and "{local_of(clash[0])}"'
-                yield "oneOf", f"{pair} cannot both be given; use {self._names(choice)}"
+                message = f"{pair} cannot both be given; use {self._names(choice)}"
+                yield ChildFault(None, "oneOf", message)
         elif not rivals:
             faults = [list(self._lacking(p, counts)) for p in used if used[p] == used[best]]
             yield from min(faults, key=len)
@@ -128,16 +138,20 @@ class Children:
             return []
         index = kept[len(taken)]
         order = wording.shorten(self._order(self._kind.content), 1000)
-        return [(index, "order", f'"{local_of(tags[index])}" is out of order; use {order}')]
+        return [
+            ChildFault(index, "order", f'"{local_of(tags[index])}" is out of order; use {order}')
+        ]
 
     def _first_misfit(self, tags: tuple[str, ...]) -> ChildFault:
         taken, state = self._kind.matcher.run(list(tags))
         following = content.expected(state)
-        names = self._names(Group(kind="choice", particles=tuple(following)))
+        options = Group(kind="choice", particles=tuple(following))
+        names = self._names(options)
         if len(taken) == len(tags):
-            return None, "required", f"an element is missing at the end; add {names}"
+            return _lack(options, "required", f"an element is missing at the end; add {names}")
         remedy = f"what comes here is {names}" if following else "remove it"
-        return len(taken), "order", f'"{local_of(tags[len(taken)])}" is out of place; {remedy}'
+        message = f'"{local_of(tags[len(taken)])}" is out of place; {remedy}'
+        return ChildFault(len(taken), "order", message)
 
     def _names(self, particle: Particle | None) -> str:
         names = list(dict.fromkeys(self._order(term) for term in content.terms(particle)))
@@ -153,6 +167,11 @@ class Children:
         if isinstance(particle, Element):
             return particle.name
         return "nothing" if particle is None else _wildcard(self._kind.wildcards[particle])
+
+
+def _lack(particle: Particle, rule: str, message: str) -> ChildFault:
+    keys = {term.key if isinstance(term, Element) else "" for term in content.terms(particle)}
+    return ChildFault(None, rule, message, tuple(keys) if len(keys) == 1 and all(keys) else ())
 
 
 def _wildcard(source: Any) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from lxml import etree
 
 from gatepost._errors import SchemaError, did_you_mean
-from gatepost.contracts.verdict import Violation
+from gatepost.contracts.verdict import Keys, Span, Violation
 from gatepost.contracts.wording import listing
 from gatepost.contracts.xsd.names import local_of
 from gatepost.contracts.xsd.sources import Sources
@@ -58,8 +59,8 @@ class Xsd:
     def shape(self) -> Shape:
         return self._model.shape
 
-    def violations(self, root: etree._Element) -> list[Violation]:
-        """Every fault of a document; none means that the validator accepts it."""
+    def violations(self, root: etree._Element, text: str) -> list[Violation]:
+        """Every fault of the document that was parsed from `text`; none if it is valid."""
         faults = self._faults(root)
         if not faults:
             # Both validators pass a few misspelt values, such as `1e` and `1_0`, and some children
@@ -72,7 +73,12 @@ class Xsd:
                 return []
         from gatepost.contracts.xsd.violations import explain
 
-        return explain(self._model, self._roots, root, faults)
+        return explain(self._model, self._roots, root, text, faults)
+
+    def leaves(self, root: etree._Element, text: str) -> Iterator[tuple[Keys, Span]]:
+        from gatepost.contracts.xsd.places import Places
+
+        return Places(self._model, root, text).leaves()
 
     def to_data(self, root: etree._Element) -> Any:
         """The content of a valid document."""
@@ -88,7 +94,7 @@ class Xsd:
             written = write(self._model, tag, data)
             if not isinstance(written, str):
                 refusals.append(written)
-            elif len(self._roots) == 1 or not self.violations(_parse(written)):
+            elif len(self._roots) == 1 or not self.violations(_parse(written), written):
                 return written
             else:
                 documents.append(written)

@@ -37,7 +37,10 @@ class _File:
 
 
 class Sources:
-    """Each file goes by a made-up URL, so neither library meets a space, an accent or a host."""
+    """The files of one XSD: the main one, and all that it includes or imports from disk.
+
+    Each goes by a made-up URL, so neither libxml2 nor xmlschema meets a space, an accent or a host.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path

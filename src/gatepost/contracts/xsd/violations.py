@@ -12,7 +12,7 @@ from collections.abc import Collection, Iterator
 from lxml import etree
 
 from gatepost.contracts import wording
-from gatepost.contracts.verdict import Violation
+from gatepost.contracts.verdict import Keys, Violation
 from gatepost.contracts.xsd.child_faults import Children, wrong_namespace
 from gatepost.contracts.xsd.model import (
     UNCHECKED,
@@ -24,7 +24,16 @@ from gatepost.contracts.xsd.model import (
     own_text,
     stated_type,
 )
-from gatepost.contracts.xsd.names import SPACE, XS, XSI_ATTRIBUTES, XSI_NIL, local_of, namespace_of
+from gatepost.contracts.xsd.names import (
+    SPACE,
+    XS,
+    XSI_ATTRIBUTES,
+    XSI_NIL,
+    XSI_TYPE,
+    local_of,
+    namespace_of,
+)
+from gatepost.contracts.xsd.places import Places
 from gatepost.contracts.xsd.simple import Simple, collapse
 from gatepost.contracts.xsd.validator import Fault
 from gatepost.contracts.xsd.value_faults import Complaint, described, value_faults
@@ -35,10 +44,10 @@ _Visit = tuple[etree._Element, Slot]
 
 
 def explain(
-    model: Model, roots: Collection[str], root: etree._Element, faults: list[Fault]
+    model: Model, roots: Collection[str], root: etree._Element, text: str, faults: list[Fault]
 ) -> list[Violation]:
-    """At least one violation, in the order of the document's lines."""
-    walk = _Walk(model, root)
+    """At least one violation, in the order of the document's lines. Spans count in `text`."""
+    walk = _Walk(model, root, text)
     walk.document(roots)
     for fault in faults:
         walk.add_unless_covered(fault)
@@ -46,11 +55,12 @@ def explain(
 
 
 class _Walk:
-    def __init__(self, model: Model, root: etree._Element) -> None:
+    def __init__(self, model: Model, root: etree._Element, text: str) -> None:
         self.violations: list[Violation] = []
         self._model = model
         self._root = root
         self._paths = {root: local_of(str(root.tag))}
+        self._places = Places(model, root, text)
         self._faulty: set[etree._Element | None] = set()
         self._children: dict[Complex, Children] = {}
         self._judged: dict[tuple[Simple, str], list[Complaint]] = {}
@@ -78,18 +88,31 @@ class _Walk:
         self.violations.append(self._violation(element, rule, message, fault.attribute))
 
     def _add(
-        self, element: etree._Element, rule: str, message: str, attribute: str | None = None
+        self,
+        element: etree._Element,
+        rule: str,
+        message: str,
+        attribute: str | None = None,
+        keys: Keys = (),
     ) -> None:
         self._faulty.add(element)
-        self.violations.append(self._violation(element, rule, message, attribute))
+        self.violations.append(self._violation(element, rule, message, attribute, keys))
 
     def _violation(
-        self, element: etree._Element, rule: str, message: str, attribute: str | None
+        self,
+        element: etree._Element,
+        rule: str,
+        message: str,
+        attribute: str | None,
+        keys: Keys = (),
     ) -> Violation:
+        """`keys` is given where the fault lies below the element: in its text, or what it lacks."""
         path = self._path(element)
         if attribute:
             path += f"/@{wording.shorten(local_of(attribute))}"
-        return Violation(path, rule, message, line=element.sourceline)
+        tag = XSI_TYPE if attribute == "xsi:type" else attribute
+        keys, span = keys or self._places.keys(element, tag), self._places.span(element, tag)
+        return Violation(path, rule, message, element.sourceline, keys=keys, span=span)
 
     def _path(self, element: etree._Element) -> str:
         if element not in self._paths and (parent := element.getparent()) is not None:
@@ -151,7 +174,8 @@ class _Walk:
             self._add(element, "type", wording.unknown("attribute", "xsi:type", []), "xsi:type")
         else:
             remedy = f"; use one of {wording.listing(options)}" if options else ""
-            self._add(element, "required", wording.missing("attribute", "xsi:type") + remedy)
+            message = wording.missing("attribute", "xsi:type") + remedy
+            self._add(element, "required", message, keys=self._places.keys(element, XSI_TYPE))
         return False
 
     def _is_nil(self, element: etree._Element, slot: Slot) -> bool:
@@ -193,7 +217,8 @@ class _Walk:
             found = text if faults else simple.read(text, element.nsmap)
             faults = [("const", wording.not_allowed(found, [fixed]))] if found != fixed else faults
         for rule, message in faults:
-            self._add(element, rule, message, attribute)
+            keys = () if attribute else self._places.text_keys(element)
+            self._add(element, rule, message, attribute, keys)
 
     def _content(self, element: etree._Element, kind: Complex) -> list[_Visit]:
         if kind.untyped:
@@ -203,8 +228,9 @@ class _Walk:
         rules = self._children[kind]
         placed = list(self._placed(element, kind, rules))
         tags = [tag for _, tag in placed]
-        for index, rule, message in rules.faults(tuple(tags)):
-            self._add(element if index is None else placed[index][0], rule, message)
+        for index, rule, message, missing in rules.faults(tuple(tags)):
+            at_fault = element if index is None else placed[index][0]
+            self._add(at_fault, rule, message, keys=self._places.keys(at_fault) + missing)
             self._faulty.add(element)
         slots = self._model.slots(kind, tags)
         return [

@@ -12,7 +12,7 @@ from lxml import etree
 
 from gatepost.contracts import wording
 from gatepost.contracts.shape import Element, Leaf
-from gatepost.contracts.verdict import Violation
+from gatepost.contracts.verdict import Keys, Violation
 from gatepost.contracts.xsd import content
 from gatepost.contracts.xsd.markup import Markup, is_tag
 from gatepost.contracts.xsd.model import (
@@ -44,11 +44,12 @@ class _Task:
     slot: Slot
     value: Any
     path: str
+    keys: Keys
 
 
 def write(model: Model, tag: str, data: Any) -> str | list[Violation]:
     writer, root = _Writer(model), Markup(tag)
-    pending = [_Task(root, model.elements[tag], data, local_of(tag))]
+    pending = [_Task(root, model.elements[tag], data, local_of(tag), ())]
     while pending:
         pending += reversed(writer.fill(pending.pop()))
     return writer.violations or root.document()
@@ -64,8 +65,11 @@ class _Writer:
         try:
             return self._element(task)
         except _UnwritableError as error:
-            self.violations.append(Violation(task.path, *error.args))
+            self._refuse(task.path, task.keys, *error.args)
             return []
+
+    def _refuse(self, path: str, keys: Keys, rule: str, message: str) -> None:
+        self.violations.append(Violation(path, rule, message, keys=keys))
 
     def _element(self, task: _Task) -> list[_Task]:
         markup, slot, value = task.markup, task.slot, task.value
@@ -125,11 +129,12 @@ class _Writer:
             self._text(task, kind, kind.text, data)
         for tag, slot in kind.attributes.items():
             if slot.key in data:
-                self._attribute(task, tag, slot, data.pop(slot.key))
+                self._attribute(task, slot.key, tag, slot, data.pop(slot.key))
         children: dict[str, list[_Task]] = {}
         for tag, slot in kind.children.items():
             if slot.key in data:
-                children[slot.key] = self._children(task, tag, slot, data.pop(slot.key), slot.many)
+                value = data.pop(slot.key)
+                children[slot.key] = self._children(task, slot.key, tag, slot, value, slot.many)
         others = dict(self._undeclared(task, kind, data, children))
 
         def takes(term: content.Term) -> list[str]:
@@ -151,26 +156,29 @@ class _Writer:
             elif not (kind.content or kind.takes_any_child):
                 raise _UnwritableError("required", wording.missing("key", kind.text_key))
         except _UnwritableError as error:
-            self.violations.append(Violation(task.path, *error.args))
+            self._refuse(task.path, (*task.keys, kind.text_key), *error.args)
 
-    def _attribute(self, task: _Task, tag: str, slot: Slot | None, value: Any) -> None:
+    def _attribute(self, task: _Task, key: str, tag: str, slot: Slot | None, value: Any) -> None:
         simple = slot.type if slot and isinstance(slot.type, Simple) else TEXT
         try:
             task.markup.attributes[tag] = _spelt(simple, value, task.markup, None)
         except _UnwritableError as error:
-            self.violations.append(Violation(f"{task.path}/@{local_of(tag)}", *error.args))
+            self._refuse(f"{task.path}/@{local_of(tag)}", (*task.keys, key), *error.args)
 
-    def _children(self, parent: _Task, tag: str, slot: Slot, value: Any, many: bool) -> list[_Task]:
+    def _children(
+        self, parent: _Task, key: str, tag: str, slot: Slot, value: Any, many: bool
+    ) -> list[_Task]:
         path = f"{parent.path}/{wording.shorten(local_of(tag))}"
+        keys = (*parent.keys, key)
         if not many:
-            return [_Task(Markup(tag), slot, value, path)]
+            return [_Task(Markup(tag), slot, value, path, keys)]
         if not isinstance(value, list | tuple):
-            self.violations.append(Violation(path, "type", wording.wrong_type(value, "a list")))
+            self._refuse(path, keys, "type", wording.wrong_type(value, "a list"))
             return []
         numbered = len(value) > 1
         return [
-            _Task(Markup(tag), slot, item, f"{path}[{number}]" if numbered else path)
-            for number, item in enumerate(value, 1)
+            _Task(Markup(tag), slot, item, f"{path}[{at + 1}]" if numbered else path, (*keys, at))
+            for at, item in enumerate(value)
         ]
 
     def _undeclared(
@@ -183,15 +191,15 @@ class _Writer:
             is_usable = is_tag(tag) and kind.undeclared_key(name) == key
             is_free = tag not in kind.attributes and tag not in XSI_ATTRIBUTES and tag != "xmlns"
             if is_usable and tag != name and is_free and kind.takes_attribute(tag):
-                self._attribute(task, tag, None, value)
+                self._attribute(task, key, tag, None, value)
             elif is_usable and tag == name and (kind.untyped or kind.wildcards_for(tag)):
                 slot = self._model.undeclared(kind, tag)
-                children[key] = self._children(task, tag, slot, value, many=True)
+                children[key] = self._children(task, key, tag, slot, value, many=True)
                 yield key, tag
             else:
                 known = kind.keys if len(self.violations) < _MOST_SUGGESTIONS else ()
                 message = wording.unknown("key", key, list(known))
-                self.violations.append(Violation(task.path, "additionalProperties", message))
+                self._refuse(task.path, (*task.keys, key), "additionalProperties", message)
 
 
 def _plain(value: Any) -> str | None:

@@ -2,7 +2,7 @@
 
 import { h } from "./dom.js";
 import { count } from "./format.js";
-import { spanOf } from "./spans.js";
+import { placer } from "./spans.js";
 import { batched, clipped, more } from "./widgets.js";
 
 const MOST_MARKS = 100;
@@ -12,10 +12,10 @@ const CONTEXT_LINES = 3;
 export function marked(text, violations) {
   const lines = text ? text.split("\n") : [];
   const [byLine, unplaced] = [new Map(), []];
+  const place = placer(violations.length ? lines : []);
   violations.forEach((violation, index) => {
-    const fault = { ...violation, number: index + 1 };
+    const fault = { ...violation, ...(index < MOST_MARKS && place(violation)), number: index + 1 };
     if (fault.line >= 1 && fault.line <= lines.length && index < MOST_MARKS) {
-      fault.span = spanOf(fault, lines);
       byLine.set(fault.line, [...(byLine.get(fault.line) ?? []), fault]);
     } else unplaced.push(fault);
   });
@@ -44,8 +44,11 @@ function excerpts(lines, byLine) {
 function line(number, text, faults) {
   const pieces = [];
   let at = 0;
-  for (const fault of faults.filter(({ span }) => span).sort((a, b) => a.span[0] - b.span[0])) {
-    const [start, end] = fault.span.map((offset) => Math.max(offset, at));
+  const ranged = faults.filter(({ range }) => range).sort((a, b) => a.range[0] - b.range[0]);
+  for (const fault of ranged) {
+    // The mark of an element or an object gives way to that of a fault inside it.
+    const inner = ranged.find(({ range }) => range[0] > fault.range[0])?.range[0] ?? Infinity;
+    const [start, end] = fault.range.map((offset) => Math.max(Math.min(offset, inner), at));
     const mark = h("mark", { "data-number": fault.number }, clipped(text.slice(start, end)));
     pieces.push(clipped(text.slice(at, start), 600), mark);
     at = end;
