@@ -1,4 +1,7 @@
 import json
+import subprocess
+import sys
+import traceback
 from decimal import Decimal
 from pathlib import Path
 
@@ -101,3 +104,21 @@ def test_a_pool_masks_the_keys_that_it_knows_of(monkeypatch):
 def test_what_is_missing_shows_before_any_call(tmp_path, value, message):
     with pytest.raises(UsageError, match=message):
         ModelPool().get(parse_model(value, tmp_path))
+
+
+@pytest.mark.parametrize("value", [None, True, "1", "sk-in-the-wrong-place"])
+@pytest.mark.parametrize("key", ["temperature", "max_tokens", "base_url", "api_key_env", "price"])
+def test_a_setting_is_never_coerced_and_its_refused_value_is_never_shown(key, value, tmp_path):
+    with pytest.raises(UsageError, match=f"^{key} must be ") as refusal:
+        parse_model({"name": "openai:m", key: value}, tmp_path)
+    assert "sk-in" not in "".join(traceback.format_exception(refusal.value, limit=0))
+
+
+def test_settings_are_kept_as_they_were_written(tmp_path):
+    given = {"name": "openai:m", "price": {"input": 1, "output": 2.0}, "temperature": 1}
+    assert repr(parse_model(given, tmp_path).to_data()) == repr(given)
+
+
+def test_a_model_without_settings_does_not_import_pydantic():
+    code = "import sys, gatepost.models as m; m.default_model(); exit('pydantic' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

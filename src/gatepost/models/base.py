@@ -17,6 +17,8 @@ Finish = Literal["complete", "cut_off", "refused"]
 
 @dataclass(frozen=True)
 class ToolDescription:
+    """A tool as a model is told of it."""
+
     name: str
     description: str
     parameters: Mapping[str, Any]
@@ -25,6 +27,8 @@ class ToolDescription:
 
 @dataclass(frozen=True)
 class ToolCall:
+    """A model's request to call a tool."""
+
     id: str
     name: str
     arguments: str
@@ -33,6 +37,8 @@ class ToolCall:
 
 @dataclass(frozen=True)
 class Message:
+    """One turn of a conversation with a model."""
+
     role: Literal["system", "user", "assistant", "tool"]
     content: str
     tool_calls: tuple[ToolCall, ...] = ()
@@ -58,6 +64,8 @@ class Workplace:
 
 @dataclass(frozen=True, kw_only=True)
 class Request:
+    """One call to a model: the conversation, and any constraint, tools and limits."""
+
     messages: tuple[Message, ...]
     json_schema: Mapping[str, Any] | None = None
     """Already within the model's `schema_rules`."""
@@ -92,6 +100,8 @@ class Request:
 
 @dataclass(frozen=True, kw_only=True)
 class Reply:
+    """What a model answered, and what that cost. The text has not been through the gate."""
+
     text: str
     finish: Finish = "complete"
     reasoning: str = ""
@@ -106,6 +116,8 @@ class Reply:
 
 
 class Model(ABC):
+    """A backend's adapter: it implements `complete`, and its attributes say what it supports."""
+
     name: str
     """`backend:name`, as the journal records it."""
     grammar_dialect: Literal["gbnf", "lark"] | None = None
@@ -126,11 +138,11 @@ class Model(ABC):
 
     @cached_property
     def refusals(self) -> dict[str, str]:
-        """By contract, why the backend refused its constraint. The repair loop keeps it."""
+        """By contract, why the backend refused its constraint. The repair loop fills this in."""
         return {}
 
     def check_grants(self, grants: Sequence[str]) -> None:  # noqa: B027 (only programs have any)
-        """Raises `UsageError` if it cannot be held to exactly these tools of its own."""
+        """Raises `UsageError` if the agent cannot be limited to exactly these tools of its own."""
 
     @abstractmethod
     async def complete(self, request: Request) -> Reply:

@@ -10,7 +10,7 @@ from gatepost.models.served import (
     arguments_of,
     finish_of,
     objects,
-    storable,
+    text_field,
     tool_call,
 )
 
@@ -22,6 +22,8 @@ _FAILURES = ("error", "abort", "insufficient_system_resource", "network_error")
 
 
 class ChatModel(ServedModel):
+    """A model behind a chat completions endpoint."""
+
     speaks_chat = True
 
     def _endpoint(self, base_url: str) -> str:
@@ -124,7 +126,7 @@ def _native(message: Body, calls: tuple[ToolCall, ...], thoughts: str) -> Body |
 
 def _text(content: Any) -> str:
     parts = (part for part in objects(content) if part.get("type", "text") == "text")
-    return storable(content) or "".join(storable(part.get("text")) for part in parts)
+    return text_field(content) or "".join(text_field(part.get("text")) for part in parts)
 
 
 def _usage(usage: Any) -> Usage:

@@ -15,7 +15,7 @@ def names_a_script(command: str, folder: Path) -> bool:
 
 
 def runnable_in(step_folder: Path, command: str, folder: Path) -> str:
-    """With the full path of each script in `folder` that the step's own folder lacks."""
+    """The command, with the full path of each script in `folder` that the step's folder lacks."""
     for (start, end), name in reversed(list(_scripts(command, folder))):
         if not os.path.lexists(step_folder / name):
             command = command[:start] + shlex.quote(str(folder / name)) + command[end:]

@@ -61,7 +61,7 @@ class Response:
 
     @property
     def is_filtered(self) -> bool:
-        """This one prompt was turned away. The key and other prompts are fine."""
+        """Whether a content filter refused this one prompt. Other prompts are fine."""
         if self.status not in (400, 403):
             return False
         match _error(self.data):
@@ -72,7 +72,7 @@ class Response:
 
     @cached_property
     def asked_wait(self) -> float | None:
-        """Seconds. Gemini gives them in the body, and all others in a header."""
+        """The seconds that the server asks us to wait. Gemini's are in the body."""
         details = _error(self.data).get("details")
         delays = [
             (str(each.get("retryDelay")).removesuffix("s"), 1.0)
@@ -102,7 +102,7 @@ def status_of(sent: int, data: Any) -> int:
 
 
 def message_of(data: Any, parse: Callable[[str], Any]) -> str:
-    """A gateway's own words are followed by those of the provider behind it."""
+    """The error's text: a gateway's own words, then those of the provider behind it."""
     match {"error": error} if (error := _error(data)) else data:
         case {"error": {"message": str(text), "metadata": {"raw": raw}}} if raw:
             inner = parse(raw) if isinstance(raw, str) else raw

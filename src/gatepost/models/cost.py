@@ -11,6 +11,8 @@ _MOST = 10**8
 
 @dataclass(frozen=True)
 class Usage:
+    """The tokens that a call used, as its backend counts them."""
+
     input_tokens: int = 0
     """All of them, cached or not."""
     output_tokens: int = 0
@@ -53,7 +55,7 @@ def free(usage: Usage) -> float:
 
 
 def priced(usage: Usage, price: Price | None) -> float | None:
-    """A call whose tokens were not counted has an unknown cost, not none."""
+    """The cost in dollars. None if the tokens were not counted: unknown is not free."""
     is_counted = usage.input_tokens or usage.output_tokens
     return price(usage) if price and (is_counted or price is free) else None
 

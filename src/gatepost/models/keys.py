@@ -22,7 +22,7 @@ _SHORTEST_REAL_KEY = 12
 
 
 def journal_variables() -> list[str]:
-    """Those that hold the journal's password, which a script may print."""
+    """The environment variables that hold the journal's password, which a script may print."""
     has_password = re.search(r"://[^/]*:[^/]*@|[?&]password=", os.environ.get("GATEPOST_DB", ""))
     return ["PGPASSWORD", "GATEPOST_DB"] if has_password else ["PGPASSWORD"]
 
@@ -36,12 +36,12 @@ def read_key(variable: str) -> str:
 
 
 def is_placeholder(key: str) -> bool:
-    """Servers that check no key are given words such as `none` or `x`."""
+    """Whether the key is a dummy such as `none` or `x`, given to a server that checks none."""
     return len(key) < _SHORTEST_REAL_KEY
 
 
 def refuse_keys_in(texts: Iterable[str], variables: Sequence[str], model: str) -> None:
-    """Masking a key in a reply would alter a value, and keeping it would store a secret."""
+    """Refuse a reply that holds a key: masking would alter a value, and keeping it would leak."""
     keys = keys_in(variables)
     if any(mask(text, keys, placeholders=False) != text for text in texts):
         raise ModelError(
@@ -55,7 +55,7 @@ def redact(text: str, variables: Iterable[str]) -> str:
 
 
 def keys_in(variables: Iterable[str]) -> list[str]:
-    """Longest first, since one key may be a part of another."""
+    """The keys in these variables, longest first, since one may be a part of another."""
     keys = {os.environ.get(variable, "").strip() for variable in variables} - {""}
     return sorted(keys, key=len, reverse=True)
 

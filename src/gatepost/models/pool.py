@@ -3,17 +3,19 @@
 from contextlib import AsyncExitStack
 from importlib import import_module
 
-from gatepost.models.backends import BASE_URL
+from gatepost.models.backends import check_base_url
 from gatepost.models.base import Model
 from gatepost.models.keys import VENDOR_VARIABLES, journal_variables, keys_in, mask
 from gatepost.models.spec import ModelSpec
 
 
 class ModelPool:
+    """Makes one `Model` for each `ModelSpec`, masks their API keys, and closes them together."""
+
     def __init__(self, base_url: str | None = None) -> None:
         """`base_url` serves each model that has none of its own."""
         if base_url is not None:
-            BASE_URL.check("the base URL", base_url)
+            check_base_url("the base URL", base_url)
         self._base_url = base_url
         self._models: dict[ModelSpec, Model] = {}
         self._key_variables = {*VENDOR_VARIABLES, *journal_variables()}

@@ -7,7 +7,7 @@ from typing import Any
 
 from gatepost.models.base import Finish, Reply
 from gatepost.models.cost import Usage, amount, tokens
-from gatepost.models.served import Body, objects, storable, tool_call
+from gatepost.models.served import Body, objects, text_field, tool_call
 
 _ITEMS = "response_items"
 """In a message's `native`: the output as it came, with its encrypted reasoning."""
@@ -120,7 +120,7 @@ def _reply(data: Body) -> Reply:
 
 
 def _texts(items: list[Body], parts: str, key: str) -> list[str]:
-    texts = (storable(part.get(key)) for item in items for part in objects(item.get(parts)))
+    texts = (text_field(part.get(key)) for item in items for part in objects(item.get(parts)))
     return list(filter(None, texts))
 
 

@@ -6,7 +6,10 @@ from typing import Literal
 
 @dataclass(frozen=True, kw_only=True)
 class SchemaRules:
-    """Types, properties, `enum`, `anyOf` and local references are taken by every backend."""
+    """The JSON Schema features that a backend can enforce while its model writes.
+
+    Every backend takes types, properties, `enum`, `anyOf` and local references.
+    """
 
     keywords: frozenset[str]
     """The keywords that limit a value, such as `minimum` or `pattern`."""

@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 
 from gatepost._errors import ModelError, UsageError
 from gatepost.data.json import dumps
-from gatepost.models.backends import BASE_URL
+from gatepost.models.backends import check_base_url
 from gatepost.models.base import (
     ConstraintRefusedError,
     Finish,
@@ -52,7 +52,7 @@ Body = dict[str, Any]
 
 
 class ServedModel(Model):
-    """A subclass says where its server is, and translates requests and replies."""
+    """A model behind HTTP. A subclass gives its address, and translates requests and replies."""
 
     tool_kind = "functions"
     default_url: str
@@ -205,7 +205,7 @@ class ServedModel(Model):
         for variable in filter(None, ("GATEPOST_BASE_URL", self.url_variable)):
             if value := os.environ.get(variable, "").strip():
                 url = self._vendor_url(value) if variable == self.url_variable else value
-                BASE_URL.check(variable, url)
+                check_base_url(variable, url)
                 return url
         return self.default_url
 
@@ -232,28 +232,28 @@ class ServedModel(Model):
 
 
 def finish_of(reason: Any) -> Finish:
-    """Servers keep adding ways to stop early, so only a known good ending counts as one."""
+    """Why a reply ended. Servers keep adding reasons, so an unknown one counts as cut off."""
     word = str(reason or "stop").lower()
     if _WHOLE.fullmatch(word):
         return "complete"
     return "refused" if _REFUSED.match(word) else "cut_off"
 
 
-def storable(text: Any) -> str:
-    """A field that should be text, and may be null or hold half of a character."""
+def text_field(text: Any) -> str:
+    """A field of a server's JSON as text: empty if it is none, and U+FFFD for half a character."""
     return _LONE_SURROGATE.sub("\ufffd", text) if isinstance(text, str) else ""
 
 
 def tool_call(identifier: Any, name: Any, arguments: Any) -> ToolCall:
-    """Some servers give no id, and some give the arguments as data."""
+    """A `ToolCall` from a server's fields. Some give no id, and some give arguments as data."""
     text = arguments if isinstance(arguments, str) else dumps(arguments or {})
     return ToolCall(
-        storable(identifier) or f"call_{os.urandom(6).hex()}", storable(name), storable(text)
+        text_field(identifier) or f"call_{os.urandom(6).hex()}", text_field(name), text_field(text)
     )
 
 
 def arguments_of(call: ToolCall) -> Body:
-    """For a protocol that takes nothing but an object, even where the call was a bad one."""
+    """The call's arguments as an object, even if they were bad, for protocols that need one."""
     arguments = json_or_none(call.arguments)
     return arguments if isinstance(arguments, dict) else {}
 

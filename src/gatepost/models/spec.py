@@ -10,7 +10,7 @@ from typing import Any
 
 from gatepost._errors import UsageError, did_you_mean
 from gatepost.data.json import dumps
-from gatepost.models.backends import BACKENDS
+from gatepost.models.backends import BACKENDS, check_settings
 from gatepost.models.command_files import names_a_script
 
 EMBEDDED_DEFAULT = "local:HuggingFaceTB/SmolLM2-360M-Instruct"
@@ -19,6 +19,8 @@ _SECRET_NAME = re.compile(r"((x.?)?api.?|secret.?)?(key|token)|secret|password|a
 
 @dataclass(frozen=True)
 class ModelSpec:
+    """A backend, a model's name and its settings. `parse_model` makes one; it holds no key."""
+
     backend: str
     name: str
     settings_json: str = "{}"
@@ -99,14 +101,9 @@ def _refuse_secrets(settings: Mapping[str, Any]) -> None:
 
 
 def _settings_json(backend: str, given: Mapping[str, Any]) -> str:
-    known = BACKENDS[backend].settings
     try:
         settings = json.loads(dumps(given))
     except (TypeError, ValueError) as error:
         raise UsageError(f"a model's settings must be JSON data: {error}") from None
-    for key, value in settings.items():
-        if key not in known:
-            hint = did_you_mean(key, known) or f"; use one of {', '.join(known)}"
-            raise UsageError(f'unknown key "{key}" for the {backend} backend{hint}')
-        known[key].check(key, value)
+    check_settings(backend, settings)
     return json.dumps(settings, sort_keys=True)

@@ -18,7 +18,10 @@ _PROBING = {"TCP_KEEPIDLE": 60, "TCP_KEEPALIVE": 60, "TCP_KEEPINTVL": 60, "TCP_K
 
 
 class Traffic:
-    """One for each event loop and address, for as long as a model uses it."""
+    """The connections and the concurrency limit that all calls to one server share.
+
+    There is one for each event loop and address, for as long as a model uses it.
+    """
 
     _open: ClassVar[dict[tuple[asyncio.AbstractEventLoop, str], "Traffic"]] = {}
 
@@ -60,7 +63,7 @@ class Traffic:
 
     @asynccontextmanager
     async def turn(self) -> AsyncIterator[httpx2.AsyncClient]:
-        """First come, first served."""
+        """Wait for a free place at the server, in the order of arrival."""
         async with self._queue:
             while self._pauses or self._in_flight >= min([self._window, *self._limits]):
                 self._changed.clear()

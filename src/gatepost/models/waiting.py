@@ -12,6 +12,8 @@ _NOTICED_SECONDS = 3
 
 @dataclass(frozen=True)
 class Wait:
+    """Notice that a model call is pausing before it is sent again, as after a rate limit."""
+
     model: str
     task: str
     """The request's own, such as `each[17]/review`."""

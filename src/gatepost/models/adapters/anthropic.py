@@ -15,7 +15,7 @@ from gatepost.models.served import (
     arguments_of,
     finish_of,
     objects,
-    storable,
+    text_field,
     tool_call,
 )
 from gatepost.models.spec import ModelSpec
@@ -133,7 +133,7 @@ def _reply(data: Body) -> Reply:
     blocks = objects(data["content"])
 
     def written(kind: str) -> list[str]:
-        return [storable(block.get(kind)) for block in blocks if block.get("type") == kind]
+        return [text_field(block.get(kind)) for block in blocks if block.get("type") == kind]
 
     text, reasoning = "".join(written("text")), "\n\n".join(written("thinking"))
     match data:
@@ -141,14 +141,14 @@ def _reply(data: Body) -> Reply:
             # The API says to discard the output. It was paid for, so the call stays on record.
             return Reply(text="", reasoning=reasoning, constraint_failed=True)
         case {"stop_reason": "refusal", "stop_details": dict(details)}:
-            text = storable(details.get("explanation") or details.get("category")) or text
+            text = text_field(details.get("explanation") or details.get("category")) or text
     calls = tuple(
         tool_call(block.get("id"), block.get("name"), block.get("input"))
         for block in blocks
         if block.get("type") == "tool_use"
     )
     # Thinking is signed, and must come back unchanged with the calls that it led to.
-    kept = [b for b in blocks if b.get("type") != "text" or storable(b.get("text")).strip()]
+    kept = [b for b in blocks if b.get("type") != "text" or text_field(b.get("text")).strip()]
     return Reply(
         text=text,
         finish=finish_of(data.get("stop_reason")),

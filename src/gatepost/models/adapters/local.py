@@ -6,6 +6,7 @@ from pathlib import Path
 from gatepost._errors import ModelError, UsageError
 from gatepost.data.json import dumps
 from gatepost.data.limits import REPLY_BYTES
+from gatepost.data.text import to_utf8
 from gatepost.models.base import Model, Reply, Request
 from gatepost.models.local.engine import Call, shared_engine
 from gatepost.models.schema_rules import LLGUIDANCE
@@ -49,7 +50,7 @@ class LocalModel(Model):
             except asyncio.CancelledError:
                 self._engine.abandon(call)
                 raise
-        if len(answer["text"].encode()) > REPLY_BYTES.value:
+        if len(to_utf8(answer["text"])) > REPLY_BYTES.value:
             raise ModelError(REPLY_BYTES.refusal(f"the reply of {self.name}"))
         return Reply(**answer, usd=0.0)
 

@@ -11,7 +11,7 @@ from gatepost.models.chat import function_calls, function_tools
 from gatepost.models.complaints import Response
 from gatepost.models.cost import Price, Usage, tokens
 from gatepost.models.schema_rules import OLLAMA
-from gatepost.models.served import Body, ServedModel, arguments_of, finish_of, storable
+from gatepost.models.served import Body, ServedModel, arguments_of, finish_of, text_field
 from gatepost.models.spec import ModelSpec
 
 _PORT = 11434
@@ -102,9 +102,9 @@ class OllamaModel(ServedModel):
     def _read(self, data: Any) -> tuple[Reply, Usage] | None:
         match data:
             case {"message": dict(message)}:
-                thoughts = storable(message.get("thinking"))
+                thoughts = text_field(message.get("thinking"))
                 reply = Reply(
-                    text=storable(message.get("content")),
+                    text=text_field(message.get("content")),
                     finish=finish_of(data.get("done_reason")),
                     reasoning=thoughts,
                     tool_calls=(calls := function_calls(message)),

@@ -33,6 +33,8 @@ Event = dict[str, Any]
 
 @dataclass(frozen=True)
 class Turn:
+    """What an agent gave for one message, and the id of its conversation."""
+
     conversation: str
     text: str
     finish: Finish = "complete"
@@ -41,6 +43,8 @@ class Turn:
 
 
 class AgentModel(ProgramModel):
+    """A coding agent's command line, used as a model."""
+
     package: str
     """Its name on npm."""
     login: str

@@ -13,6 +13,8 @@ _MOST_CHARACTERS = 32_000_000
 
 @dataclass(frozen=True)
 class Conversation:
+    """A session that an agent keeps, which a repair can continue."""
+
     opening: Request
     id: str = ""
     reply: str | None = None
@@ -27,7 +29,7 @@ class Conversation:
 
     @property
     def is_mine(self) -> bool:
-        """Runs that share a model have the same task paths, but not the same asyncio tasks."""
+        """Whether this asyncio task began it. Task paths alone repeat between runs."""
         return self.asker is not None and self.asker() is asyncio.current_task()
 
     def news(self, request: Request) -> str | None:
@@ -53,7 +55,7 @@ class Conversation:
 
 
 class Conversations:
-    """Nothing says when a task is over, so the oldest are forgotten, and are asked in full."""
+    """The sessions that can be continued. The oldest are dropped, and then asked in full."""
 
     def __init__(self) -> None:
         self._kept: list[Conversation] = []

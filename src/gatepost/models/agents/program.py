@@ -10,7 +10,7 @@ from pathlib import Path
 from gatepost._errors import ModelError, UsageError
 from gatepost.data.limits import REPLY_BYTES
 from gatepost.data.text import to_utf8
-from gatepost.models.backends import BASE_URL
+from gatepost.models.backends import check_base_url
 from gatepost.models.base import Message, Model, ModelSetupError, ModelTimeoutError, Reply, Request
 from gatepost.models.keys import VENDOR_VARIABLES, read_key, redact, refuse_keys_in
 from gatepost.models.spec import ModelSpec
@@ -21,6 +21,8 @@ _SHOWN_CHARACTERS = 400
 
 
 class ProgramModel(Model):
+    """A model that is started as a process for each call."""
+
     tool_kind = "agent"
 
     def __init__(self, spec: ModelSpec, base_url: str | None) -> None:
@@ -28,7 +30,7 @@ class ProgramModel(Model):
         self._spec = spec
         self._base_url: str | None = spec.settings.get("base_url") or base_url
         if not self._base_url and (url := os.environ.get("GATEPOST_BASE_URL", "").strip()):
-            BASE_URL.check("GATEPOST_BASE_URL", url)
+            check_base_url("GATEPOST_BASE_URL", url)
             self._base_url = url
         self._key_variable: str = spec.settings.get("api_key_env", "")
         self._key = read_key(self._key_variable)

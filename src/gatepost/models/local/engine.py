@@ -30,6 +30,8 @@ _TUNING = {"CANDLE_BARRIER_POOL_SPIN_LIMIT": "100"}
 
 @dataclass(eq=False)
 class Call:
+    """One question to the embedded model, which its caller may abandon."""
+
     question: dict[str, Any]
     timeout: float | None
     abandoned: bool = False
