@@ -20,7 +20,7 @@ class GatepostError(Exception):
 
 
 class UsageError(GatepostError):
-    """A call, a file or a setting is wrong, and its author can mend it."""
+    """A call, a file or a setting is wrong, and its author can correct it."""
 
 
 class NotFoundError(UsageError):
@@ -28,7 +28,7 @@ class NotFoundError(UsageError):
 
 
 class ConflictError(UsageError):
-    """The run is not in a state that allows this."""
+    """The run's state does not allow the request, as when another process is running it."""
 
 
 class SchemaError(UsageError):

@@ -29,7 +29,7 @@ def loads(text: str) -> Any:
 
 
 def fraction(digits: str) -> float | Decimal:
-    """A float, unless a float would be another number."""
+    """The number as a float, or as a `Decimal` if a float would change its value."""
     number = float(digits)
     shortest = repr(number)
     if shortest == digits or Decimal(shortest) == Decimal(digits):

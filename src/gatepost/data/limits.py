@@ -10,6 +10,8 @@ MIB = 1024 * 1024
 
 @dataclass(frozen=True)
 class Limit:
+    """A size limit, which the environment variable `name` overrides."""
+
     name: str
     default: int
     unit: str

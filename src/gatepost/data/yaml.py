@@ -24,7 +24,7 @@ _TEMPLATE_REMEDY = 'a value that starts with {{ must be in quotes: "{{ ... }}"'
 
 @dataclass
 class YamlFile:
-    """Keys are always text, dates stay text, and fractions are `Decimal`."""
+    """A YAML file's data and lines. Keys are text, dates stay text, and fractions are `Decimal`."""
 
     path: Path
     data: Any = None

@@ -20,6 +20,8 @@ BUILT_IN = ("valid", "exact", "field_f1", "unordered_f1")
 
 @dataclass(frozen=True)
 class Leaves:
+    """Counts of the scalars in an output and in its expected value, from which F1 is computed."""
+
     matched: int = 0
     matched_in_any_order: int = 0
     total: int = 0
@@ -89,6 +91,8 @@ def _own_score(name: str, scorers: Scorers, output: Any, case: dict[str, Any]) -
 
 @dataclass(frozen=True)
 class Threshold:
+    """The least that a score may be, as `--min` states it."""
+
     name: str
     least: float
 

@@ -6,13 +6,13 @@ _unshared: set[int] = set()
 
 
 def keep_from_forks(descriptor: int) -> int:
-    """A child that a user's function forks would otherwise keep it open after our death."""
+    """Close the descriptor in forked children, which would keep it open after this process dies."""
     _unshared.add(descriptor)
     return descriptor
 
 
 def stop_keeping(descriptor: int) -> None:
-    """For one that a library closes."""
+    """Undo `keep_from_forks`, for a descriptor that a library closes."""
     _unshared.discard(descriptor)
 
 

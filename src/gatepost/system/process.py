@@ -32,6 +32,8 @@ exit $status
 
 @dataclass(frozen=True)
 class Finished:
+    """How a program ended, and what it printed."""
+
     status: int
     stdout: bytes
     log: str
@@ -48,7 +50,7 @@ async def run_program(
     env: Mapping[str, str],
     timeout: float | None,
 ) -> Finished:
-    """Raises `OSError` or `ValueError` when the program cannot be started."""
+    """Run a program to its end. Raises `OSError` or `ValueError` if it cannot be started."""
     if names := [name for name, value in env.items() if "\0" in value]:
         raise ValueError(f"the variable {names[0]} holds a NUL character; {_WAY_ROUND}")
     try:

@@ -15,6 +15,8 @@ AuthType = Literal["bearer", "basic", "header", "query", "cookie"]
 
 @dataclass(frozen=True)
 class Auth:
+    """How a service takes its credential, and the environment variable that holds it."""
+
     type: AuthType
     variable: str
     name: str = ""

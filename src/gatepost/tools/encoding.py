@@ -17,6 +17,8 @@ _DELIMITERS = {"spaceDelimited": "%20", "pipeDelimited": "%7C"}
 
 @dataclass
 class Encoded:
+    """The parts of an HTTP request, made from a tool call's arguments."""
+
     path: str = ""
     query: list[str] = field(default_factory=list)
     headers: dict[str, str] = field(default_factory=dict)

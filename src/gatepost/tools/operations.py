@@ -23,6 +23,8 @@ _STYLES = {
 
 @dataclass(frozen=True)
 class Parameter:
+    """A value that an operation takes outside its body."""
+
     name: str
     location: str
     style: str
@@ -35,6 +37,8 @@ class Parameter:
 
 @dataclass(frozen=True)
 class Body:
+    """The request body that an operation takes."""
+
     media_type: str
     required: bool
     description: str
@@ -45,6 +49,8 @@ class Body:
 
 @dataclass(frozen=True)
 class Operation:
+    """One method on one path of a spec."""
+
     id: str
     method: str
     path: str
@@ -77,7 +83,7 @@ def read_operations(spec: Spec) -> list[Operation]:
 def choose(
     operations: Sequence[Operation], include: Sequence[str], exclude: Sequence[str]
 ) -> list[Operation]:
-    """`exclude` wins. A pattern that matches nothing is an error."""
+    """The operations that the patterns select. `exclude` wins; an unmatched pattern is an error."""
     for pattern in (*include, *exclude):
         if not any(operation.matches(pattern) for operation in operations):
             require_known(operations, pattern)
@@ -104,7 +110,7 @@ def require_known(operations: Sequence[Operation], operation_id: str) -> None:
 
 
 def plain_name(text: str) -> str:
-    """In the characters that every provider takes for a tool or an argument."""
+    """The name, in the characters that every provider takes for a tool or an argument."""
     return re.sub(r"[^A-Za-z0-9_-]+", "_", text)[:LONGEST_NAME]
 
 

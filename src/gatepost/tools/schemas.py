@@ -18,6 +18,8 @@ _BESIDE_A_REFERENCE_IN_3_0 = ("$ref", "description", "nullable")
 
 
 class Translator:
+    """Turns a spec's schema objects into JSON Schema."""
+
     def __init__(self, spec: Spec) -> None:
         self.definitions: dict[str, Any] = {}
         self._spec = spec

@@ -22,6 +22,8 @@ _OWN_HEADERS |= {"content-type", "cookie", "host", "transfer-encoding"}
 
 @dataclass(frozen=True, kw_only=True)
 class Service:
+    """An HTTP API as a step has configured it: its address, credential and limits."""
+
     base_url: str
     auth: Auth | None
     timeout: float
@@ -32,6 +34,8 @@ class Service:
 
 @dataclass(frozen=True)
 class Tool:
+    """One operation of a service that a model may call, with a contract on its arguments."""
+
     description: ToolDescription
     contract: Contract
     operation: Operation

@@ -12,12 +12,16 @@ from gatepost.contracts import look_up, read_source
 
 
 class Node(NamedTuple):
+    """A part of a spec, with the file that it came from."""
+
     data: Any
     file: Path
     """Where its references start from."""
 
 
 class Spec:
+    """An OpenAPI 3.0 or 3.1 document. It follows references into local files."""
+
     def __init__(self, path: Path) -> None:
         """Raises `UsageError`."""
         self.path = path

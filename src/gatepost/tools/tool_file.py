@@ -14,7 +14,7 @@ from gatepost.tools.spec import Spec
 def tool_file_text(
     spec: Spec, spec_path: str, base_url: str, operations: Sequence[Operation]
 ) -> str:
-    """It lists its operations, so that one which the spec gains later is no tool unasked."""
+    """A tool file that lists each operation, so that a later addition is not granted unasked."""
     settings: dict[str, Any] = {"openapi": spec_path, "base_url": base_url}
     with spec.reading("securitySchemes"):
         if auth := _auth(spec):

@@ -25,6 +25,8 @@ _MAYBE_DONE = "The request may have taken effect."
 
 @dataclass(frozen=True)
 class ToolResult:
+    """How a tool call went, and what to tell the model."""
+
     outcome: Literal["answered", "blocked", "failed"]
     """`answered` is any HTTP status. `blocked` means that no request left."""
     text: str = ""
@@ -34,13 +36,15 @@ class ToolResult:
 
 
 class Toolbox:
+    """Makes a model's tool calls. Arguments pass the gate before any request is sent."""
+
     def __init__(self, tools: Sequence[Tool]) -> None:
         self._tools = {tool.description.name: tool for tool in tools}
         self._mask = masker({tool.service.auth for tool in tools if tool.service.auth})
         self._client: httpx2.AsyncClient | None = None
 
     async def call(self, call: ToolCall) -> ToolResult:
-        """Nothing that a model or a service says makes this raise."""
+        """Check the arguments and send the request. A bad call is a result, never an error."""
         tool = self._tools.get(call.name)
         if tool is None:
             hint = did_you_mean(call.name, self._tools) or f"; use {', '.join(self._tools)}"

@@ -25,12 +25,17 @@ _WORKFLOW_KEY = re.compile(r"""(^ ?|[{,] *)["']?(workflow|steps)\b""", re.M)
 
 @dataclass(frozen=True)
 class Entry:
+    """A workflow's name, and the file that holds it."""
+
     name: str
     path: Path
 
 
 class Catalog:
-    """Every look-up sees the files as they are now, and one broken file troubles no other."""
+    """Finds the workflows and schemas in one folder by name, and nothing outside it.
+
+    Every look-up sees the files as they are now, and one broken file does not affect the others.
+    """
 
     def __init__(self, folder: Path) -> None:
         if not folder.is_dir():
@@ -40,7 +45,7 @@ class Catalog:
         self._names: dict[Path, tuple[object, str | None]] = {}
 
     def holds(self, path: Path) -> bool:
-        """With links followed, so that one cannot lead out."""
+        """Whether the path is inside the folder, with links followed so that none leads out."""
         try:
             return path.resolve().is_relative_to(self._real)
         except (OSError, RuntimeError, ValueError):
@@ -51,7 +56,7 @@ class Catalog:
         return [Entry(name, path) for name, path in named if name]
 
     def workflow(self, name: str) -> Workflow:
-        """By the name in its file, or else by the file's stem."""
+        """The workflow with this name in its file, or else with this file stem."""
         entries = self.entries()
         found = [e for e in entries if e.name == name] or [
             e for e in entries if e.path.stem == name

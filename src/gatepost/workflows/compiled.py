@@ -19,6 +19,8 @@ Names = Mapping[str, Any]
 
 @dataclass(frozen=True)
 class Place:
+    """A line of a file, for messages that point at it."""
+
     file: Path
     line: int
 
@@ -35,7 +37,7 @@ class LoadWarning:
 
 
 class Expression(Protocol):
-    """Raises `EvaluationError`."""
+    """A formula over a step's names, such as its `when`. Raises `EvaluationError`."""
 
     @property
     def source(self) -> str: ...
@@ -46,19 +48,19 @@ class Expression(Protocol):
 
 
 class Template(Protocol):
-    """Raises `EvaluationError`."""
+    """Text with placeholders, such as a prompt. Raises `EvaluationError`."""
 
     def render(self, names: Names) -> str: ...
 
 
 class Computation(Protocol):
-    """Raises `EvaluationError`."""
+    """Data made from a step's names, such as its `value` or `with`. Raises `EvaluationError`."""
 
     def evaluate(self, names: Names) -> Any: ...
 
 
 class History(Protocol):
-    """What has happened so far in one use of a workflow."""
+    """Ripline only: the results so far in one use of a workflow, read from the journal."""
 
     @property
     def path(self) -> str: ...
@@ -68,10 +70,10 @@ class History(Protocol):
 
     @property
     def outer(self) -> History:
-        """That of the workflow that uses this one."""
+        """The history of the workflow that uses this one."""
 
     def inside(self, step: str, *, item: int | None = None, round: int | None = None) -> History:
-        """That of a workflow that this one uses."""
+        """The history of the workflow that `step` uses."""
 
     def succeeded(self, step: str) -> bool: ...
 
@@ -86,12 +88,12 @@ HISTORY = "the history"
 
 
 class Envelope(Protocol):
-    """Makes a model step's value of its accepted reply."""
+    """Ripline only: wraps an accepted reply, with its token counts, to make the step's value."""
 
     def wrap(self, text: str, data: Any, input_tokens: int, output_tokens: int) -> Any: ...
 
     def text_in(self, value: Any) -> str:
-        """The reply again, for a gate that has changed since."""
+        """The reply inside a wrapped value, to check it again after its contract has changed."""
 
 
 class EvaluationError(Exception):
@@ -100,7 +102,10 @@ class EvaluationError(Exception):
 
 @dataclass(frozen=True)
 class RequiredDocument:
-    """A step's document, word for word under a heading. Without it the prompt's step fails."""
+    """LAISI only: an earlier step's document, added to the prompt under a heading.
+
+    The prompt's step fails if that document is missing.
+    """
 
     heading: str
     step: str
@@ -108,15 +113,21 @@ class RequiredDocument:
 
 @dataclass(frozen=True, kw_only=True)
 class Prompt:
+    """The action of a `prompt` step: ask a model until its reply passes the step's contract."""
+
     template: Template
     appended: tuple[str, ...] = ()
     """Names whose documents follow the prompt's own text."""
     required_documents: tuple[RequiredDocument, ...] = ()
+    """LAISI only."""
     system: Template | None = None
     models: tuple[ModelSpec, ...] = ()
     """The step's own fallback chain. Empty leaves the choice to the run."""
     preferred_model: ModelSpec | None = None
-    """It gives way to the run's choice, and lends its name to a choice of its bare backend."""
+    """Ripline only: the model to use unless the run chooses one.
+
+    If the run names only the same backend, as `--model claude` does, this supplies the name.
+    """
     examples: tuple[Example, ...] = ()
     decoding: DecodingMode = "auto"
     max_retries: int
@@ -124,14 +135,18 @@ class Prompt:
     agent_tools: tuple[str, ...] = ()
     """An agent's own tools that the step grants."""
     optional_tools: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    """By backend, more such tools. A model that is no agent does without them."""
+    """Ripline only: more agent tools, by backend. A model that is no agent does without them."""
     unrestricted: bool = False
-    """The user lets the agent do anything without asking."""
+    """Ripline only: the user lets the agent do anything without asking."""
     tools: tuple[Tool, ...] = ()
+    """OpenAPI operations that the model may call."""
     max_tool_rounds: int = 0
 
     def grants(self, chain: Iterable[ModelSpec]) -> tuple[str, ...]:
-        """The agents of a chain share a workplace, so each gets only what all of them may have."""
+        """The agent tools that are allowed under this fallback chain.
+
+        Its agents share one `Workplace`, so an optional tool is granted only if all may have it.
+        """
         lists = [tools for spec in chain if (tools := self.optional_tools.get(spec.backend))]
         shared = [tool for tool in lists[0] if all(tool in each for each in lists)] if lists else []
         return (*self.agent_tools, *shared)
@@ -139,63 +154,82 @@ class Prompt:
 
 @dataclass(frozen=True)
 class Script:
+    """The action of a `script` step: run a shell command, and take what it prints."""
+
     command: str
     report: Callable[[int, str], Any] | None = None
-    """Makes the result of the exit status and the output. Raises `EvaluationError` to fail."""
+    """Ripline only: turns exit status and output into the result, or raises `EvaluationError`."""
     leaves_file: bool = False
-    """It gets no stdin, and its result is the `<id>.xml` that it leaves in the run's folder."""
+    """LAISI only: no stdin, and the result is the `<id>.xml` that it leaves in the run's folder."""
 
 
 @dataclass(frozen=True)
 class Python:
+    """The action of a `python` step: call a function with what a script would get on stdin."""
+
     function: Callable[[dict[str, Any]], Any]
     module: str
 
 
 @dataclass(frozen=True)
 class Value:
+    """The action of a `value` step: compute data from templates."""
+
     value: Computation
 
 
 @dataclass(frozen=True)
 class Human:
+    """The action of a `human` step: wait for a person's answer."""
+
     question: Template
     approval: bool
+    """The step has no schema, so the answer is yes or no."""
 
 
 @dataclass(frozen=True)
 class Uses:
+    """The action of a `uses` step: run another workflow, and take its output."""
+
     workflow: Workflow
     inputs: Computation
 
 
 Action = Prompt | Script | Python | Value | Human | Uses
+"""What a step does. There is one class for each kind of step."""
 
 
 @dataclass(frozen=True)
 class AssertCheck:
+    """An `assert` check: the condition must be true of the step's `output`."""
+
     condition: Expression
     message: Template | None
 
 
 @dataclass(frozen=True)
 class ScriptCheck:
+    """A `script` check: the command must exit with 0. What it prints is the violation."""
+
     command: str
 
 
 @dataclass(frozen=True)
 class QuoteCheck:
+    """A `quote` check: each value at `path` must occur in the text that `source` gives."""
+
     path: QuotePath
     source: Expression
     place: Place
 
 
 Check = AssertCheck | QuoteCheck | ScriptCheck
+"""A rule beyond shape, applied to a document that has passed its contract."""
 
 
 @dataclass(frozen=True)
 class Hook:
-    """A shell command beside a step, run for its effects."""
+    """LAISI only: a shell command that runs before or after a step, for its effects."""
 
     name: str
     command: str
@@ -204,12 +238,14 @@ class Hook:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Step:
+    """One step of a workflow: its action, when it runs, and what its result must pass."""
+
     id: str
     description: str = ""
     place: Place
     action: Action
     after: tuple[str, ...] = ()
-    """The steps that must settle before this one starts."""
+    """The steps that must have ended or been skipped before this one starts."""
     sees: tuple[str, ...] = ()
     """The steps whose values this one may read."""
     join: bool = False
@@ -218,27 +254,33 @@ class Step:
     walks: frozenset[str] = frozenset()
     """The steps that `for_each` takes its items from. A script is not sent them again."""
     width: int | None = None
-    """How many items run at once, at most."""
+    """Ripline only: how many items run at once, at most."""
     until: Expression | None = None
     max_iterations: int = 1
     input: Contract | None = None
     contract: Contract | None = None
     checks: tuple[Check, ...] = ()
     envelope: Envelope | None = None
+    """Ripline only."""
     attempts: int = 1
     restarts: int = 0
-    """How often the task begins again after a failure of any kind, each time after `pause`."""
+    """Ripline only: how often the task begins again after a failure of any kind."""
     pause: float = 0
+    """Ripline only: the seconds before each restart."""
     tolerant: bool = False
+    """`on_error: continue`: a failure of this step does not end the run."""
     timeout: float | None = None
     env: Mapping[str, Template] = field(default_factory=dict)
     cwd: Template | None = None
     queue: str | None = None
     """Which workers perform it, in a run that has workers."""
     setup: Hook | None = None
-    """Runs first. Its failure is the step's."""
+    """LAISI only: runs first. If it fails, the step fails."""
     follow_up: Hook | None = None
-    """Runs at least once after a top-level step's result is stored. Its failure is a warning."""
+    """LAISI only: runs at least once after the result is stored. Its failure is a warning.
+
+    It is not run for a step of a used workflow.
+    """
     work_digest: str
     """Changes with the prompt, the command, or whatever else decides the result."""
     gate_digest: str
@@ -251,6 +293,8 @@ class Step:
 
 @dataclass(frozen=True, kw_only=True)
 class Budget:
+    """The most that a workflow may spend, over all its tries. None is no limit."""
+
     calls: int | None = None
     tokens: int | None = None
     usd: Decimal | None = None
@@ -259,6 +303,8 @@ class Budget:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Workflow:
+    """A loaded workflow, with its templates, expressions and contracts compiled."""
+
     name: str
     description: str = ""
     path: Path
@@ -273,20 +319,21 @@ class Workflow:
     output_contract: Contract | None = None
     models: tuple[ModelSpec, ...] = ()
     default_model: ModelSpec | None = None
-    """In place of the embedded model, when nobody has chosen one."""
+    """LAISI only: replaces the embedded model when nobody has chosen one."""
     run_folder_variable: str | None = None
-    """If set, a run keeps its steps' documents in a lasting folder, which this variable names."""
+    """LAISI only: the variable that names a lasting folder of the steps' documents."""
     budget: Budget = Budget()
     concurrency: int | None = None
     warnings: tuple[LoadWarning, ...] = ()
     """`check` lists these, and a new run prints them once."""
     reads_history: bool = False
-    """For a format in which a step reads whatever came before it, and not what it `sees`."""
+    """Ripline only: a step reads whatever came before it, and not only what it `sees`."""
     isolation: Place | None = None
-    """Where the file asks for a container. It runs only if the user allows the host instead."""
+    """Ripline only: where the file asks for a container. It then needs `--allow-host` to run."""
     profiles: Path | None = None
-    """The folder of named sets of inputs."""
+    """Ripline only: the folder of profiles, which are named sets of inputs."""
     default_profile: str | None = None
+    """Ripline only: the profile that applies unless the caller chooses otherwise."""
 
     def every_step(self) -> Iterator[tuple[tuple[Workflow, ...], Step]]:
         """Steps of used workflows too, each with the workflows around it, outermost first."""

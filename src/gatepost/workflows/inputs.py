@@ -18,7 +18,7 @@ _YAML = (".yml", ".yaml")
 def gather_inputs(
     contract: Contract | None, file: Path | None, pairs: Sequence[str], earlier: Any
 ) -> Any:
-    """The pairs go on top of the file, or else of `earlier`. The contract is yet to be passed."""
+    """The inputs from the file, or else `earlier`, with the pairs on top. Not yet validated."""
     inputs = _read_data(file, contract) if file else earlier
     if pairs and not isinstance(inputs, dict):
         raise UsageError("this must hold a map, since -i adds to it", file=file)

@@ -15,7 +15,7 @@ _apart: set[str] = set()
 
 
 def admit(folder: Path) -> bool:
-    """Put it last on the path, where it shadows nothing. False if one of its names is taken."""
+    """Put the folder last on `sys.path`. False if one of its modules' names is taken."""
     here = str(folder)
     if here not in sys.path:
         sys.path.append(here)
@@ -34,7 +34,7 @@ def admit(folder: Path) -> bool:
 
 
 def has_module(folder: Path, name: str) -> bool:
-    """Python would import any folder at all, even one of prompts."""
+    """Whether the folder holds code of that name. Python would import even a folder of prompts."""
     spec = PathFinder.find_spec(name, [str(folder)])
     return bool(spec and (spec.origin or any((folder / name).rglob("*.py"))))
 

@@ -12,6 +12,8 @@ __all__ = ["Finding", "Report", "check_workflow"]
 
 @dataclass(frozen=True)
 class Report:
+    """What the static check found, and the most model calls that a run can make."""
+
     findings: list[Finding]
     calls: Calls
 

@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 
 @dataclass(frozen=True)
 class Calls:
+    """An upper bound on model calls, which may depend on the lengths of fan-outs."""
+
     terms: Counter[tuple[str, ...]] = field(default_factory=Counter)
     """Calls for each item of those fan-outs whose length is not known; `()` for the rest."""
     budget: int | None = None

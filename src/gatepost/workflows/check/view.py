@@ -28,10 +28,13 @@ _WHERE_IT_EXISTS = {
 
 @dataclass(frozen=True)
 class Finding:
+    """An error or a warning of the static check, with its place."""
+
     severity: Severity
     place: Place
     message: str
     is_surprise: bool = False
+    """A warning that `run` prints too, since the result would otherwise be wrong in silence."""
 
     def __str__(self) -> str:
         return f"{self.place}: {self.severity}: {self.message}"
@@ -39,7 +42,7 @@ class Finding:
 
 @dataclass(frozen=True)
 class View:
-    """What is not written in Jinja cannot be analysed, and passes."""
+    """Checks a step's Jinja against the names that it sees. Any other language passes."""
 
     names: Mapping[str, Typed]
     step_ids: Collection[str]

@@ -60,6 +60,8 @@ _DECIDE_THE_RESULT = (
 
 
 class StepCompiler:
+    """Turns the keys of one step into a `Step`."""
+
     def __init__(
         self, source: Source, file: WorkflowKeys, index: int, load: Callable[[str], Workflow]
     ) -> None:

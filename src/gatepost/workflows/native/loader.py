@@ -12,6 +12,8 @@ from gatepost.workflows.source import Source
 
 
 class Loader:
+    """Turns a workflow file, and each file that it uses, into a `Workflow`."""
+
     def __init__(self) -> None:
         self._loading: dict[Path, str] = {}
         self._loaded: dict[Path, Workflow] = {}

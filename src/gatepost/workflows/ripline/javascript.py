@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from gatepost.data.json import dumps, loads_exact
 from gatepost.data.limits import JAVASCRIPT_BYTES, JAVASCRIPT_SECONDS, REPLY_BYTES
+from gatepost.data.text import to_utf8
 from gatepost.system.extras import require_extra
 from gatepost.workflows.compiled import EvaluationError
 from gatepost.workflows.ripline.values import UNDEFINED, Environment, as_data, follow
@@ -98,7 +99,7 @@ def _run(program: str, given: str) -> Any:
     import quickjs  # type: ignore[import-untyped]
 
     engine = quickjs.Context()
-    engine.set("given", given.encode(errors="replace").decode())
+    engine.set("given", to_utf8(given).decode())
     engine.set_memory_limit(JAVASCRIPT_BYTES.value)
     engine.set_time_limit(JAVASCRIPT_SECONDS.value)
     try:
