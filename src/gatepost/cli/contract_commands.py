@@ -17,7 +17,9 @@ if TYPE_CHECKING:
 
 def validate(
     schema: options.Schema,
-    file: Annotated[Path | None, Argument(help="A reply or a document. By default, stdin.")] = None,
+    file: Annotated[
+        Path | None, Argument(metavar="FILE", help="A reply or a document. By default, stdin.")
+    ] = None,
     strict: Annotated[
         bool, Option("--strict", help="The text must be exactly one well-formed document.")
     ] = False,
@@ -78,7 +80,12 @@ def grammar(
     schema: options.Schema,
     dialect: Annotated[
         Literal["gbnf", "lark"],
-        Option("--dialect", "--format", help="GBNF for llama.cpp, Lark for llguidance."),
+        Option(
+            "--dialect",
+            "--format",
+            metavar="gbnf|lark",
+            help="GBNF for llama.cpp, Lark for llguidance.",
+        ),
     ] = "gbnf",
     root: options.Root = None,
     xsd_version: options.XsdVersion = None,

@@ -1,9 +1,20 @@
 """Arguments and options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
+from typer.core import TyperArgument, TyperOption
+
+
+def _placeholder(parameter: TyperArgument | TyperOption, ctx: Any) -> str | None:
+    """What `--help` shows after a name: an option's metavar, and never a Python type."""
+    return parameter.metavar if isinstance(parameter, TyperOption) else None
+
+
+# Typer has no setting for this, and makes `--help` itself, so no metavar of ours could reach it.
+for _kind in (TyperArgument, TyperOption):
+    setattr(_kind, "display_type_rich", _placeholder)  # noqa: B010 (mypy refuses the assignment)
 
 WORKFLOW_FILE = Path("workflow.yml")
 
