@@ -84,7 +84,7 @@ def main() -> None:
     documents = [cases[n * VENUES :][:VENUES] for n in range(options.documents)]
     print("| Repair of | Valid | Right records | Input tokens | Output tokens |")
     print("|---|---|---|---|---|")
-    whole = patch("gatepost.repair.loop.bad_part", return_value=None)
+    whole = patch("gatepost.repair.policy.bad_part", return_value=None)
     for name, setting in (("the item", nullcontext()), ("the whole", whole)):
         with setting:
             asyncio.run(measure(name, documents, options.base_url))

@@ -18,12 +18,14 @@ from gatepost.system.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from gatepost.contracts import Contract, Verdict, Violation
+    from gatepost.journal import Event
     from gatepost.repair import RejectedError, aask, ask
     from gatepost.reports import RunRecord
     from gatepost.runs import aresume, arun, resume, run
 
 __all__ = [
     "Contract",
+    "Event",
     "GatepostError",
     "InputError",
     "JournalError",
@@ -46,6 +48,7 @@ __all__ = [
 # Loaded on first use, so that a program that wants only the gate pays for nothing else.
 _HOMES = {
     "contracts": ("Contract", "Verdict", "Violation"),
+    "journal": ("Event",),
     "repair": ("RejectedError", "aask", "ask"),
     "reports": ("RunRecord",),
     "runs": ("aresume", "arun", "resume", "run"),

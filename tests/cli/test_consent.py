@@ -1,6 +1,7 @@
 """An answer holds for the question that the person saw, and a refused command changes nothing."""
 
 import pytest
+from support.server import Server
 
 ACT = "{id: act, predecessor: ok, script: echo $N >> paid, env: {N: '{{ inputs.n }}'}}"
 ASK = "{id: ok, human: 'Pay {{ inputs.n }}?'}"
@@ -62,6 +63,40 @@ def test_a_fork_is_refused_if_a_kept_result_hides_the_change_from_the_question(
     assert project.sql("SELECT id FROM runs") == [("old",)]
     assert "9000?" in fork(project, cause, "n=9000").json["waiting"][0]["question"]
     assert project.lines("paid") == ["10"]
+
+
+SHOWS_A_KEPT_VALUE = "{id: n, value: '{{ inputs.n }}'}, {id: ok, predecessor: n, human: '{{ n }}'}"
+
+
+@pytest.mark.parametrize("start", ["ok", "act"])
+def test_a_question_that_is_yet_to_be_answered_may_not_show_the_old_input(project, start):
+    project.run(f"steps: [{SHOWS_A_KEPT_VALUE}, {ACT}]", {"n": "10"}, run_id="old")
+    assert fork(project, start, "n=9000").json["error"].endswith("fork old --from n")
+
+
+def test_nor_may_it_after_an_edit_of_what_its_workflow_is_given(project):
+    project.workflow(f"steps: [{SHOWS_A_KEPT_VALUE}, {ACT}]", "inner.yml")
+    project.run("steps: [{id: use, uses: inner.yml, with: {n: 10}}]", run_id="old")
+    project.edit("10", "9000")
+    ran = project.cli("answer", "old", "ok", "--approve")
+    assert (ran.status, "fork old --from use/n" in ran.err, project.lines("paid")) == (2, True, [])
+
+
+def test_a_fork_does_not_get_past_an_approval_that_the_old_inputs_skipped(project):
+    ask = ASK.replace("id: ok", "id: ok, when: inputs.n | int > 100")
+    act = ACT.replace("id: act", "id: act, join: true")
+    project.run(f"steps: [{ask}, {act}]", {"n": "10"}, run_id="old")
+    assert fork(project, "act", "n=9000").json["error"].endswith("fork old --from ok")
+    assert fork(project, "act", "n=20").status == 0
+    assert project.lines("paid") == ["10", "20"]
+
+
+def test_over_http_an_answer_can_name_the_question_that_was_shown(project):
+    project.run(f"steps: [{ASK}, {ACT}]", {"n": "9000"}, run_id="r")
+    with Server(project.folder) as server:
+        answers = [{"approve": True, "question": text} for text in ("Pay 10?", "Pay 9000?")]
+        statuses = [server.post("/api/runs/r/steps/ok/answer", json=a).status_code for a in answers]
+    assert statuses == [409, 202]
 
 
 def test_a_fork_keeps_an_answer_to_the_same_question(project):
@@ -128,7 +163,9 @@ def test_a_reworded_script_check_is_not_run_on_files_that_later_steps_changed(pr
 
 
 def test_a_new_script_check_judges_a_result_that_nothing_has_built_on(project):
-    project.run("steps: [{id: a, value: 1}, {id: ok, predecessor: a, human: Go?}]")
+    project.run(
+        "steps: [{id: a, value: 1}, {id: b, predecessor: a, value: 2}, {id: ok, human: Go?}]"
+    )
     project.edit("value: 1", "value: 1, checks: [{script: exit 1}]")
     assert "cannot keep the finished task a" in project.cli("resume", "last").err
 

@@ -117,3 +117,39 @@ def test_a_second_score_pairs_the_items_of_lists_wherever_they_stand(
     ran = project.cli(*EVAL, "-m", project.replies(a=[{"l": given}]), "--json")
     [result] = ran.json["results"]
     assert (result["field_f1"], result["unordered_f1"]) == pytest.approx((by_position, unordered))
+
+
+NAMED = "model: scripted:replies.yml\nsteps: [{id: a, prompt: Say it, schema: text}]\n"
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("replies.yml", "other.yml"),
+        ("scripted:replies.yml", "{name: 'scripted:replies.yml', temperature: 1}"),
+        ("text}]", "text}, {id: b, value: 1}]"),
+        ("steps:", "output: {from: a | upper}\nsteps:"),
+    ],
+)
+def test_old_scores_are_not_reported_for_a_workflow_that_has_changed(project, old, new):
+    project.workflow(NAMED)
+    project.replies(a=["x"])
+    project.write("other.yml", "a: [y]")
+    project.write("cases.jsonl", '{"input": {}, "expected": "x"}')
+    command = ["eval", "--cases", "cases.jsonl", "--run-id", "e"]
+    assert project.cli(*command).status == project.cli(*command).status == 0
+    project.edit(old, new)
+    ran = project.cli(*command)
+    assert (ran.status, "has changed since run e-" in ran.err) == (2, True)
+
+
+def test_a_model_that_no_step_calls_is_not_named_in_the_result(project):
+    project.workflow(
+        "steps: [{id: a, prompt: Say it, schema: text, model: 'scripted:replies.yml'}]"
+    )
+    project.replies(a=["x"])
+    project.write("other.yml", "a: [y]")
+    project.write("cases.jsonl", '{"input": {}, "expected": "x"}')
+    ran = project.cli("eval", "--cases", "cases.jsonl", "-m", "scripted:other.yml", "--json")
+    assert ran.json["results"][0]["model"].endswith("replies.yml")
+    assert "scripted:other.yml is never called" in ran.err

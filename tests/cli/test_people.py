@@ -122,3 +122,18 @@ def test_a_terminal_is_asked_on_the_spot(project, text, typed, status, out):
     os.close(ours)
     os.close(theirs)
     assert (done.returncode, done.stdout.decode()) == (status, out)
+
+
+def test_no_answer_stores_an_api_key(project, monkeypatch):
+    monkeypatch.setenv("OUR_KEY", key := "made-up-key-0123456789")
+    project.run("""
+        model: {name: "openai:m", api_key_env: OUR_KEY, base_url: "http://127.0.0.1:9/v1"}
+        steps:
+          - {id: name, human: Which?, schema: {type: array}}
+          - {id: say, predecessor: name, prompt: Say it, schema: text}
+    """)
+    taken = project.cli("answer", "last", "name", stdin=f'["{key}"]')
+    assert (taken.status, "holds an API key" in taken.err) == (2, True)
+    assert project.cli("answer", "last", "name", stdin=f'"{key}"').status == 1
+    assert project.cli("answer", "last", "name", "--reject", "--reason", key).status == 1
+    assert key not in project.stored()

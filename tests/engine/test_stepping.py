@@ -2,8 +2,7 @@ import asyncio
 from pathlib import Path
 
 from gatepost.journal.location import open_journal
-from gatepost.reports.record import read_record
-from gatepost.runs import RunOptions, drive, own_new_run, own_run
+from gatepost.runs import RunOptions, own_new_run, own_run, run_to_end
 from gatepost.workflows import load_workflow
 
 
@@ -12,11 +11,9 @@ def step_through(project, text, times):
     project.workflow(text)
 
     async def go(journal, is_first):
-        workflow, options = load_workflow(Path("workflow.yml")), RunOptions()
+        workflow, options = load_workflow(Path("workflow.yml")), RunOptions(one_step=True)
         new = own_new_run(journal, workflow, None, options, "r")
-        async with new if is_first else own_run(journal, "r", options) as context:
-            await drive(context, options.observer, one_step=True)
-        record = read_record(journal, "r")
+        record = await run_to_end(new if is_first else own_run(journal, "r", options))
         return record.status, "".join(i for i, s in record.steps.items() if s.status == "succeeded")
 
     with open_journal(None, create=True) as journal:

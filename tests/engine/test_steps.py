@@ -154,21 +154,17 @@ def test_a_function_that_goes_wrong_fails_its_step(project, body, cause):
     assert cause in record.error
 
 
-def test_large_shared_data_is_read_only_until_it_is_copied(project):
+@pytest.mark.parametrize("size", [3, 9000])
+def test_each_call_of_a_function_may_change_its_own_plain_copy(project, size):
     project.write(
         "steps.py",
         """
-        import copy
-        def change(seen): return seen["inputs"]["rows"].pop()
-        def change_a_copy(seen): return change(copy.deepcopy(seen))
+        def f(seen):
+            return [seen["inputs"]["rows"].pop(), str(type(seen["inputs"]))]
         """,
     )
-    text, inputs = (
-        "steps: [{id: a, python: 'steps:%s', for_each: range(2)}]",
-        {"rows": list(range(9000))},
-    )
-    assert "copy.deepcopy" in project.run(text % "change", inputs).error
-    assert project.output(text % "change_a_copy", inputs) == [8999, 8999]
+    text = "steps: [{id: a, python: 'steps:f', for_each: range(2)}]"
+    assert project.output(text, {"rows": list(range(size))}) == [[size - 1, str(dict)]] * 2
 
 
 def test_a_function_that_cancels_itself_fails_its_step(project):

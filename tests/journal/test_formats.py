@@ -1,6 +1,10 @@
 """A journal that one release wrote opens, whole, in every later one."""
 
+import shutil
+import signal
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 from pathlib import Path
 
@@ -9,6 +13,7 @@ import pytest
 import gatepost
 from gatepost.journal import migrations
 from gatepost.journal.location import open_journal
+from gatepost.journal.tables import marks
 from gatepost.reports.record import read_record
 
 ONE_STEP = "steps: [{id: a, value: 1}]"
@@ -61,7 +66,7 @@ def test_a_journal_of_each_format_opens_whole(tmp_path, version):
         record = read_record(journal, "last")
         tries = [(one.path, one.outcome, one.reply) for one in journal.tries_within("kept")]
         events = journal.events("kept", 0)
-        views = [journal.database.query(f"SELECT * FROM {v}") for v in ("results", "calls")]
+        views = [journal._query(f"SELECT * FROM {v}") for v in ("results", "calls")]
     assert (record.run_id, record.status, record.scores) == ("kept", "waiting", {"exact": 1.0})
     assert record.waiting == [{"path": "ok", "question": "Go on?"}]
     assert {name: step.value for name, step in record.steps.items()} == {
@@ -72,3 +77,75 @@ def test_a_journal_of_each_format_opens_whole(tmp_path, version):
     assert tries[:2] == [("ask", "rejected", "seven"), ("ask", "accepted", "7")]
     assert [event.seq for event in events] == list(range(1, len(events) + 1))
     assert (events[-1].status, record.usage.calls, *map(len, views)) == ("waiting", 2, 3, 2)
+
+
+@pytest.fixture
+def format_1(either, monkeypatch):
+    """The first release's rows of two runs: one that waits, and one killed in its second item."""
+    shutil.copytree(DUMPS / "unfinished", either.folder, dirs_exist_ok=True)
+    with monkeypatch.context() as first_release:
+        for module in ("migrations", "databases.sqlite", "databases.postgres.schema"):
+            first_release.setattr(
+                f"gatepost.journal.{module}.MIGRATIONS", migrations.MIGRATIONS[:1]
+            )
+        with open_journal(None, create=True) as journal, closing(sqlite3.connect("")) as dump:
+            dump.executescript(either.read("format-1.sql").replace("/project", str(either.folder)))
+            for table in ("runs", "tasks", "tries", "events"):
+                rows = dump.execute(f"SELECT * FROM {table}")
+                skipped = table == "tries"  # Its ids are the database's to give.
+                columns = [column for column, *_ in rows.description][skipped:]
+                insert = f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({marks(columns)})"
+                for row in rows:
+                    journal._query(insert, row[skipped:])
+    return either
+
+
+KILLED_MIDWAY = """
+import os, signal
+from gatepost.journal import migrations, open_journal
+
+def half(version, whole=migrations.statements_after):
+    yield from whole(version)[:12]
+    os.kill(os.getpid(), signal.SIGKILL)
+
+import gatepost.journal.databases.postgres.schema as postgres
+import gatepost.journal.databases.sqlite as sqlite
+postgres.statements_after = sqlite.statements_after = half
+with open_journal(None):
+    pass
+"""
+
+
+def test_runs_of_format_1_go_on_even_after_a_migration_that_was_killed(format_1):
+    views = [f"SELECT * FROM {view} ORDER BY run_id, path" for view in ("results", "calls")]
+    before = [sorted(format_1.sql(view), key=str) for view in views]
+    assert subprocess.run([sys.executable, "-c", KILLED_MIDWAY]).returncode == -signal.SIGKILL
+    assert format_1.cli("show", "killed", "--json").json["status"] == "interrupted"
+    assert [sorted(format_1.sql(view), key=str) for view in views] == before
+    resumed = format_1.cli("resume", "killed")
+    assert (resumed.json, format_1.lines("ran")) == (["Zoë0", "Zoë1", "Zoë2"], ["1", "2"])
+    assert "warning" not in resumed.err
+    assert format_1.cli("answer", "waiting", "name", stdin="Al").json == ["Al0", "Al1", "Al2"]
+
+
+def test_the_tries_of_format_1_get_their_kinds_and_show_as_before(format_1):
+    for label in ('tool get"Pet', "post_script"):
+        format_1.sql(
+            "INSERT INTO tries (run_id, path, top_step, attempt, outcome, decoding, input_tokens,"
+            " output_tokens, inherited, started, violations, fixes)"
+            " VALUES ('waiting', 'ask', 'ask', 1, 'done', ?, 0, 0, 0, 0, '[]', '[]')",
+            label,
+        )
+
+    def tries(run, step):
+        shown = format_1.cli("show", run, step, "--json").json["task"]["tries"]
+        return [(one["kind"], one["decoding"], one["repair"]) for one in shown]
+
+    assert tries("killed", "ask") == [("call", "free", False), ("call", "free", True)]
+    assert tries("killed", "name") == [("answer", None, False)]
+    assert tries("killed", "each") == [("code", None, False)]
+    assert tries("waiting", "ask") == [
+        ("cached", "cached from run killed", False),
+        ("tool", 'tool get"Pet', False),
+        ("hook", "post_script", False),
+    ]

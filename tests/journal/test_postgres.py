@@ -72,32 +72,32 @@ def test_finding_a_task_does_not_read_its_siblings(project):
     )
     with open_journal(None) as journal, journal.transaction():
         assert journal.task("r", "a[49]")
-        assert journal.database.query(read) == [(1,)]
+        assert journal._query(read) == [(1,)]
 
 
 def test_a_run_has_one_owner_even_within_a_process(project):
     with open_journal(None) as one, open_journal(None) as other:
-        assert one.database.claim("r")
-        assert not one.database.claim("r")
-        assert not other.database.claim("r")
-        assert [other.database.is_owned(run_id) for run_id in "rs"] == [True, False]
-        one.database.release("r")
-        assert other.database.claim("r")
+        assert one.claim("r")
+        assert not one.claim("r")
+        assert not other.claim("r")
+        assert [other.is_owned(run_id) for run_id in "rs"] == [True, False]
+        one.release("r")
+        assert other.claim("r")
 
 
 def test_the_servers_own_timeouts_do_not_end_an_owners_session(project):
     limits = "%20-cidle_session_timeout%3D5000%20-cstatement_timeout%3D5000"
     with open_journal(project.db + limits) as journal:
         for name in ("idle_session_timeout", "statement_timeout"):
-            assert journal.database.query(f"SHOW {name}") == [("0",)]
+            assert journal._query(f"SHOW {name}") == [("0",)]
 
 
 def test_a_killed_owner_frees_its_run_even_if_it_has_forked(project):
     program = """if True:
         import os, sys
-        from gatepost.runs import open_journal
+        from gatepost.journal import open_journal
         with open_journal(None) as journal:
-            journal.database.claim("r")
+            journal.claim("r")
             if os.fork():
                 print(flush=True)
             sys.stdin.read()
@@ -107,9 +107,9 @@ def test_a_killed_owner_frees_its_run_even_if_it_has_forked(project):
     owner = subprocess.Popen([sys.executable, "-c", program], **pipes)
     with owner, open_journal(None) as journal:
         owner.stdout.readline()
-        assert journal.database.is_owned("r")
+        assert journal.is_owned("r")
         owner.kill()
-        wait_until(lambda: journal.database.claim("r"))
+        wait_until(lambda: journal.claim("r"))
 
 
 def test_the_password_is_not_stored_when_a_script_prints_it(project):
@@ -194,7 +194,7 @@ def test_a_run_goes_on_through_a_crash_of_the_server_and_keeps_its_lock(project,
     process = start_held_up(project)
     postgres.restart()
     with open_journal(None) as journal:
-        wait_until(lambda: journal.database.is_owned("r"))
+        wait_until(lambda: journal.is_owned("r"))
     project.write("go", "")
     assert process.communicate()[0] == "done\n"
     assert project.lines("ran") == ["a", "b", "c"]
@@ -222,13 +222,13 @@ def test_a_server_answers_through_an_outage_and_its_runs_go_on_afterwards(projec
 def test_an_owner_stops_if_another_had_the_run_while_it_was_cut_off(project, postgres):
     project.run(ONE_STEP, run_id="r")
     with open_journal(None) as old:
-        assert old.database.claim("r")
-        [(backend,)] = old.database.query("SELECT pg_backend_pid()")
+        assert old.claim("r")
+        [(backend,)] = old._query("SELECT pg_backend_pid()")
         sql(postgres.url, "SELECT pg_terminate_backend(?, 60000)", backend)
         gatepost.resume("r")
         with pytest.raises(gatepost.JournalError, match="another process took run r"):
             old.update_run("r", status="interrupted")
-        assert not old.database.is_owned("r")
+        assert not old.is_owned("r")
     assert project.sql("SELECT status FROM runs") == [("succeeded",)]
 
 

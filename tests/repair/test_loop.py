@@ -53,7 +53,9 @@ def record():
 
 
 def run(record, *models, **job):
-    return asyncio.run(obtain(Job(**{"prompt": TASK, "contract": CONTRACT, **job}), models, record))
+    return asyncio.run(
+        obtain(Job(**{"prompt": TASK, "contract": CONTRACT, **job}), models, record)
+    ).verdict
 
 
 def said(try_):

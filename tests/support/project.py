@@ -106,7 +106,7 @@ class Project:
             from support.postgres import sql
 
             return sql(self.db, query, *parameters)
-        with closing(sqlite3.connect(self.db)) as journal:
+        with closing(sqlite3.connect(self.db, isolation_level=None)) as journal:
             return journal.execute(query, parameters).fetchall()
 
     def stored(self):

@@ -52,26 +52,6 @@ _COMMANDS: dict[str, dict[str, Any]] = {
         "infer": project.infer,
     },
 }
-_NO_VERDICT: dict[str, Any] = {
-    "ok": False,
-    "value": None,
-    "text": None,
-    "violations": [],
-    "fixes": [],
-}
-_NO_RUN: dict[str, Any] = {
-    "run_id": None,
-    "status": "failed",
-    "output": None,
-    "usage": {"calls": 0, "input_tokens": 0, "output_tokens": 0, "usd": None},
-    "steps": {},
-    "waiting": [],
-}
-_ON_FAILURE: dict[str, dict[str, Any]] = {
-    **dict.fromkeys(["validate", "ask"], _NO_VERDICT),
-    **dict.fromkeys(["run", "resume", "fork", "answer", "show", "cancel"], _NO_RUN),
-}
-"""With `--json`, a failure has the fields that the command's result would have had."""
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 for panel, commands in _COMMANDS.items():
@@ -129,8 +109,21 @@ def _fail(error: GatepostError) -> Status:
     if isinstance(error, InputError) and _command() in ("run", "fork"):
         note("give inputs with -i key=value or --input FILE")
     if "--json" in sys.argv:
-        fields = _ON_FAILURE.get(_command(), {"ok": False}) | {"error": str(error)}
+        fields = _result_of_nothing(_command()) | {"error": str(error)}
         if isinstance(error, InputError):
             fields["violations"] = [vars(violation) for violation in error.violations]
         print_json(fields)
     return Status.BAD_CALL if isinstance(error, UsageError | JournalError) else Status.FAILED
+
+
+def _result_of_nothing(command: str) -> dict[str, Any]:
+    """With `--json`, a failure has the fields that the command's result would have had."""
+    if command in ("validate", "ask"):
+        from gatepost.contracts import Verdict, verdict_data
+
+        return {**verdict_data(Verdict()), "ok": False}
+    if command in ("run", "resume", "fork", "answer", "show", "cancel"):
+        from gatepost.reports import record_of_no_run
+
+        return record_of_no_run()
+    return {"ok": False}

@@ -34,7 +34,8 @@ def runs(
 def show(
     run: options.Run,
     step: Annotated[
-        str | None, Argument(help="A step's id or a task's path, to see its prompts and replies.")
+        str | None,
+        Argument(metavar="STEP", help="A step's id or a task's path, to see its prompts."),
     ] = None,
     export: Annotated[
         Path | None, Option(metavar="DIR", help="Write the run's documents there, as files.")
@@ -44,12 +45,12 @@ def show(
 ) -> None:
     """Show a run, or one step, with every try, its violations and its cost."""
     from gatepost.cli.reports import print_run, print_task
-    from gatepost.journal import exact_value, open_journal
+    from gatepost.journal import open_journal
     from gatepost.reports import export_run, find_task, read_record, task_detail, tries_of
 
     with open_journal(db) as journal:
         found = journal.find_run(run)
-        record = read_record(journal, found.id, exact_value)
+        record = read_record(journal, found.id, exact=True)
         if export:
             note(f"wrote {counted(export_run(journal, found.id, export), 'file')} to {export}")
         if step is not None:
@@ -65,14 +66,14 @@ def cancel(run: options.Run, db: options.Db = None, json: options.Json = False) 
     """Stop a run. Its finished tasks are kept, and it can be resumed."""
     import asyncio
 
-    from gatepost.journal import exact_value, open_journal
+    from gatepost.journal import open_journal
     from gatepost.reports import read_record
-    from gatepost.runs import cancel_run
+    from gatepost.runs import RunOptions, cancel_run
 
     with open_journal(db) as journal:
         run_id = journal.find_run(run).id
-        asyncio.run(cancel_run(journal, run_id))
-        record = read_record(journal, run_id, exact_value)
+        asyncio.run(cancel_run(journal, run_id, RunOptions()))
+        record = read_record(journal, run_id, exact=True)
     note(f"run {run_id} {record.status}")
     if json:
         print_json(record)

@@ -33,11 +33,11 @@ class LiveProgress(Progress):
     def show_step(self, step_id: str) -> None:
         """The table redraws itself."""
 
-    def began(self, run_id: str, workflow: Workflow, recorded: list[TaskState]) -> None:
-        super().began(run_id, workflow, recorded)
+    def on_start(self, run_id: str, workflow: Workflow, recorded: list[TaskState]) -> None:
+        super().on_start(run_id, workflow, recorded)
         self._live.start()
 
-    def ended(self) -> None:
+    def on_end(self) -> None:
         for step in self.steps.values():
             if step.status == "running":
                 step.status = "stopped"

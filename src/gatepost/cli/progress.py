@@ -4,9 +4,8 @@ import time
 from dataclasses import dataclass
 
 from gatepost.cli.output import counted, note
-from gatepost.data.json import loads
 from gatepost.engine import Observer
-from gatepost.journal import FINISHED, TaskPath, TaskRow, TaskState, TryRow
+from gatepost.journal import FINISHED, Event, TaskPath, TaskState
 from gatepost.workflows import Workflow
 
 _SECONDS_BETWEEN_COUNTS = 2
@@ -41,10 +40,13 @@ class StepProgress:
 
 
 class Progress(Observer):
+    """Counts a run's events by step, and prints a line for each that matters."""
+
     def __init__(self) -> None:
         self.steps: dict[str, StepProgress] = {}
-        self._began = time.time()
-        self._being_repaired: set[str] = set()
+        self.run: tuple[str, Workflow] | None = None
+        """Its id and its workflow, once it has begun."""
+        self.on_event = self._on_event
 
     def say(self, line: str) -> None:
         note(line)
@@ -55,54 +57,66 @@ class Progress(Observer):
         details = step.details() if step.status != "running" or step.items or step.rounds else ""
         self.say(f"{step_id}: {step.status}" + (f" ({details})" if details else ""))
 
-    def began(self, run_id: str, workflow: Workflow, recorded: list[TaskState]) -> None:
+    def on_start(self, run_id: str, workflow: Workflow, recorded: list[TaskState]) -> None:
+        self.run = run_id, workflow
         self.steps = {step_id: StepProgress() for step_id in workflow.steps}
         for state in recorded:
-            self._count(state)
+            self._count(state.path, state.status, state.items)
         kept = sum(state.role == "task" and state.status in FINISHED for state in recorded)
         keeping = f", keeping {counted(kept, 'finished task')}" if kept else ""
         self.say(f"run {run_id} of {workflow.name}{keeping}")
 
-    def wrote(self, row: TaskRow) -> None:
-        self._being_repaired.discard(row.path)
-        if row.status == "tolerated":
-            self.say(f"{row.path} failed, and the run goes on: {row.error}")
-        if not (step := self._count(row)):
-            return
-        if row.status != "skipped":
-            step.started = step.started or max(row.started, self._began)
-        is_step = row.path == str(TaskPath(step=row.step))
-        if is_step:
-            step.finished = row.finished
-        if is_step or time.monotonic() - step.told > _SECONDS_BETWEEN_COUNTS:
-            self.show_step(row.step)
+    def _on_event(self, event: Event) -> None:
+        if event.kind == "task":
+            self.on_task(event)
+        elif event.model:
+            self.on_try(event)
 
-    def tried(self, row: TryRow) -> None:
-        if row.model is None:
+    def on_task(self, event: Event) -> None:
+        assert event.path
+        if event.status == "tolerated":
+            self.say(f"{event.path} failed, and the run goes on: {event.message}")
+        if not (step := self._count(event.path, event.status, event.items)):
             return
-        step = self.steps[row.top_step]
-        step.started = step.started or row.started
-        step.calls += 1
-        step.repairs += row.path in self._being_repaired
-        step.tokens += row.input_tokens + row.output_tokens
-        if faults := loads(row.violations):
-            self._being_repaired.add(row.path)
-            first = ": ".join(filter(None, (faults[0]["path"], faults[0]["message"])))
-            more = f" (and {len(faults) - 1} more)" if faults[1:] else ""
-            self.say(f"{row.path}: reply {_WORDS.get(row.outcome, row.outcome)}: {first}{more}")
+        if event.status != "skipped":
+            step.started = step.started or event.at
+        path = TaskPath.parse(event.path)
+        if is_step := path == path.whole_step:
+            step.finished = None if event.status in ("running", "waiting") else event.at
+        is_due = (
+            event.status != "running" and time.monotonic() - step.told > _SECONDS_BETWEEN_COUNTS
+        )
+        if is_step or is_due:
+            self.show_step(path.step)
+
+    def on_try(self, event: Event) -> None:
+        assert event.path
+        if event.status == "waiting":
+            self.say(f"{event.path}: {event.message}")
+            return
+        step = self.steps[TaskPath.parse(event.path).step_ids[0]]
+        step.started = step.started or event.at
+        if event.status == "unfinished":
+            step.calls += 1
+            step.repairs += event.repair
+        step.tokens += event.tokens
+        if event.violations:
+            more = f" (and {event.violations - 1} more)" if event.violations > 1 else ""
+            outcome = _WORDS.get(event.status, event.status)
+            self.say(f"{event.path}: reply {outcome}: {event.message}{more}")
 
     def warn(self, message: str) -> None:
         self.say(f"warning: {message}")
 
-    def _count(self, row: TaskRow | TaskState) -> StepProgress | None:
-        path = TaskPath.parse(row.path)
+    def _count(self, name: str, status: str, items: int | None) -> StepProgress | None:
+        path = TaskPath.parse(name)
         if path.scope or not (step := self.steps.get(path.step)):
             return None
         if path == path.whole_step:
-            step.status, step.items = _WORDS.get(row.status, row.status), row.items
+            step.status, step.items = _WORDS.get(status, status), items
         elif path.item is None:
-            step.rounds += row.status in FINISHED
+            step.rounds += status in FINISHED
         elif path.round is None:
-            step.items_done += row.status in FINISHED
-            step.items_failed += row.status in ("failed", "tolerated")
+            step.items_done += status in FINISHED
+            step.items_failed += status in ("failed", "tolerated")
         return step

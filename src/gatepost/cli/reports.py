@@ -9,7 +9,8 @@ from gatepost.cli.output import cost, counted, print_result, print_table
 from gatepost.contracts import Violation
 from gatepost.data.json import dumps
 from gatepost.data.xml_document import XmlDocument
-from gatepost.reports import RunRecord
+from gatepost.reports import RunRecord, RunSummary, TaskDetail, TryDetail
+from gatepost.runs import Replay
 
 
 def readable(value: object) -> str:
@@ -18,8 +19,8 @@ def readable(value: object) -> str:
     return value if isinstance(value, str) else dumps(value, indent=2)
 
 
-def print_runs(runs: list[dict[str, Any]]) -> None:
-    def row(run: dict[str, Any]) -> list[object]:
+def print_runs(runs: list[RunSummary]) -> None:
+    def row(run: RunSummary) -> list[object]:
         usage, started = run["usage"], datetime.fromisoformat(run["created"]).astimezone()
         tokens = f"{usage.input_tokens + usage.output_tokens:,}"
         when = f"{started:%Y-%m-%d %H:%M}"
@@ -28,7 +29,7 @@ def print_runs(runs: list[dict[str, Any]]) -> None:
     print_table([["RUN", "WORKFLOW", "STATUS", "STARTED", "CALLS", "TOKENS"], *map(row, runs)])
 
 
-def print_run(record: RunRecord, tries: Iterable[dict[str, Any]]) -> None:
+def print_run(record: RunRecord, tries: Iterable[TryDetail]) -> None:
     print_result(f"run {record.run_id} of {record.workflow}: {record.status}")
     scores = "".join(f", {name} {value:.3g}" for name, value in record.scores.items())
     print_result(f"{cost(**record.usage)}{scores}\n")
@@ -46,7 +47,7 @@ def print_run(record: RunRecord, tries: Iterable[dict[str, Any]]) -> None:
     _section("\noutput", None if record.output is None else readable(record.output))
 
 
-def print_task(task: dict[str, Any]) -> None:
+def print_task(task: TaskDetail) -> None:
     print_result(f"{task['path']}: {task['status']}")
     for one in task["tries"]:
         print_result(f"\n{_headline(one)}")
@@ -64,7 +65,7 @@ def print_task(task: dict[str, Any]) -> None:
     _section("\nvalue", None if task["value"] is None else readable(task["value"]))
 
 
-def _headline(one: dict[str, Any]) -> str:
+def _headline(one: TryDetail) -> str:
     tokens = f"{one['input_tokens']:,} + {one['output_tokens']:,} tokens"
     parts: list[Any] = [
         one["model"],
@@ -78,7 +79,7 @@ def _headline(one: dict[str, Any]) -> str:
     return f"{one['path']}: {one['outcome'].replace('_', ' ')} ({', '.join(filter(None, parts))})"
 
 
-def _faults(one: dict[str, Any]) -> list[str]:
+def _faults(one: TryDetail) -> list[str]:
     violations = [str(Violation(**violation)) for violation in one["violations"]]
     return [*violations, one["error"]] if one["error"] else violations
 
@@ -92,7 +93,7 @@ def _indented(text: str) -> str:
     return textwrap.indent(text.rstrip("\n"), "  ")
 
 
-def print_replay(report: dict[str, Any]) -> None:
+def print_replay(report: Replay) -> None:
     for change in report["changes"]:
         was = "rejected" if change["now"] == "accepted" else "accepted"
         print_result(f"{change['path']}: was {was}, and is now {change['now']}")

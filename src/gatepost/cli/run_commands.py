@@ -29,18 +29,24 @@ def run(
     from gatepost.cli.terminal_run import drive_and_report, run_options
     from gatepost.journal import open_journal
     from gatepost.runs import own_new_run
-    from gatepost.workflows import gather_inputs, load_workflow, with_profile
+    from gatepost.workflows import gather_inputs, load_workflow
 
     reserve_stdout()
     workflow = load_workflow(file)
     inputs = gather_inputs(workflow.input, input_file, pairs or [], {})
-    if profile or not no_profile:
-        inputs = with_profile(workflow, profile, inputs, lambda text: note(f"warning: {text}"))
-    chosen = run_options(model, base_url, concurrency, allow_host, temporal)
+    chosen = run_options(
+        model=model,
+        base_url=base_url,
+        concurrency=concurrency,
+        allow_host=allow_host,
+        temporal=temporal,
+        profile=profile,
+        no_profile=no_profile,
+        one_step=step,
+    )
     with open_journal(db, create=True) as journal:
-        return drive_and_report(
-            own_new_run(journal, workflow, inputs, chosen, run_id), chosen, db, json, step
-        )
+        owner = own_new_run(journal, workflow, inputs, chosen, run_id)
+        return drive_and_report(journal, owner, chosen, db, json)
 
 
 def resume(
@@ -60,16 +66,25 @@ def resume(
     from gatepost.runs import own_run
 
     reserve_stdout()
-    chosen = run_options(model, base_url, concurrency, allow_host, temporal)
+    chosen = run_options(
+        model=model,
+        base_url=base_url,
+        concurrency=concurrency,
+        allow_host=allow_host,
+        temporal=temporal,
+        one_step=step,
+    )
     with open_journal(db) as journal:
         owner = own_run(journal, journal.find_run(run).id, chosen)
-        return drive_and_report(owner, chosen, db, json, step)
+        return drive_and_report(journal, owner, chosen, db, json)
 
 
 def answer(
     run: options.Run,
     step: Annotated[str, Argument(metavar="STEP", help="The waiting step's id or task's path.")],
-    file: Annotated[Path | None, Argument(help="The answer. By default, stdin.")] = None,
+    file: Annotated[
+        Path | None, Argument(metavar="FILE", help="The answer. By default, stdin.")
+    ] = None,
     approve: Annotated[bool, Option("--approve", help="Approve the step.")] = False,
     reject: Annotated[bool, Option("--reject", help="Refuse, which fails the step.")] = False,
     reason: Annotated[str | None, Option(metavar="TEXT", help="Why, with --reject.")] = None,
@@ -80,14 +95,14 @@ def answer(
     from gatepost.cli.answering import give_answer
     from gatepost.cli.terminal_run import drive_and_report, run_options
     from gatepost.engine import describe_violations
-    from gatepost.journal import exact_value, open_journal
+    from gatepost.journal import open_journal
     from gatepost.reports import read_record
-    from gatepost.runs import Question, taken_over_in_turn
+    from gatepost.runs import Question, own_run
 
     reserve_stdout()
     with open_journal(db) as journal:
-        found = journal.find_run(run)
-        question = Question(journal, found, step)
+        found, chosen = journal.find_run(run), run_options()
+        question = Question(journal, found, step, chosen)
         if violations := give_answer(question, file, approve, reject, reason):
             error = describe_violations(
                 f"the answer was rejected, and {question.path} still waits", violations
@@ -95,10 +110,10 @@ def answer(
             note(f"error: {error}")
             if json:
                 faults = {"error": error, "violations": [vars(each) for each in violations]}
-                print_json(read_record(journal, found.id, exact_value) | faults)
+                print_json(read_record(journal, found.id, exact=True) | faults)
             return Status.FAILED
-        chosen = run_options()
-        return drive_and_report(taken_over_in_turn(journal, found.id, chosen), chosen, db, json)
+        owner = own_run(journal, found.id, chosen, wait=True)
+        return drive_and_report(journal, owner, chosen, db, json)
 
 
 def fork(
@@ -119,17 +134,21 @@ def fork(
 ) -> Status:
     """Start a new run that keeps whatever does not depend on one step."""
     from gatepost.cli.terminal_run import drive_and_report, run_options
-    from gatepost.journal import Values, open_journal
-    from gatepost.reports import find_task
-    from gatepost.runs import own_fork, workflow_of
+    from gatepost.journal import open_journal
+    from gatepost.runs import own_fork
     from gatepost.workflows import gather_inputs
 
     reserve_stdout()
-    chosen = run_options(model, base_url, concurrency, temporal=temporal)
+    chosen = run_options(model=model, base_url=base_url, concurrency=concurrency, temporal=temporal)
     with open_journal(db) as journal:
-        source = journal.find_run(run)
-        path, workflow = find_task(journal, source, start), workflow_of(source)
-        earlier = Values(journal, source.id).given("")
-        inputs = gather_inputs(workflow.input, input_file, pairs or [], earlier)
-        owner = own_fork(journal, source, path, workflow, inputs, chosen, run_id)
-        return drive_and_report(owner, chosen, db, json)
+        owner = own_fork(
+            journal,
+            journal.find_run(run),
+            start,
+            chosen,
+            run_id,
+            lambda workflow, earlier: gather_inputs(
+                workflow.input, input_file, pairs or [], earlier
+            ),
+        )
+        return drive_and_report(journal, owner, chosen, db, json)

@@ -6,56 +6,43 @@ import shlex
 import signal
 import sys
 import time
-from contextlib import AbstractAsyncContextManager
+from typing import Any
 
 from gatepost._errors import JournalError
 from gatepost.cli.answering import ask_in_person
 from gatepost.cli.output import Status, cost, note, print_json, print_result
 from gatepost.cli.progress import Progress
 from gatepost.cli.reports import readable
-from gatepost.engine import RunContext, find_step
-from gatepost.journal import TaskPath, exact_value, is_shared
+from gatepost.engine import find_step
+from gatepost.journal import Journal, TaskPath, is_shared
 from gatepost.reports import RunRecord, read_record
-from gatepost.runs import RunOptions, drive, taken_over_in_turn
+from gatepost.runs import Owner, RunOptions, own_run, run_to_end
 from gatepost.workflows import Human, Workflow
 
-_EXIT = {"succeeded": Status.DONE, "failed": Status.FAILED, "waiting": Status.WAITING}
+_EXIT = {
+    "succeeded": Status.DONE,
+    "interrupted": Status.DONE,  # By `--step`, since a signal takes another way out.
+    "failed": Status.FAILED,
+    "waiting": Status.WAITING,
+    "cancelled": Status.INTERRUPTED,
+}
 
 
-def run_options(
-    model: list[str] | None = None,
-    base_url: str | None = None,
-    concurrency: int | None = None,
-    allow_host: bool = False,
-    temporal: str | None = None,
-) -> RunOptions:
+def run_options(**given: Any) -> RunOptions:
+    """The options, with an observer that shows progress on stderr."""
     if sys.stderr.isatty():
         from gatepost.cli.live import LiveProgress
 
-        progress: Progress = LiveProgress()
-    else:
-        progress = Progress()
-    return RunOptions(
-        model=model,
-        base_url=base_url,
-        concurrency=concurrency,
-        allow_host=allow_host,
-        temporal=temporal,
-        observer=progress,
-    )
+        return RunOptions(**given, observer=LiveProgress())
+    return RunOptions(**given, observer=Progress())
 
 
 def drive_and_report(
-    owner: AbstractAsyncContextManager[RunContext],
-    options: RunOptions,
-    db: str | None,
-    json: bool,
-    one_step: bool = False,
+    journal: Journal, owner: Owner, options: RunOptions, db: str | None, json: bool
 ) -> Status:
     began = time.monotonic()
-    context, record, status = asyncio.run(_drive(owner, options, one_step))
-    journal = context.journal
-    at_a_terminal = not (json or one_step) and os.isatty(0) and sys.stderr.isatty()
+    record, workflow, status = asyncio.run(_drive(journal, owner, options))
+    at_a_terminal = not (json or options.one_step) and os.isatty(0) and sys.stderr.isatty()
     while (
         record.status == "waiting"
         and record.waiting
@@ -63,13 +50,13 @@ def drive_and_report(
         and ask_in_person(journal, record)
     ):
         options = run_options()
-        owner = taken_over_in_turn(journal, record.run_id, options)
-        context, record, status = asyncio.run(_drive(owner, options))
+        owner = own_run(journal, record.run_id, options, wait=True)
+        record, workflow, status = asyncio.run(_drive(journal, owner, options))
     is_paused = record.status == "interrupted" and status == Status.DONE
     ending = "paused" if is_paused else record.status
     spent = f"; {cost(**record.usage)}" if record.usage.calls else ""
     note(f"run {record.run_id} {ending} after {time.monotonic() - began:.1f} s{spent}")
-    _tell_what_is_next(record, context.workflow, db)
+    _tell_what_is_next(record, workflow, db)
     if json:
         print_json(record)
     elif record.status == "succeeded" and record.output is not None:
@@ -99,27 +86,24 @@ def _tell_what_is_next(record: RunRecord, workflow: Workflow, db: str | None) ->
 
 
 async def _drive(
-    owner: AbstractAsyncContextManager[RunContext], options: RunOptions, one_step: bool = False
-) -> tuple[RunContext, RunRecord, Status]:
-    task = asyncio.current_task()
+    journal: Journal, owner: Owner, options: RunOptions
+) -> tuple[RunRecord, Workflow, Status]:
+    task, progress = asyncio.current_task(), options.observer
     assert task
+    assert isinstance(progress, Progress)
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, task.cancel)
-    trouble, exits = None, _EXIT
     try:
-        async with owner as context:
-            try:
-                await drive(context, options.observer, one_step=one_step)
-                exits = _EXIT | {"interrupted": Status.DONE}  # By `--step`, and not by a signal.
-            except asyncio.CancelledError:
-                pass  # The record says that the run was interrupted.
-            except JournalError as error:
-                trouble = str(error)
-            # Read while the run is still ours, and no next owner has changed it.
-            record = read_record(context.journal, context.run.id, exact_value)
-    except asyncio.CancelledError:
-        raise KeyboardInterrupt from None
-    if trouble:
-        record.update(status="interrupted", error=trouble)
-        return context, record, Status.BAD_CALL
-    return context, record, exits.get(record.status, Status.INTERRUPTED)
+        record = await run_to_end(owner, exact=True)
+    except (asyncio.CancelledError, JournalError) as error:
+        is_signal = isinstance(error, asyncio.CancelledError)
+        if progress.run is None:
+            raise KeyboardInterrupt if is_signal else error from None
+        run_id, workflow = progress.run
+        record = read_record(journal, run_id, exact=True)
+        if is_signal:
+            return record, workflow, Status.INTERRUPTED
+        record.update(status="interrupted", error=str(error))
+        return record, workflow, Status.BAD_CALL
+    assert progress.run
+    return record, progress.run[1], _EXIT[record.status]

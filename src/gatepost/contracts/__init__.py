@@ -15,7 +15,7 @@ from gatepost.contracts.contract import (
 )
 from gatepost.contracts.data import path_of
 from gatepost.contracts.gates.json import parse_json
-from gatepost.contracts.verdict import Keys, Span, Verdict, Violation, verdict_data
+from gatepost.contracts.verdict import Keys, Verdict, Violation, verdict_data
 from gatepost.system.lazy import lazy_exports
 
 if TYPE_CHECKING:
@@ -85,7 +85,6 @@ __all__ = [
     "Ref",
     "Shape",
     "Sources",
-    "Span",
     "Verdict",
     "Violation",
     "alternatives",

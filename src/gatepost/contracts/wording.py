@@ -6,6 +6,7 @@ from decimal import Decimal
 from typing import Any
 
 from gatepost._errors import did_you_mean
+from gatepost.data.text import to_utf8
 
 _VALUE_WIDTH = 60
 _LIST_WIDTH = 1000
@@ -15,7 +16,7 @@ _LIST_WIDTH = 1000
 def shorten(text: str, width: int = _VALUE_WIDTH) -> str:
     """Also spells out a lone surrogate, which could be neither stored nor sent."""
     short = text if len(text) <= width else f"{text[: width - 3]}..."
-    return short.encode(errors="backslashreplace").decode()
+    return to_utf8(short).decode()
 
 
 def show(value: Any) -> str:

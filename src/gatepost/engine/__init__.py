@@ -5,7 +5,8 @@ from gatepost.engine.compat.envelope import enveloped
 from gatepost.engine.context import RunContext, find_step
 from gatepost.engine.errors import FatalError, TaskError, describe_violations
 from gatepost.engine.executor import Executor, recorded_outcome
-from gatepost.engine.observer import Observer
+from gatepost.engine.model_choice import models_of, pool_for
+from gatepost.engine.observer import Listener, Observer
 from gatepost.engine.planner import Outcome, Perform, Planner, State, Task, role_of
 from gatepost.engine.settings import DEFAULT_CONCURRENCY, ModelChoice, RunSettings
 from gatepost.engine.single_step import plan_one_step
@@ -18,6 +19,7 @@ __all__ = [
     "DEFAULT_CONCURRENCY",
     "Executor",
     "FatalError",
+    "Listener",
     "ModelChoice",
     "Observer",
     "Outcome",
@@ -38,7 +40,9 @@ __all__ = [
     "find_step",
     "inputs_for",
     "list_items",
+    "models_of",
     "plan_one_step",
+    "pool_for",
     "recorded_outcome",
     "require_input",
     "result_of",

@@ -1,6 +1,7 @@
 """The one way for a value to be accepted: its step's contract, then its checks."""
 
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -95,8 +96,10 @@ def _xml_root(output: Any) -> str | None:
 
 
 class StepChecker:
+    """Judges a candidate for one task's value: by the contract, and then by the checks."""
+
     def __init__(self, inputs: TaskInputs, run_id: str, *, run_scripts: bool = True) -> None:
-        self._sight = inputs
+        self._inputs = inputs
         self._run_id = run_id
         self._contract = inputs.step.contract
         self._checks = [
@@ -117,7 +120,7 @@ class StepChecker:
         """Gate again what was accepted once, perhaps under another contract."""
         assert row.value is not None
         data = exact_value(row.value, row.document)
-        step = self._sight.step
+        step = self._inputs.step
         if step.envelope:
             return await self.check_text(step.envelope.text_in(data), strict=False)
         if gives_text(step) and row.format == "text":
@@ -131,7 +134,7 @@ class StepChecker:
         return await self.check_data(data)
 
     def result(self, verdict: Verdict) -> Accepted:
-        return result_of(self._contract, verdict, text=gives_text(self._sight.step))
+        return result_of(self._contract, verdict, text=gives_text(self._inputs.step))
 
     def quotes(self) -> list[Quote]:
         """Those whose source is known before there is an output."""
@@ -139,7 +142,7 @@ class StepChecker:
         for check in self._checks:
             if isinstance(check, QuoteCheck):
                 with suppress(TaskError):
-                    quotes.append(_quote(check, self._sight.names))
+                    quotes.append(_quote(check, self._inputs.names))
         return quotes
 
     async def _with_checks(self, verdict: Verdict) -> Verdict:
@@ -157,12 +160,12 @@ class StepChecker:
         if isinstance(check, AssertCheck):
             return self._assert(check, output)
         if isinstance(check, QuoteCheck):
-            quote = _quote(check, self._sight.names | {"output": output})
+            quote = _quote(check, self._inputs.names | {"output": output})
             return misquotes(quote, output, _xml_root(output))
         return await self._script(check, output)
 
     def _assert(self, check: AssertCheck, output: Any) -> list[Violation]:
-        names = self._sight.names | {"output": output}
+        names = self._inputs.names | {"output": output}
         rule = f"this must be true: {check.condition.source}"
         try:
             if check.condition.holds(names):
@@ -174,8 +177,8 @@ class StepChecker:
         return [Violation("", "assert", message)]
 
     async def _script(self, check: ScriptCheck, output: Any) -> list[Violation]:
-        stdin = self._sight.stdin(output=output)
-        finished = await run_script(check.command, self._sight, self._run_id, stdin)
+        stdin = self._inputs.stdin(output=output)
+        finished = await run_script(check.command, self._inputs, self._run_id, stdin)
         if finished.stopped or finished.status in _CANNOT_RUN:
             raise TaskError(f"the check `{check.command}` failed: {describe_failure(finished)}")
         if finished.status == 0:
@@ -185,7 +188,12 @@ class StepChecker:
         return [Violation("", "script", message)]
 
 
-def accept(row: TaskRow, result: Accepted, inputs: TaskInputs | None) -> None:
+def accept(
+    row: TaskRow, result: Accepted, inputs: TaskInputs | None, redact: Callable[[str], str]
+) -> None:
+    """Give the row its value. Every value passes here, whoever gave it. Raises `TaskError`."""
+    if any(text and redact(text) != text for text in (result.value, result.document)):
+        raise TaskError("its output holds an API key, which the journal must not store")
     if inputs:
         until = inputs.step.until
         row.again = int(bool(until and not until.holds(inputs.names | {"output": result.data})))

@@ -18,6 +18,8 @@ from gatepost.workflows import Workflow
 
 @dataclass(kw_only=True, eq=False)
 class Scope:
+    """The run's own workflow, or one use of another inside it."""
+
     workflow: Workflow
     outer: Scope | None
     inputs: Any

@@ -18,7 +18,7 @@ _STEPS_KEPT = 1024
 
 
 class RunContext:
-    """Holds nothing but caches, so any process can make one and perform any task."""
+    """Finds what a task needs from its path. It holds only caches, so any process can make one."""
 
     def __init__(self, journal: Journal, run: RunRow, workflow: Workflow) -> None:
         self.journal = journal

@@ -32,16 +32,18 @@ def recorded_outcome(row: TaskRow | TaskState) -> Outcome | None:
 
 
 class Executor:
+    """Performs the tasks of one run, each from its path and the journal alone."""
+
     def __init__(
-        self, context: RunContext, choices: RunSettings, pool: ModelPool, observer: Observer
+        self, context: RunContext, settings: RunSettings, pool: ModelPool, observer: Observer
     ) -> None:
         self._context = context
         self._journal = context.journal
         self._run_id = context.run.id
-        self._has_workers = bool(choices.temporal)
-        self._models = ModelSteps(context.journal, choices, pool)
+        self._has_workers = bool(settings.temporal)
+        self._models = ModelSteps(context.journal, settings, pool)
         self._redact: Callable[[str], str] = pool.redact
-        self._observer = observer
+        self._warn = observer.warn
         self._hooks = Hooks(context, observer, pool.redact)
 
     async def perform(
@@ -53,7 +55,7 @@ class Executor:
         row = self._row(task)
         if row.status in FINISHED:
             return self._settled(row)
-        log = TryLog(self._journal, self._run_id, path, self._observer, self._redact)
+        log = TryLog(self._journal, self._run_id, path, self._warn, self._redact)
         failure = None
         try:
             if task.action == "skip":
@@ -76,7 +78,7 @@ class Executor:
     def give_up(self, task: Task, error: TaskError) -> Outcome:
         """Fail a task that no worker could settle."""
         row = self._row(task)
-        log = TryLog(self._journal, self._run_id, task.path, self._observer, self._redact)
+        log = TryLog(self._journal, self._run_id, task.path, self._warn, self._redact)
         failure = self._fail(task, row, error)
         if self._commit(row, log) and failure:
             return failure
@@ -123,10 +125,6 @@ class Executor:
                 # Another worker got there first.
                 log.accepted.outcome = "superseded"
                 self._journal.put_try(log.accepted)
-        if log.accepted:
-            self._observer.tried(log.accepted)
-        if written:
-            self._observer.wrote(row)
         return written
 
     def _fail(self, task: Task, row: TaskRow, error: Exception) -> Outcome | None:
@@ -177,8 +175,12 @@ class Executor:
             row.work_digest = inputs.step.work_digest
             return
         if inputs.path == TaskPath(step=inputs.step.id):
-            # So that others can see the step at work. Items and rounds are spared the write.
             self._commit(row, log)
+        else:
+            # Items, rounds and inner steps may be many, so they get a row only when they end.
+            self._journal.note_start(self._run_id, row.path)
+            if self._has_workers:
+                self._journal.write_starts(self._run_id)
         async with inputs.scope.in_time():
             await self._hooks.before(inputs, log)
             if isinstance(action, Prompt):
@@ -186,7 +188,7 @@ class Executor:
             else:
                 assert not isinstance(action, Uses)
                 result = await run_code(action, inputs, checker, log)
-        accept(row, result, inputs)
+        accept(row, result, inputs, self._redact)
 
     async def _close(self, task: Task, row: TaskRow, log: TryLog) -> None:
         if task.failure:
@@ -207,14 +209,14 @@ class Executor:
         result = nested.output_of(self._context, row.path)
         inputs = None if path == ROOT else self._context.task_inputs(path)
         if inputs and (inputs.step.contract or inputs.step.checks):
-            checker, attempt = StepChecker(inputs, self._run_id), log.begin()
+            checker, attempt = StepChecker(inputs, self._run_id), log.begin("code")
             verdict = await checker.check_data(result.data)
             if not verdict.ok:
                 attempt.reply = result.document or result.value
                 log.end(attempt, "rejected", verdict)
                 raise TaskError(describe_violations("its output was rejected", verdict.violations))
             result = checker.result(verdict) if inputs.step.contract else result
-        accept(row, result, inputs)
+        accept(row, result, inputs, self._redact)
 
 
 def _is_passed_over(inputs: TaskInputs) -> bool:

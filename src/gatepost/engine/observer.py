@@ -1,25 +1,30 @@
 """Watching a run as it goes."""
 
 import logging
+from collections.abc import Callable
 
-from gatepost.journal import TaskRow, TaskState, TryRow
+from gatepost.journal import Event, TaskState
 from gatepost.workflows import Workflow
 
 
 class Observer:
-    """Rows are reported once they are on disk. By default, only warnings go anywhere."""
+    """Hears of a run from its owner. By default, only warnings go anywhere."""
 
-    def began(self, run_id: str, workflow: Workflow, recorded: list[TaskState]) -> None:
+    on_event: Callable[[Event], object] | None = None
+    """Gets each event once it is in the journal. Without it, no event is read."""
+
+    def on_start(self, run_id: str, workflow: Workflow, recorded: list[TaskState]) -> None:
         """This process owns the run, and goes on from these rows."""
 
-    def wrote(self, row: TaskRow) -> None:
-        """A task has started, settled or begun to wait."""
-
-    def tried(self, row: TryRow) -> None:
-        """A model call, a script or a function has ended."""
-
-    def ended(self) -> None:
+    def on_end(self) -> None:
         """Nothing more will happen here, for whatever reason."""
 
     def warn(self, message: str) -> None:
         logging.getLogger("gatepost").warning(message)
+
+
+class Listener(Observer):
+    """An observer that hands each event to a function."""
+
+    def __init__(self, on_event: Callable[[Event], object] | None) -> None:
+        self.on_event = on_event

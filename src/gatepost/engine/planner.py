@@ -18,6 +18,8 @@ from gatepost.workflows import Step, Uses, Workflow
 
 
 class State(StrEnum):
+    """How far a task has come, as the planner sees it."""
+
     ACCEPTED = "accepted"
     SKIPPED = "skipped"
     TOLERATED = "tolerated"
@@ -31,6 +33,8 @@ class State(StrEnum):
 
 
 class Outcome(NamedTuple):
+    """All that the planner needs to know of a task that was performed."""
+
     state: State
     items: int = 0
     """The length of an open fan-out."""
@@ -41,7 +45,7 @@ class Outcome(NamedTuple):
 
 
 class Task(NamedTuple):
-    """A fan-out, a loop or a used workflow is opened, its parts are performed, and it is closed."""
+    """A request to a driver. A task with parts is opened before them, and closed after them."""
 
     action: Literal["run", "skip", "open", "close"]
     path: TaskPath
@@ -85,6 +89,8 @@ class _Branch:
 
 
 class Planner:
+    """Walks a workflow, and has `perform` do each task that is ready and has no outcome yet."""
+
     def __init__(self, recorded: Mapping[str, Outcome], perform: Perform, concurrency: int) -> None:
         self._recorded = recorded
         self._perform = perform

@@ -1,5 +1,6 @@
 """What a task sees: as names for templates, as JSON for scripts and functions, and as files."""
 
+import pickle
 import shutil
 from collections.abc import Callable, Iterable
 from functools import cached_property
@@ -12,13 +13,8 @@ from gatepost.engine.budget import Scope
 from gatepost.engine.compat.history import RecordedHistory
 from gatepost.engine.compat.output_folder import RunFolder, document_of
 from gatepost.engine.errors import TaskError
-from gatepost.engine.read_only import read_only
 from gatepost.journal import TaskPath, Values, save_document
 from gatepost.workflows import HISTORY, Prompt, Step, name_of
-
-_COPIED_PER_CALL = 16 * 1024
-"""Above this many characters, a step's function calls share one read-only copy of what they all
-see. A copy for each item would make a fan-out's time grow with the square of its length."""
 
 
 def names_in(values: Values, scope_path: str, scope: Scope, seen: Iterable[str]) -> dict[str, Any]:
@@ -35,7 +31,7 @@ def names_in(values: Values, scope_path: str, scope: Scope, seen: Iterable[str])
 
 
 class StepInputs:
-    """The part that all of a step's tasks share. Each form is made once, when first needed."""
+    """What all the tasks of a step may read. Each form is made once, when first needed."""
 
     def __init__(
         self,
@@ -75,8 +71,9 @@ class StepInputs:
         return dumps(self.payload)
 
     @cached_property
-    def shared_argument(self) -> dict[str, Any]:
-        return read_only(loads(self.payload_json))  # type: ignore[no-any-return]
+    def pickled_payload(self) -> bytes:
+        """The quickest form to make copies from."""
+        return pickle.dumps(loads(self.payload_json))
 
     def required_documents(self, prompt: Prompt) -> list[str]:
         """Raises `TaskError`."""
@@ -116,7 +113,7 @@ class StepInputs:
 
 
 class TaskInputs:
-    """One task's view: the step's, with its own `item`, `index` and `previous`."""
+    """What one task may read: its step's inputs, with its own `item`, `index` and `previous`."""
 
     def __init__(
         self, shared: StepInputs, path: TaskPath, run_identity: str, own: dict[str, Any]
@@ -145,7 +142,6 @@ class TaskInputs:
         return f"{text}\n".encode()
 
     def argument(self) -> dict[str, Any]:
-        text = self.shared.payload_json
-        is_copied = len(text) <= _COPIED_PER_CALL or not self.own
-        shared = loads(text) if is_copied else self.shared.shared_argument
-        return shared | loads(dumps(self.own))  # type: ignore[no-any-return]
+        """The function's own copy, which it may change."""
+        argument: dict[str, Any] = pickle.loads(self.shared.pickled_payload)
+        return argument | loads(dumps(self.own))  # type: ignore[no-any-return]

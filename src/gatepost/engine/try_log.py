@@ -8,8 +8,7 @@ from typing import Any
 from gatepost.contracts import Verdict
 from gatepost.data.json import dumps
 from gatepost.engine.budget import Scope
-from gatepost.engine.observer import Observer
-from gatepost.journal import Journal, TaskPath, TryRow
+from gatepost.journal import Journal, TaskPath, TryKind, TryRow
 from gatepost.models import Message, Wait
 from gatepost.repair import Try
 
@@ -17,9 +16,10 @@ _MAY_HOLD_A_KEY = ("messages", "reply", "text", "reasoning", "violations", "fixe
 
 
 class TryLog:
-    """The accepted try is held back, to be committed with the task's row.
+    """Writes one task's tries to the journal, with any API key in them masked.
 
-    A kill then leaves both or neither, and a task costs one write to disk less.
+    The accepted try is held back, to be committed with the task's row: a kill leaves both or
+    neither.
     """
 
     def __init__(
@@ -27,7 +27,7 @@ class TryLog:
         journal: Journal,
         run_id: str,
         path: TaskPath,
-        observer: Observer,
+        warn: Callable[[str], None],
         redact: Callable[[str], str],
     ) -> None:
         self.redact = redact
@@ -35,13 +35,17 @@ class TryLog:
         self._journal = journal
         self._run_id = run_id
         self._path = path
-        self._observer = observer
+        self._warn = warn
+        self.was_rejected = False
+        """Whether the gate sent back the reply of this task's last call."""
 
-    def begin(self, attempt: int = 1) -> TryRow:
+    def begin(self, kind: TryKind, attempt: int = 1, *, name: str | None = None) -> TryRow:
         return TryRow(
             run_id=self._run_id,
             path=str(self._path),
             top_step=self._path.step_ids[0],
+            kind=kind,
+            name=name,
             attempt=attempt,
             started=time.time(),
         )
@@ -56,22 +60,22 @@ class TryLog:
             self.accepted = self._redacted(row)
         else:
             self.write(row)
-            self._observer.tried(row)
 
     def write(self, row: TryRow) -> None:
         self._journal.put_try(self._redacted(row))
 
     def announce(self, row: TryRow) -> None:
         """A try that has only begun. Its end, or any other commit, syncs it to disk."""
-        with self._journal.database.without_sync():
+        with self._journal.without_sync():
             self.write(row)
 
     def warn(self, message: str) -> None:
-        self._observer.warn(self.redact(message))
+        self._warn(self.redact(message))
 
     def wait(self, wait: Wait) -> None:
         if wait.is_long:
-            self.warn(f"{self._path}: {wait}")
+            facts = {"model": wait.model, "message": self.redact(str(wait)), "until": wait.until}
+            self._journal.add_event(self._run_id, "try", str(self._path), "waiting", **facts)
 
     def _redacted(self, row: TryRow) -> TryRow:
         for column in _MAY_HOLD_A_KEY:
@@ -89,8 +93,8 @@ class CallRecorder:
 
     def started(self, model: str, attempt: int, messages: Sequence[Message]) -> None:
         self._scope.begin_call()
-        self._row = row = self._log.begin(attempt)
-        row.model = model
+        self._row = row = self._log.begin("call", attempt)
+        row.model, row.repair = model, int(self._log.was_rejected)
         row.messages = _as_json(messages)
         self._log.announce(row)
 
@@ -105,6 +109,7 @@ class CallRecorder:
         row.text = None if try_.text == try_.reply else try_.text
         row.reasoning = try_.reasoning or None
         row.seconds = try_.seconds
+        self._log.was_rejected = bool(try_.violations)
         self._scope.end_call(row)
         self._log.end(row, try_.outcome, try_)
         if _lacks_usage(try_) and (warning := self._scope.note_uncounted(try_.model, try_.usd)):

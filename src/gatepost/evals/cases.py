@@ -9,12 +9,14 @@ from gatepost._errors import InputError, UsageError, did_you_mean
 from gatepost.contracts import parse_json
 from gatepost.data.json import loads_exact
 from gatepost.data.text import read_text
-from gatepost.runs import accepted_inputs
+from gatepost.runs import RunOptions, accepted_inputs
 from gatepost.workflows import Workflow
 
 
 @dataclass(frozen=True)
 class Case:
+    """One line of a file of cases: a workflow's inputs, and the output that is expected."""
+
     data: dict[str, Any]
     """The whole line: any other keys are there for the user's scorers."""
     inputs: str
@@ -22,7 +24,7 @@ class Case:
 
 
 def read_cases(path: Path, workflow: Workflow, limit: int | None = None) -> list[Case]:
-    """Raises `UsageError` for the first bad case, so that no token is spent before it shows."""
+    """Read and validate the cases before any token is spent. Raises `UsageError` for a bad one."""
     lines = (pair for pair in enumerate(read_text(path).split("\n"), 1) if pair[1].strip())
     cases = []
     for number, line in islice(lines, limit):
@@ -47,6 +49,6 @@ def _case(line: str, workflow: Workflow) -> Case:
             if hint := did_you_mean(key, ["expected"]):
                 raise UsageError(f'unknown key "{key}"{hint}')
     try:
-        return Case(data, accepted_inputs(workflow, data["input"]))
+        return Case(data, accepted_inputs(workflow, data["input"], RunOptions()))
     except InputError as error:
         raise InputError("this case's input was rejected:", error.violations) from None

@@ -3,19 +3,18 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from contextlib import aclosing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import Any
 
 from gatepost._errors import ModelError, UsageError
 from gatepost.data.digest import digest
-from gatepost.engine import Observer, RunSettings, find_step
+from gatepost.engine import Observer, RunSettings, models_of, pool_for
 from gatepost.evals.cases import Case
 from gatepost.evals.scoring import Leaves, Scorers, score
-from gatepost.journal import Journal, TaskPath, TryRow, exact_value
-from gatepost.models import ModelPool
+from gatepost.journal import Event, Journal
 from gatepost.reports import RunRecord, read_record
-from gatepost.runs import RunOptions, drive, own_new_run, own_run
+from gatepost.runs import RunOptions, has_changed, own_new_run, own_run, run_to_end
 from gatepost.system.concurrency import run_all
 from gatepost.workflows import Workflow
 
@@ -24,20 +23,29 @@ _UNANSWERED_CASES = 3
 
 
 class _Watch(Observer):
+    """Notes whether any call gets an answer, and says each warning once."""
+
     def __init__(self) -> None:
         self.answered = False
-        self.errors: dict[str, str] = {}
+        self.errors: list[str] = []
+        self._said: set[str] = set()
+        self.on_event = self._note
 
-    def tried(self, row: TryRow) -> None:
-        if row.model and row.reply is not None:
+    def _note(self, event: Event) -> None:
+        if event.model and event.status == "error":
+            self.errors.append(event.message or "")
+        elif event.model and event.status not in ("unfinished", "waiting"):
             self.answered = True
-        elif row.model and row.error:
-            self.errors[row.run_id] = row.error
+
+    def warn(self, message: str) -> None:
+        if message not in self._said:
+            self._said.add(message)
+            super().warn(message)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Evaluation:
-    """Run again under the same `name`, it keeps the runs that ended and resumes the others."""
+    """A workflow over cases. Under a `name` used before, it goes on with that one's runs."""
 
     journal: Journal
     workflow: Workflow
@@ -49,58 +57,63 @@ class Evaluation:
     on_case: Callable[[RunRecord], None]
 
     def check_model(self, model: str | None) -> None:
-        RunOptions(model=model, base_url=self.base_url).choices(self.workflow, RunSettings())
+        RunOptions(model=model, base_url=self.base_url).settings(self.workflow, RunSettings())
 
     async def of(self, model: str | None) -> dict[str, Any]:
         watch = _Watch()
         options = RunOptions(model=model, base_url=self.base_url, observer=watch)
-        choices = options.choices(self.workflow, RunSettings())
+        settings = options.settings(self.workflow, RunSettings())
         run_ids = [f"{self.name}-{digest(model)[:4]}-{n + 1}" for n in range(len(self.cases))]
+        for run_id, case in zip(run_ids, self.cases, strict=True):
+            self._require_unchanged(run_id, case, settings)
+        label = self._label(model, settings, watch)
         records: dict[str, RunRecord] = {}
         turns = asyncio.Semaphore(self.concurrency)
 
-        async def run_case(run_id: str, case: Case, pool: ModelPool) -> None:
+        async def run_case(run_id: str, case: Case, shared: RunOptions) -> None:
             async with turns:
-                await self._run(run_id, case, options, pool)
-                records[run_id] = read_record(self.journal, run_id, exact_value)
+                records[run_id] = await self._run(run_id, case, shared)
                 self.on_case(records[run_id])
-                if not watch.answered and len(watch.errors) >= min(_UNANSWERED_CASES, len(run_ids)):
-                    raise ModelError(f"no call was answered: {watch.errors.popitem()[1]}")
+                if watch.errors and not watch.answered:
+                    unanswered = sum(record.status == "failed" for record in records.values())
+                    if unanswered >= min(_UNANSWERED_CASES, len(run_ids)):
+                        raise ModelError(f"no call was answered: {watch.errors[-1]}")
 
-        async with aclosing(choices.pool(self.workflow)) as pool:
-            await run_all(run_case(*pair, pool) for pair in zip(run_ids, self.cases, strict=True))
-        used = dict.fromkeys(map(str, choices.models_of(self.workflow)))
-        label = model or ", ".join(used) or "no model"
+        async with aclosing(pool_for(settings, self.workflow)) as pool:
+            shared = replace(options, pool=pool)
+            await run_all(run_case(*pair, shared) for pair in zip(run_ids, self.cases, strict=True))
         return {"model": label} | self._totals([records[run_id] for run_id in run_ids])
 
-    async def _run(self, run_id: str, case: Case, options: RunOptions, pool: ModelPool) -> None:
-        journal, earlier = self.journal, self.journal.run(run_id)
-        if earlier is None:
-            owner = own_new_run(journal, self.workflow, case.data["input"], options, run_id)
-        elif self._is_outdated(run_id, case):
+    def _label(self, model: str | None, settings: RunSettings, observer: Observer) -> str:
+        """The models that the steps ask, which need not be the one that was named."""
+        used = dict.fromkeys(models_of(settings, self.workflow))
+        if model and settings.chosen_models[0] not in used:
+            observer.warn(f"{model} is never called, since no step leaves its model to --model")
+        elif model:
+            return model
+        return ", ".join(dict.fromkeys(map(str, used))) or "no model"
+
+    def _require_unchanged(self, run_id: str, case: Case, settings: RunSettings) -> None:
+        if not (earlier := self.journal.run(run_id)):
+            return
+        root = self.journal.task(run_id, "")
+        is_same_case = root is not None and root.given == case.inputs
+        if not is_same_case or has_changed(self.journal, earlier, self.workflow, settings):
             raise UsageError(
                 f"the workflow or the case has changed since run {run_id}; use a new --run-id"
             )
+
+    async def _run(self, run_id: str, case: Case, options: RunOptions) -> RunRecord:
+        journal, earlier = self.journal, self.journal.run(run_id)
+        if earlier is None:
+            owner = own_new_run(journal, self.workflow, case.data["input"], options, run_id)
         elif earlier.status == "succeeded" or (
             earlier.status == "failed" and self._was_judged(run_id)
         ):
-            return
+            return read_record(journal, run_id, exact=True)
         else:
             owner = own_run(journal, run_id, options)
-        async with owner as context:
-            await drive(context, options.observer, pool)
-
-    def _is_outdated(self, run_id: str, case: Case) -> bool:
-        root = self.journal.task(run_id, "")
-        for state in self.journal.states(run_id):
-            step = find_step(self.workflow, TaskPath.parse(state.path))
-            if state.path and not (
-                step
-                and state.work_digest == step.work_digest
-                and state.gate_digest in (None, step.gate_digest)
-            ):
-                return True
-        return root is None or root.given != case.inputs
+        return await run_to_end(owner, exact=True)
 
     def _was_judged(self, run_id: str) -> bool:
         """False if the run failed because its last model call got no answer."""

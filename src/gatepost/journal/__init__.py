@@ -1,10 +1,10 @@
 """The rows, and all SQL."""
 
+from gatepost.journal.events import Event
 from gatepost.journal.location import Location, is_shared, journal_exists, open_journal
-from gatepost.journal.queries import RunQueries
+from gatepost.journal.queries import ChildSummary, RunQueries
 from gatepost.journal.rows import (
     FINISHED,
-    Event,
     Role,
     RunRow,
     RunStatus,
@@ -12,15 +12,17 @@ from gatepost.journal.rows import (
     TaskRow,
     TaskState,
     TaskStatus,
+    TryKind,
     TryRow,
 )
 from gatepost.journal.store import Journal
 from gatepost.journal.task_path import ROOT, TaskPath
-from gatepost.journal.values import Values, exact_value, save_document
+from gatepost.journal.values import Values, exact_value, plain_value, save_document
 
 __all__ = [
     "FINISHED",
     "ROOT",
+    "ChildSummary",
     "Event",
     "Journal",
     "Location",
@@ -33,11 +35,13 @@ __all__ = [
     "TaskRow",
     "TaskState",
     "TaskStatus",
+    "TryKind",
     "TryRow",
     "Values",
     "exact_value",
     "is_shared",
     "journal_exists",
     "open_journal",
+    "plain_value",
     "save_document",
 ]

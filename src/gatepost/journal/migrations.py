@@ -109,7 +109,94 @@ CREATE TABLE events (
 ) WITHOUT ROWID
 """
 
-MIGRATIONS = [_INITIAL]
+# Format 1 told a try's kind by its `model` and by words in its `decoding`.
+_KINDS_REVIEWS_AND_BATCHES = """
+ALTER TABLE tries ADD COLUMN kind TEXT NOT NULL DEFAULT 'code';
+ALTER TABLE tries ADD COLUMN name TEXT;
+ALTER TABLE tries ADD COLUMN repair INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE tries ADD COLUMN details TEXT;
+UPDATE tries SET kind = 'call', repair = coalesce((
+    SELECT CASE WHEN earlier.violations <> '[]' THEN 1 END FROM tries AS earlier
+    WHERE earlier.run_id = tries.run_id AND earlier.path = tries.path
+        AND earlier.model IS NOT NULL AND earlier.id < tries.id
+    ORDER BY earlier.id DESC LIMIT 1
+), 0) WHERE model IS NOT NULL;
+UPDATE tries SET kind = 'tool', name = substr(decoding, 6), decoding = NULL
+WHERE kind = 'code' AND decoding LIKE 'tool %';
+UPDATE tries SET kind = 'cached', name = substr(decoding, 17), decoding = NULL
+WHERE kind = 'code' AND decoding LIKE 'cached from run %';
+UPDATE tries SET kind = 'hook', name = decoding, decoding = NULL
+WHERE kind = 'code' AND decoding IS NOT NULL;
+UPDATE tries SET kind = 'answer' WHERE kind = 'code' AND EXISTS (
+    SELECT 1 FROM tasks WHERE tasks.run_id = tries.run_id AND tasks.path = tries.path
+        AND tasks.role = 'task' AND tasks.given IS NOT NULL
+);
+
+ALTER TABLE tasks ADD COLUMN prompt TEXT;
+ALTER TABLE tasks ADD COLUMN details TEXT;
+ALTER TABLE events ADD COLUMN details TEXT;
+ALTER TABLE runs ADD COLUMN fingerprint TEXT;
+
+CREATE TABLE batches (
+    id TEXT PRIMARY KEY,
+    workflow TEXT NOT NULL,
+    file TEXT NOT NULL,
+    source TEXT NOT NULL,
+    created DOUBLE PRECISION NOT NULL,
+    details TEXT
+);
+ALTER TABLE runs ADD COLUMN batch_id TEXT REFERENCES batches (id);
+-- The digest of the run's inputs and files, and its place among the batch's rows.
+ALTER TABLE runs ADD COLUMN batch_key TEXT;
+ALTER TABLE runs ADD COLUMN batch_position INTEGER;
+CREATE INDEX runs_by_batch ON runs (batch_id, batch_key) WHERE batch_id IS NOT NULL;
+
+CREATE TABLE blobs (
+    digest TEXT PRIMARY KEY,
+    media_type TEXT NOT NULL,
+    content BLOB NOT NULL
+);
+CREATE TABLE run_blobs (
+    run_id TEXT NOT NULL REFERENCES runs (id) ON DELETE CASCADE,
+    digest TEXT NOT NULL REFERENCES blobs (digest),
+    PRIMARY KEY (run_id, digest)
+) WITHOUT ROWID;
+
+-- A review outlives its run, so it refers to none and holds its own copy of the case.
+CREATE TABLE reviews (
+    id INTEGER PRIMARY KEY,
+    run_id TEXT NOT NULL,
+    path TEXT NOT NULL,
+    workflow TEXT NOT NULL,
+    file TEXT NOT NULL,
+    step TEXT NOT NULL,
+    verdict TEXT NOT NULL,
+    author TEXT,
+    created DOUBLE PRECISION NOT NULL,
+    inputs TEXT NOT NULL,
+    prompt TEXT,
+    draft TEXT,
+    value TEXT NOT NULL,
+    document TEXT,
+    details TEXT
+);
+CREATE INDEX reviews_by_task ON reviews (run_id, path);
+CREATE INDEX reviews_by_step ON reviews (workflow, step);
+
+-- What a task does while it works, such as an agent's tool calls or a script's stderr.
+CREATE TABLE activity (
+    id INTEGER PRIMARY KEY,
+    run_id TEXT NOT NULL REFERENCES runs (id) ON DELETE CASCADE,
+    path TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    at DOUBLE PRECISION NOT NULL,
+    text TEXT,
+    details TEXT
+);
+CREATE INDEX activity_by_task ON activity (run_id, path)
+"""
+
+MIGRATIONS = [_INITIAL, _KINDS_REVIEWS_AND_BATCHES]
 """A journal's format version is the number of these that it has had."""
 
 

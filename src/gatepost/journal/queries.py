@@ -5,14 +5,16 @@ from typing import NamedTuple
 from gatepost.journal.rows import Role, TaskStatus
 from gatepost.journal.store import Journal
 
-_SENT_BACK = "model IS NOT NULL AND violations <> '[]'"
 _PART = "path, role, status, items, finished - started, substr(coalesce(error, value), 1, 200)"
 
 
 class ChildSummary(NamedTuple):
+    """An item, a round or a step inside a task, as a list shows it."""
+
     path: str
     role: Role
-    status: str
+    status: TaskStatus | None
+    """None for a task that has no row."""
     items: int | None = None
     seconds: float | None = None
     preview: str | None = None
@@ -20,8 +22,11 @@ class ChildSummary(NamedTuple):
 
 
 class RunQueries:
+    """Questions about one run whose answers stay small, however large the run."""
+
     def __init__(self, journal: Journal, run_id: str) -> None:
-        self._query = journal.database.query
+        self._query = journal._query
+        self._journal = journal
         self._run_id = run_id
 
     def last_event(self) -> int:
@@ -44,10 +49,9 @@ class RunQueries:
         return [self.part(path) for (path,) in rows]
 
     def part(self, path: str) -> ChildSummary:
-        """One that has no row yet is in flight."""
         sql = f"SELECT {_PART} FROM tasks WHERE run_id = ? AND path = ?"
         rows = self._query(sql, [self._run_id, path])
-        return ChildSummary(*rows[0]) if rows else ChildSummary(path, "task", "running")
+        return ChildSummary(*rows[0]) if rows else ChildSummary(path, "task", None)
 
     def stopped_at(self, status: TaskStatus) -> list[str]:
         """The paths with that status, less those that only hold other tasks."""
@@ -58,18 +62,20 @@ class RunQueries:
         return [path for (path,) in self._query(sql, [self._run_id, status])]
 
     def in_flight(self) -> list[str]:
-        """An item or a round gets its row when it ends, so until then only its tries show it."""
+        """The tasks that the latest owner began and that have no row, as one gets when it ends."""
         sql = (
-            "SELECT DISTINCT path FROM tries WHERE run_id = ? AND NOT EXISTS"
-            " (SELECT 1 FROM tasks WHERE tasks.run_id = tries.run_id AND tasks.path = tries.path)"
+            "SELECT DISTINCT path FROM events WHERE run_id = ? AND seq > ?"
+            " AND path IS NOT NULL AND status IN ('running', 'unfinished') AND NOT EXISTS"
+            " (SELECT 1 FROM tasks WHERE tasks.run_id = events.run_id AND tasks.path = events.path)"
             " ORDER BY path"
         )
-        return [path for (path,) in self._query(sql, [self._run_id])]
+        since = self._journal.events_before_owner(self._run_id)
+        return [path for (path,) in self._query(sql, [self._run_id, since])]
 
     def repairs(self) -> dict[str, int]:
-        """By path, in the order of their first, how many replies the gate sent back."""
+        """How many each task had, in the order of their first."""
         sql = (
-            f"SELECT path, count(*) FROM tries WHERE run_id = ? AND {_SENT_BACK}"
+            "SELECT path, count(*) FROM tries WHERE run_id = ? AND repair = 1"
             " GROUP BY path ORDER BY min(id)"
         )
         return dict(self._query(sql, [self._run_id]))

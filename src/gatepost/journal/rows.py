@@ -11,9 +11,15 @@ FINISHED = ("accepted", "skipped", "tolerated")
 Role = Literal["task", "items", "rounds", "workflow"]
 """Whether a row stands for work, or holds the parts of a `for_each`, an `until` or a `uses`."""
 
+TryKind = Literal["call", "code", "answer", "tool", "hook", "cached"]
+"""A model's call; a script, function or value; a person's answer; a call that a model made to a
+tool; a command beside a step; or a value taken from an earlier run."""
+
 
 @dataclass(kw_only=True, slots=True)
 class RunRow:
+    """One run of a workflow. Its inputs and output are in its task with the empty path."""
+
     id: str
     workflow: str
     file: str
@@ -23,6 +29,8 @@ class RunRow:
     """JSON: each step's id, kind, description and predecessors, so that no file is needed."""
     choices: str
     """JSON: the models, address and concurrency that the run was given."""
+    fingerprint: str | None = None
+    """Of the steps, models and output that the run began with. None before format 2."""
     forked_from: str | None = None
     cancel_requested: int = 0
     created: float
@@ -34,6 +42,8 @@ class RunRow:
 
 @dataclass(kw_only=True, slots=True)
 class TaskRow:
+    """One step, for one item and one round: its state and, once it is accepted, its value."""
+
     run_id: str
     path: str
     parent: str | None
@@ -56,19 +66,30 @@ class TaskRow:
     work_digest: str | None = None
     gate_digest: str | None = None
     cache_key: str | None = None
+    prompt: str | None = None
+    """A model task's own prompt, without the outline, the examples or any repair."""
+    details: str | None = None
+    """JSON: an object of whatever else is known of the result."""
     started: float
     finished: float | None = None
 
 
 @dataclass(kw_only=True, slots=True)
 class TryRow:
+    """One piece of work for a task, whether or not it gave the task's value."""
+
     id: int | None = None
     run_id: str
     path: str
     top_step: str
     """The step of the run's own workflow that this try counts towards."""
+    kind: TryKind
+    name: str | None = None
+    """The tool, the hook, or the run that a cached value came from."""
     model: str | None = None
     """None unless this was a model call."""
+    repair: int = 0
+    """1 for a call made after a rejected one. Every count of repairs reads this."""
     attempt: int = 1
     outcome: str = "unfinished"
     messages: str | None = None
@@ -81,6 +102,8 @@ class TryRow:
     fixes: str = "[]"
     error: str | None = None
     log: str | None = None
+    details: str | None = None
+    """JSON: an object of whatever else is known of this kind of try."""
     input_tokens: int = 0
     output_tokens: int = 0
     usd: float | None = None
@@ -92,6 +115,8 @@ class TryRow:
 
 @dataclass
 class Spent:
+    """What some model calls cost. `usd` is None where no price is known."""
+
     calls: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
@@ -109,12 +134,10 @@ class TaskState(NamedTuple):
     work_digest: str | None
     gate_digest: str | None
 
+    def has_other_work(self, work_digest: str) -> bool:
+        """Whether it ran with another prompt or command than the step with this digest has."""
+        return self.work_digest != work_digest
 
-class Event(NamedTuple):
-    """A change to a row, committed with it and numbered within its run from 1."""
-
-    seq: int
-    kind: Literal["run", "task", "try"]
-    path: str | None
-    status: str
-    at: float
+    def has_other_gate(self, gate_digest: str) -> bool:
+        """Whether it was accepted under another contract, or other checks."""
+        return self.gate_digest not in (None, gate_digest)

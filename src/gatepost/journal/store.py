@@ -1,4 +1,4 @@
-"""Reading and writing the journal's rows. All SQL on them is here, in `tables` and in `tallies`."""
+"""Reading and writing the journal's rows. All SQL on them is here, in `tables` and in `queries`."""
 
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -7,17 +7,10 @@ from functools import partial
 from typing import Any
 
 from gatepost._errors import NotFoundError, UsageError
+from gatepost.data.json import dumps, loads
 from gatepost.journal.databases.base import Database
-from gatepost.journal.rows import (
-    Event,
-    RunRow,
-    RunStatus,
-    Spent,
-    TaskRow,
-    TaskState,
-    TaskStatus,
-    TryRow,
-)
+from gatepost.journal.events import Event, EventKind, task_facts, try_facts
+from gatepost.journal.rows import RunRow, RunStatus, Spent, TaskRow, TaskState, TaskStatus, TryRow
 from gatepost.journal.tables import (
     PUT_UNFINISHED_TASK,
     RUNS,
@@ -38,31 +31,54 @@ _SPENT = (
 
 
 class Journal:
+    """The rows of all runs in one database. Use it from the thread that opened it."""
+
     def __init__(self, database: Database) -> None:
-        self.database = database
+        self._database = database
         self._query = database.query
         self._writing = database.transaction
+        self._unwritten_starts: dict[str, list[tuple[str, float]]] = {}
 
     def transaction(self, run_id: str | None = None) -> AbstractContextManager[None]:
-        return self.database.transaction(run_id)
+        """On disk when the outermost block ends. Nothing may be awaited inside."""
+        return self._database.transaction(run_id)
+
+    def without_sync(self) -> AbstractContextManager[None]:
+        """Around writes that must outlive this process, but need not outlive a power cut."""
+        return self._database.without_sync()
+
+    def reclaim_space(self) -> None:
+        self._database.reclaim_space()
 
     @property
     def is_away(self) -> bool:
         """True while a call waits for the server to come back. Any thread may read it."""
-        return self.database.is_away
+        return self._database.is_away
+
+    # Owners
+
+    def claim(self, run_id: str) -> bool:
+        """Become the run's one owner, until `release` or the death of this process."""
+        return self._database.claim(run_id)
+
+    def release(self, run_id: str) -> None:
+        self._database.release(run_id)
+
+    def is_owned(self, run_id: str) -> bool:
+        return self._database.is_owned(run_id)
 
     # Runs
 
     def add_run(self, run: RunRow) -> None:
         with self._writing(run.id):
             self._query(RUNS.insert, RUNS.values(run))
-            self._announce(run.id, "run", None, run.status)
+            self.add_event(run.id, "run", None, run.status)
 
     def update_run(self, run_id: str, **columns: Any) -> None:
         with self._writing(run_id):
             self._update("runs", columns, "id = ?", [run_id])
             if "status" in columns:
-                self._announce(run_id, "run", None, columns["status"])
+                self.add_event(run_id, "run", None, columns["status"])
 
     def remove_run(self, run_id: str) -> None:
         with self._writing(run_id):
@@ -119,9 +135,9 @@ class Journal:
     def put_task(self, row: TaskRow) -> bool:
         """False, and no change, if the task has an outcome already."""
         with self._writing(row.run_id):
-            written = self.database.changes(PUT_UNFINISHED_TASK, TASKS.values(row))
+            written = self._database.changes(PUT_UNFINISHED_TASK, TASKS.values(row))
             if written and row.path:
-                self._announce(row.run_id, "task", row.path, row.status)
+                self.add_event(row.run_id, "task", row.path, row.status, **task_facts(row))
         return written
 
     def update_task(self, run_id: str, path: str, **columns: Any) -> None:
@@ -170,12 +186,12 @@ class Journal:
         values = TRIES.values(row)
         with self._writing(row.run_id):
             if row.id is None:
-                self.database.insert(TRIES.insert, values, partial(setattr, row, "id"))
+                self._database.insert(TRIES.insert, values, partial(setattr, row, "id"))
             else:
                 self._query(UPDATE_TRY, [*values, row.id])
             # The task's own event tells of code that was accepted.
             if not row.inherited and (row.model or row.outcome != "accepted"):
-                self._announce(row.run_id, "try", row.path, row.outcome)
+                self.add_event(row.run_id, "try", row.path, row.outcome, **try_facts(row))
 
     def tries(self, run_id: str, path: str) -> list[TryRow]:
         return self._select(TRIES, "run_id = ? AND path = ? ORDER BY id", [run_id, path])
@@ -201,15 +217,45 @@ class Journal:
 
     def events(self, run_id: str, after: int) -> list[Event]:
         """The next page of them."""
-        sql = f"SELECT {', '.join(Event._fields)} FROM events WHERE run_id = ? AND seq > ?"
+        sql = "SELECT seq, kind, path, status, at, details FROM events WHERE run_id = ? AND seq > ?"
         rows = self._query(f"{sql} ORDER BY seq LIMIT {_PAGE}", [run_id, after])
-        return [Event(*row) for row in rows]
+        return [Event(*row[:-1], **loads(row[-1] or "{}")) for row in rows]
 
-    def _announce(self, run_id: str, kind: str, path: str | None, status: str) -> None:
+    def events_before_owner(self, run_id: str) -> int:
+        """How many events there were when the run's latest owner took it."""
+        sql = (
+            "SELECT seq - 1 FROM events WHERE run_id = ? AND kind = 'run' AND status = 'running'"
+            " ORDER BY seq DESC LIMIT 1"
+        )
+        return next((int(count) for (count,) in self._query(sql, [run_id])), 0)
+
+    def add_event(
+        self, run_id: str, kind: EventKind, path: str | None, status: str, **facts: Any
+    ) -> None:
+        """`facts` are further fields of `Event`."""
+        with self._writing(run_id):
+            self.write_starts(run_id)
+            details = dumps(facts) if facts else None
+            self._insert_event(run_id, kind, path, status, time.time(), details)
+
+    def note_start(self, run_id: str, path: str) -> None:
+        """A task has begun. Its event goes with the run's next one, or with `write_starts`.
+
+        Most tasks end within a moment, and are then spared a transaction.
+        """
+        self._unwritten_starts.setdefault(run_id, []).append((path, time.time()))
+
+    def write_starts(self, run_id: str) -> None:
+        if starts := self._unwritten_starts.pop(run_id, None):
+            with self.without_sync(), self._writing(run_id):
+                for path, at in starts:
+                    self._insert_event(run_id, "task", path, "running", at, None)
+
+    def _insert_event(self, run_id: str, *columns: Any) -> None:
         self._query(
             "INSERT INTO events VALUES"
-            " (?, (SELECT coalesce(max(seq), 0) + 1 FROM events WHERE run_id = ?), ?, ?, ?, ?)",
-            [run_id, run_id, kind, path, status, time.time()],
+            " (?, (SELECT coalesce(max(seq), 0) + 1 FROM events WHERE run_id = ?), ?, ?, ?, ?, ?)",
+            [run_id, run_id, *map(storable, columns)],
         )
 
     def _select(self, table: Table[Row], where: str, parameters: Sequence[Any]) -> list[Row]:

@@ -6,6 +6,7 @@ from dataclasses import fields
 from operator import attrgetter
 from typing import Any, Generic, TypeVar
 
+from gatepost.data.text import to_utf8
 from gatepost.journal.rows import FINISHED, RunRow, TaskRow, TryRow
 
 Row = TypeVar("Row", RunRow, TaskRow, TryRow)
@@ -16,10 +17,7 @@ def marks(values: Sized) -> str:
 
 
 def storable(value: Any) -> Any:
-    """A reply or an error may hold half a surrogate pair, which no database takes."""
-    if isinstance(value, str) and not value.isascii():
-        return value.encode(errors="backslashreplace").decode()
-    return value
+    return to_utf8(value).decode() if isinstance(value, str) and not value.isascii() else value
 
 
 class Table(Generic[Row]):
@@ -36,8 +34,7 @@ class Table(Generic[Row]):
         return self._kind(**dict(zip(self._read, values, strict=True)))
 
     def values(self, row: Row) -> list[Any]:
-        values = self._fields_of(row)
-        return [storable(v) if isinstance(v, str) and not v.isascii() else v for v in values]
+        return list(map(storable, self._fields_of(row)))
 
 
 RUNS = Table("runs", RunRow)

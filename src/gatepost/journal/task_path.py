@@ -19,6 +19,8 @@ def _escaped(step_id: str) -> str:
 
 
 class TaskPath(NamedTuple):
+    """A task's name within its run. `str()` and `parse` go to and from its text."""
+
     scope: str = ""
     """The path of the `uses` task that this one is inside; empty at the top."""
     step: str = ""
@@ -60,6 +62,10 @@ class TaskPath(NamedTuple):
         while path is not None:
             yield path
             path = path.parent
+
+    def is_within(self, other: TaskPath) -> bool:
+        """Whether this is that task, or a part of it at any depth."""
+        return self == other or other in self.ancestors()
 
     def steps_around(self) -> list[TaskPath]:
         """This task's whole step, then each step that uses the workflow which holds the last."""

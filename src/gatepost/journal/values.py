@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from gatepost.data.json import loads_exact
+from gatepost.data.json import loads, loads_exact
 from gatepost.data.xml_document import XmlDocument
 from gatepost.journal.rows import TaskRow, TaskStatus
 from gatepost.journal.store import Journal
@@ -17,6 +17,8 @@ def exact_value(value: str, document: str | None) -> Any:
 
 
 class Values:
+    """Reads one run's values. `parse` makes data of a row's JSON and XML."""
+
     def __init__(
         self, journal: Journal, run_id: str, parse: Callable[[str, str | None], Any] = exact_value
     ) -> None:
@@ -71,3 +73,8 @@ def save_document(stem: Path, row: TaskRow) -> None:
     stem.parent.mkdir(parents=True, exist_ok=True)
     suffix = ".xml" if row.document else ".json"
     Path(f"{stem}{suffix}").write_text(f"{row.document or row.value}\n", encoding="utf-8")
+
+
+def plain_value(value: str, document: str | None) -> Any:
+    """Data as Python programs expect it, with floats."""
+    return loads(value)

@@ -7,7 +7,7 @@ from itertools import count
 from mcp.server.session import ServerSession
 
 from gatepost.engine import Observer
-from gatepost.journal import TaskRow
+from gatepost.journal import Event
 
 _HEARTBEAT_SECONDS = 10
 
@@ -16,14 +16,14 @@ class Progress(Observer):
     """Only the latest news is sent, so a slow client holds up no run."""
 
     def __init__(self) -> None:
-        self._loop = asyncio.get_running_loop()
         self._changed = asyncio.Event()
         self._news = "starting"
+        self.on_event = self._note
 
-    def wrote(self, row: TaskRow) -> None:
-        if row.path:
-            self._news = f"{row.path}: {row.status}"
-            self._loop.call_soon_threadsafe(self._changed.set)
+    def _note(self, event: Event) -> None:
+        if event.kind == "task" or event.until:
+            self._news = f"{event.path}: {event.message if event.until else event.status}"
+            self._changed.set()
 
     async def report(self, session: ServerSession) -> None:
         """Until it is cancelled. The number only counts up: a run's total is not known ahead."""

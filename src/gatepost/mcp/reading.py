@@ -1,14 +1,14 @@
 """The tools that change nothing: the gate, and the journal."""
 
-import re
 from abc import abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from gatepost.contracts import verdict_data
-from gatepost.journal import Values, journal_exists, open_journal
+from gatepost.journal import ROOT, TaskPath, Values, journal_exists, open_journal
 from gatepost.reports import find_task, list_runs, read_record, task_detail
 from gatepost.workflows import Catalog
 
@@ -25,7 +25,7 @@ class Reading(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True)
 
     @abstractmethod
-    def read(self, sources: Sources) -> dict[str, Any]: ...
+    def read(self, sources: Sources) -> Mapping[str, Any]: ...
 
 
 class Validate(Reading):
@@ -38,7 +38,7 @@ class Validate(Reading):
     strict: bool = Field(False, description="The text must be exactly one document.")
     root: str | None = Field(None, description="The root element, where an XSD has several.")
 
-    def read(self, sources: Sources) -> dict[str, Any]:
+    def read(self, sources: Sources) -> Mapping[str, Any]:
         contract = sources.catalog.contract(self.schema_, self.root)
         return verdict_data(contract.check(self.text, strict=self.strict))
 
@@ -49,7 +49,7 @@ class ListRuns(Reading):
     limit: int = Field(20, ge=1, le=1000)
     offset: int = Field(0, ge=0, le=2**31)
 
-    def read(self, sources: Sources) -> dict[str, Any]:
+    def read(self, sources: Sources) -> Mapping[str, Any]:
         if not journal_exists(sources.db):
             return {"runs": []}
         with open_journal(sources.db) as journal:
@@ -63,7 +63,7 @@ class _OfRun(Reading):
 class GetRun(_OfRun):
     """A run's status, output and error, the state of each step, and what waits for a person."""
 
-    def read(self, sources: Sources) -> dict[str, Any]:
+    def read(self, sources: Sources) -> Mapping[str, Any]:
         with open_journal(sources.db) as journal:
             return read_record(journal, self.run_id)
 
@@ -73,7 +73,7 @@ class GetNodeDetail(_OfRun):
 
     step: str = Field(description="A step's id, or a task's path such as `each[17]/review`.")
 
-    def read(self, sources: Sources) -> dict[str, Any]:
+    def read(self, sources: Sources) -> Mapping[str, Any]:
         with open_journal(sources.db) as journal:
             run = journal.find_run(self.run_id)
             return task_detail(journal, run, find_task(journal, run, self.step))
@@ -84,21 +84,17 @@ class ListArtifacts(_OfRun):
 
     step: str | None = Field(None, description="Only those of this step or task.")
 
-    def read(self, sources: Sources) -> dict[str, Any]:
+    def read(self, sources: Sources) -> Mapping[str, Any]:
         with open_journal(sources.db) as journal:
             run = journal.find_run(self.run_id)
-            top = str(find_task(journal, run, self.step)) if self.step else ""
+            top = find_task(journal, run, self.step) if self.step else ROOT
             values = Values(journal, run.id)
             artifacts = [
                 {"path": r.path, "format": r.format, "value": values.value(r), "xml": r.document}
                 for r in journal.tasks(run.id)
-                if r.path and r.status == "accepted" and r.value and _is_within(r.path, top)
+                if r.status == "accepted" and r.value and TaskPath.parse(r.path).is_within(top)
             ]
         return {"run_id": run.id, "artifacts": artifacts}
-
-
-def _is_within(path: str, top: str) -> bool:
-    return not top or re.match(rf"{re.escape(top)}(?![\w-])", path) is not None
 
 
 READINGS: dict[str, type[Reading]] = {

@@ -4,7 +4,7 @@ import asyncio
 import json
 import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from importlib import metadata
 from inspect import getdoc
@@ -27,8 +27,8 @@ from gatepost.mcp.portable import has_old_draft, portable_input
 from gatepost.mcp.progress import Progress
 from gatepost.mcp.reading import READINGS, Sources
 from gatepost.mcp.schemas import WRAPPER, input_schema, output_schema
-from gatepost.reports import RunRecord, read_record
-from gatepost.runs import RunOptions, drive, own_new_run
+from gatepost.reports import RunRecord
+from gatepost.runs import RunOptions, own_new_run, run_to_end
 from gatepost.workflows import Catalog, Workflow, load_workflow
 
 _LONGEST_NAME = 64
@@ -147,9 +147,7 @@ class _Tools:
 
     async def _run(self, workflow: Workflow, inputs: Any, options: RunOptions) -> RunRecord:
         with open_journal(self._sources.db, create=True) as journal:
-            async with own_new_run(journal, workflow, inputs, options) as context:
-                await drive(context, options.observer)
-                return read_record(journal, context.run.id)
+            return await run_to_end(own_new_run(journal, workflow, inputs, options))
 
 
 def _outcome(workflow: Workflow, record: RunRecord) -> types.CallToolResult:
@@ -177,7 +175,7 @@ def _why_no_output(record: RunRecord) -> str:
     )
 
 
-def _result(data: dict[str, Any], meta: dict[str, Any] | None = None) -> types.CallToolResult:
+def _result(data: Mapping[str, Any], meta: dict[str, Any] | None = None) -> types.CallToolResult:
     text = types.TextContent(type="text", text=dumps(data))
     return types.CallToolResult(content=[text], structured_content=_plain(data), _meta=meta)
 

@@ -89,7 +89,8 @@ async def aask(
         timeout=timeout,
     )
     async with aclosing(ModelPool(base_url)) as pool:
-        return await obtain(job, [pool.get(spec) for spec in model_chain(model)], Unrecorded())
+        won = await obtain(job, [pool.get(spec) for spec in model_chain(model)], Unrecorded())
+        return won.verdict
 
 
 def _example(example: object, contract: Contract) -> Example:
@@ -109,6 +110,8 @@ def model_chain(model: ModelChoice | None) -> list[ModelSpec]:
 
 
 class Unrecorded:
+    """A `Recorder` that keeps nothing, and logs warnings."""
+
     def started(self, model: str, attempt: int, messages: tuple[Message, ...]) -> None:
         pass
 

@@ -9,6 +9,8 @@ from gatepost.contracts import Contract, Verdict
 
 @dataclass(frozen=True)
 class Example:
+    """A prompt with an accepted answer, shown to the model as an earlier exchange."""
+
     input: str
     """The user's turn."""
     output: Verdict

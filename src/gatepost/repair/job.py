@@ -20,6 +20,8 @@ _LISTED_VIOLATIONS = 25
 
 @dataclass(frozen=True, kw_only=True)
 class Job:
+    """One document to get from a model: the prompt, what judges the reply, and the bounds."""
+
     prompt: str
     contract: Contract | None
     """None takes any complete reply, and its text is the value."""
@@ -81,9 +83,21 @@ class Try:
     output_tokens: int = 0
     usd: float | None = None
     seconds: float = 0.0
+    draft: str = ""
+    """The whole document in the model's own words, where the reply held one."""
+    value: Any = None
+    """The document as data, if it was accepted."""
+    document: str | None = None
+    """The document as text, if it was accepted."""
+
+    @property
+    def verdict(self) -> Verdict:
+        return Verdict(self.value, self.document, list(self.violations), list(self.fixes))
 
 
 class Recorder(Protocol):
+    """Is told of every call, so that it can keep a record or a budget."""
+
     def started(self, model: str, attempt: int, messages: tuple[Message, ...]) -> None:
         """Before every call. Raising stops the loop, as a spent budget must."""
 

@@ -26,6 +26,8 @@ _MOST_SEARCHES = 25
 
 @dataclass(frozen=True)
 class Quote:
+    """A rule that each value at `path` is a passage of `source`."""
+
     path: QuotePath
     source: str
 

@@ -17,6 +17,8 @@ LATE_CALL = Violation("", "tools", "no more tools can be called; give the answer
 
 @dataclass(frozen=True)
 class Tools:
+    """What a model may call, and for how many rounds."""
+
     descriptions: tuple[ToolDescription, ...]
     call: Callable[[ToolCall], Awaitable[str]]
     """Gives what the model is told, also of a call that was refused or that failed."""

@@ -1,32 +1,93 @@
 """Runs and tasks as plain data, for whoever shows them."""
 
 from collections.abc import Iterator
-from dataclasses import asdict
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, cast
+
+from typing_extensions import TypedDict
 
 from gatepost._errors import NotFoundError, did_you_mean
 from gatepost.data.json import loads
-from gatepost.journal import Journal, RunRow, TaskPath, TryRow, Values
-from gatepost.reports.record import Usage
-from gatepost.reports.status import status_of
+from gatepost.journal import (
+    Journal,
+    RunQueries,
+    RunRow,
+    RunStatus,
+    TaskPath,
+    TryKind,
+    TryRow,
+    Values,
+)
+from gatepost.reports.record import Usage, usage_of
+from gatepost.reports.status import RunSnapshot, ShownStatus, status_of, task_status
+
+_LABELS = {"tool": "tool {}", "cached": "cached from run {}", "hook": "{}"}
 
 
-def list_runs(journal: Journal, limit: int | None = None, offset: int = 0) -> list[dict[str, Any]]:
+class RunSummary(TypedDict):
+    """A run, as a list of runs shows it."""
+
+    run_id: str
+    workflow: str
+    status: RunStatus
+    created: str
+    seconds: float
+    forked_from: str | None
+    usage: Usage
+
+
+class TryDetail(TypedDict):
+    """All that is on record of one try."""
+
+    path: str
+    kind: TryKind
+    model: str | None
+    attempt: int
+    repair: bool
+    outcome: str
+    messages: list[dict[str, Any]]
+    decoding: str | None
+    """How a model was constrained, or else which tool, hook or cached run this was."""
+    reply: str | None
+    text: str | None
+    reasoning: str | None
+    violations: list[dict[str, Any]]
+    fixes: list[str]
+    error: str | None
+    log: str | None
+    input_tokens: int
+    output_tokens: int
+    usd: float | None
+    inherited: bool
+    started: str
+    seconds: float | None
+
+
+class TaskDetail(TypedDict):
+    """A task's outcome, with its tries and those of its parts."""
+
+    path: str
+    status: ShownStatus
+    value: Any
+    error: str | None
+    tries: list[TryDetail]
+
+
+def list_runs(journal: Journal, limit: int | None = None, offset: int = 0) -> list[RunSummary]:
     """Newest first."""
     return [run_summary(journal, run) for run in journal.runs(limit, offset)]
 
 
-def run_summary(journal: Journal, run: RunRow) -> dict[str, Any]:
-    return {
-        "run_id": run.id,
-        "workflow": run.workflow,
-        "status": status_of(journal, run),
-        "created": _moment(run.created),
-        "seconds": round(run.seconds, 3),
-        "forked_from": run.forked_from,
-        "usage": Usage(asdict(journal.spent(run.id))),
-    }
+def run_summary(journal: Journal, run: RunRow) -> RunSummary:
+    return RunSummary(
+        run_id=run.id,
+        workflow=run.workflow,
+        status=status_of(journal, run),
+        created=_moment(run.created),
+        seconds=round(run.seconds, 3),
+        forked_from=run.forked_from,
+        usage=usage_of(journal.spent(run.id)),
+    )
 
 
 def find_task(journal: Journal, run: RunRow, name: str) -> TaskPath:
@@ -34,7 +95,7 @@ def find_task(journal: Journal, run: RunRow, name: str) -> TaskPath:
     step_ids = [step["id"] for step in loads(run.steps)]
     if name in step_ids:
         return TaskPath(step=name)
-    if name and (journal.task(run.id, name) or _is_under_way(journal, run, name)):
+    if name and (journal.task(run.id, name) or _has_begun(journal, run, name)):
         return TaskPath.parse(name)
     paths = [state.path for state in journal.states(run.id) if state.path]
     hint = (
@@ -43,40 +104,39 @@ def find_task(journal: Journal, run: RunRow, name: str) -> TaskPath:
     raise NotFoundError(f'run {run.id} has no step or task "{name}"{hint}')
 
 
-def _is_under_way(journal: Journal, run: RunRow, name: str) -> bool:
+def _has_begun(journal: Journal, run: RunRow, name: str) -> bool:
     """An item, a round or an inner step gets its row only when it ends."""
-    return bool(journal.tries(run.id, name))
+    return bool(journal.tries(run.id, name)) or name in RunQueries(journal, run.id).in_flight()
 
 
-def task_detail(journal: Journal, run: RunRow, path: TaskPath) -> dict[str, Any]:
-    """A task's outcome, with its tries and those of its parts."""
+def task_detail(journal: Journal, run: RunRow, path: TaskPath) -> TaskDetail:
     values = Values(journal, run.id)
     row = values.row(path)
-    without_row = "running" if _is_under_way(journal, run, str(path)) else "pending"
-    return {
-        "path": str(path),
-        "status": row.status if row else without_row,
-        "value": values.value(row),
-        "error": row and row.error,
-        "tries": list(tries_of(journal, run, str(path))),
-    }
+    return TaskDetail(
+        path=str(path),
+        status=task_status(RunSnapshot(journal, run), str(path), row.status if row else None),
+        value=values.value(row),
+        error=row.error if row else None,
+        tries=list(tries_of(journal, run, str(path))),
+    )
 
 
-def tries_of(journal: Journal, run: RunRow, path: str = "") -> Iterator[dict[str, Any]]:
+def tries_of(journal: Journal, run: RunRow, path: str = "") -> Iterator[TryDetail]:
     return map(try_detail, journal.tries_within(run.id, path))
 
 
-def try_detail(row: TryRow) -> dict[str, Any]:
-    detail = asdict(row)
-    for column in ("id", "run_id", "top_step"):
-        del detail[column]
-    return detail | {
+def try_detail(row: TryRow) -> TryDetail:
+    stored = {name: getattr(row, name) for name in TryDetail.__annotations__}
+    read = {
+        "decoding": _LABELS[row.kind].format(row.name) if row.kind in _LABELS else row.decoding,
         "messages": loads(row.messages or "[]"),
         "violations": loads(row.violations),
         "fixes": loads(row.fixes),
+        "repair": bool(row.repair),
         "inherited": bool(row.inherited),
         "started": _moment(row.started),
     }
+    return cast(TryDetail, stored | read)
 
 
 def _moment(timestamp: float) -> str:

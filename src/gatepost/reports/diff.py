@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import zip_longest
 from typing import Any
 
-from gatepost.journal import Journal, Values, exact_value
+from gatepost.journal import Journal, Values
 from gatepost.reports.record import read_record
 
 _ABSENT = object()
@@ -29,7 +29,7 @@ def differences(left: Any, right: Any, path: str = "") -> Iterator[dict[str, Any
 
 
 def _comparable(journal: Journal, run_id: str) -> dict[str, Any]:
-    record = read_record(journal, run_id, exact_value)
+    record = read_record(journal, run_id, exact=True)
     steps = {
         step_id: {"status": step.status} | ({} if step.value is None else {"value": step.value})
         for step_id, step in record.steps.items()

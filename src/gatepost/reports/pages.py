@@ -3,22 +3,104 @@
 import re
 import time
 from collections import Counter
-from dataclasses import asdict
-from typing import Any, Literal
+from collections.abc import Iterator
+from typing import Literal, cast
+
+from typing_extensions import TypedDict
 
 from gatepost.data.json import dumps, loads
-from gatepost.journal import Journal, RunQueries, RunRow, TaskPath, TaskRow, TaskStatus, Values
-from gatepost.reports.details import find_task, run_summary, try_detail
-from gatepost.reports.status import status_of
+from gatepost.journal import (
+    ChildSummary,
+    Journal,
+    Role,
+    RunQueries,
+    RunRow,
+    TaskPath,
+    TaskStatus,
+    Values,
+)
+from gatepost.reports.details import RunSummary, TryDetail, find_task, run_summary, try_detail
+from gatepost.reports.record import Usage, usage_of
+from gatepost.reports.status import RunSnapshot, ShownStatus, task_status
 
 PartFilter = TaskStatus | Literal["repaired"]
-"""A status, or the parts that had a model's reply sent back."""
+"""A status, or the parts that had a repair."""
 
 _NAMED_TASKS = 5
 _NEXT_LEVEL = re.compile(r"\[\d+\]|@\d+|(?:^|/)[^\[@/]+")
 
 
+class StepOverview(TypedDict):
+    """A step in the run's graph. `counts` has its parts by status."""
+
+    id: str
+    kind: str
+    description: str
+    after: list[str]
+    status: ShownStatus
+    items: int | None
+    counts: dict[str, int]
+    repairs: int
+
+
+class SomePaths(TypedDict):
+    """How many tasks there are, and the first few."""
+
+    count: int
+    paths: list[str]
+
+
+class Overview(RunSummary):
+    """A run and its steps, with no value."""
+
+    error: str | None
+    scores: dict[str, float]
+    last_event: int
+    steps: list[StepOverview]
+    waiting: SomePaths
+    failed: SomePaths
+
+
+class TaskPage(TypedDict):
+    """A task with its own tries. Data comes as JSON text, since a browser rounds long numbers."""
+
+    path: str
+    ancestors: list[str]
+    role: Role
+    status: ShownStatus
+    error: str | None
+    seconds: float | None
+    usage: Usage
+    item: str | None
+    given: str | None
+    value: str | None
+    document: str | None
+    tries: list[TryDetail]
+
+
+class PartLine(TypedDict):
+    """One part of a task. `preview` is the start of its error or its value."""
+
+    path: str
+    role: Role
+    status: ShownStatus
+    items: int | None
+    seconds: float | None
+    preview: str | None
+    repairs: int
+
+
+class PartsPage(TypedDict):
+    """Some of the items, rounds or steps directly inside a task, and how many there are."""
+
+    total: int
+    counts: dict[str, int]
+    parts: list[PartLine]
+
+
 class RunPages:
+    """The viewer's pages of one run, as it is when this is made."""
+
     def __init__(self, journal: Journal, run: RunRow) -> None:
         self._journal = journal
         self._queries = RunQueries(journal, run.id)
@@ -26,72 +108,64 @@ class RunPages:
         self._last_event = self._queries.last_event()
         self._run = journal.find_run(run.id)
         self._values = Values(journal, run.id)
-        self._status = status_of(journal, self._run)
-        self._waiting = [] if self._status == "cancelled" else self._queries.stopped_at("waiting")
-        self._held_up = {
-            str(up) for path in self._waiting for up in TaskPath.parse(path).ancestors()
-        }
+        self._now = RunSnapshot(journal, self._run)
 
-    def overview(self) -> dict[str, Any]:
-        """The run and its steps, with no value."""
-        run = self._run
-        failed = self._queries.stopped_at("failed") if self._status == "failed" else []
-        running_for = time.time() - run.claimed if self._status == "running" else 0
-        return run_summary(self._journal, run) | {
-            "status": self._status,
+    def overview(self) -> Overview:
+        run, status, waiting = self._run, self._now.status, self._now.waiting
+        failed = self._queries.stopped_at("failed") if status == "failed" else []
+        running_for = time.time() - run.claimed if status == "running" else 0
+        return {
+            **run_summary(self._journal, run),
+            "status": status,
             "seconds": run.seconds + running_for,
             "error": run.error,
             "scores": self._journal.scores(run.id),
             "last_event": self._last_event,
-            "steps": self._steps(),
-            "waiting": {"count": len(self._waiting), "paths": self._waiting[:_NAMED_TASKS]},
-            "failed": {"count": len(failed), "paths": failed[:_NAMED_TASKS]},
+            "steps": list(self._steps()),
+            "waiting": SomePaths(count=len(waiting), paths=waiting[:_NAMED_TASKS]),
+            "failed": SomePaths(count=len(failed), paths=failed[:_NAMED_TASKS]),
         }
 
-    def task(self, name: str) -> dict[str, Any]:
-        """A task with its own tries. The empty name is the run, with its inputs and output.
-
-        Data comes as JSON text, since a browser would round long numbers.
-        """
-        row, tries = self._values.row(name), self._journal.tries(self._run.id, name)
-        path = TaskPath.parse(name) if row or tries else find_task(self._journal, self._run, name)
+    def task(self, name: str) -> TaskPage:
+        """The empty name is the run, with its inputs and output."""
+        row = self._values.row(name)
+        path = TaskPath.parse(name) if row else find_task(self._journal, self._run, name)
         result = row if row and row.status == "accepted" else None
         if result and result.role == "rounds":
             result = self._journal.last_round(self._run.id, name)
-        status = row.status if row else "running" if tries else "pending"
-        return {
-            "path": name,
-            "ancestors": [str(up) for up in path.ancestors()][::-1],
-            "role": row.role if row else "task",
-            "status": self._shown(name, status),
-            "error": row and row.error,
-            "seconds": row.finished - row.started if row and row.finished else None,
-            "usage": asdict(self._journal.spent(self._run.id, name)),
-            "item": self._item(path),
-            "given": row.given if row and row.role != "items" else None,
-            "value": result and result.value,
-            "document": result and result.document,
-            "tries": [try_detail(try_) for try_ in tries],
-        }
+        return TaskPage(
+            path=name,
+            ancestors=[str(up) for up in path.ancestors()][::-1],
+            role=row.role if row else "task",
+            status=task_status(self._now, name, row.status if row else None),
+            error=row.error if row else None,
+            seconds=row.finished - row.started if row and row.finished else None,
+            usage=usage_of(self._journal.spent(self._run.id, name)),
+            item=self._item(path),
+            given=row.given if row and row.role != "items" else None,
+            value=result.value if result else None,
+            document=result.document if result else None,
+            tries=[try_detail(one) for one in self._journal.tries(self._run.id, name)],
+        )
 
-    def parts(self, name: str, only: PartFilter | None, limit: int, offset: int) -> dict[str, Any]:
-        """A page of the items, rounds or steps directly inside a task, those in flight first."""
-        flying = [p for p in self._queries.in_flight() if str(TaskPath.parse(p).parent) == name]
+    def parts(self, name: str, only: PartFilter | None, limit: int, offset: int) -> PartsPage:
+        """Those in flight come first."""
+        flying = [p for p in self._now.in_flight if str(TaskPath.parse(p).parent) == name]
         counts = Counter(self._queries.statuses(name)) + Counter(running=len(flying))
         repairs = self._repairs_inside(name)
         first = list(repairs) if only == "repaired" else flying if only in (None, "running") else []
         page = [self._queries.part(path) for path in first[offset : offset + limit]]
         if only != "repaired":
             page += self._queries.parts(name, only, limit - len(page), max(offset - len(first), 0))
-        return {
-            "total": counts.total(),
-            "counts": counts + Counter(repaired=len(repairs)),
-            "parts": [
-                part._asdict()
-                | {"status": self._shown(part.path, part.status), "repairs": repairs[part.path]}
-                for part in page
-            ],
-        }
+        return PartsPage(
+            total=counts.total(),
+            counts=counts + Counter(repaired=len(repairs)),
+            parts=[self._line(part, repairs[part.path]) for part in page],
+        )
+
+    def _line(self, part: ChildSummary, repairs: int) -> PartLine:
+        status = task_status(self._now, part.path, part.status)
+        return cast(PartLine, part._asdict() | {"status": status, "repairs": repairs})
 
     def _repairs_inside(self, name: str) -> Counter[str]:
         """For each direct part of a task, its own repairs and those of all that it holds."""
@@ -101,19 +175,18 @@ class RunPages:
                 repairs[path[: level.end()]] += count
         return repairs
 
-    def _steps(self) -> list[dict[str, Any]]:
+    def _steps(self) -> Iterator[StepOverview]:
         repairs = self._repairs_inside("")
-        return [
-            step | self._progress(self._values.row(path)) | {"repairs": repairs[path]}
-            for step in loads(self._run.steps)
-            for path in [str(TaskPath(step=step["id"]))]
-        ]
-
-    def _progress(self, row: TaskRow | None) -> dict[str, Any]:
-        if row is None:
-            return {"status": "pending", "items": None, "counts": {}}
-        status, counts = self._shown(row.path, row.status), self._queries.statuses(row.path)
-        return {"status": status, "items": row.items, "counts": counts}
+        for step in loads(self._run.steps):
+            path = str(TaskPath(step=step["id"]))
+            row = self._values.row(path)
+            progress = {
+                "status": task_status(self._now, path, row.status if row else None),
+                "items": row.items if row else None,
+                "counts": self._queries.statuses(path) if row else {},
+                "repairs": repairs[path],
+            }
+            yield cast(StepOverview, step | progress)
 
     def _item(self, path: TaskPath) -> str | None:
         if path.item is None:
@@ -121,13 +194,3 @@ class RunPages:
         # A resume may have listed fewer items than there are tries on record for.
         items = (self._values.given(path.whole_step) or [])[path.item :]
         return dumps(items[0]) if items else None
-
-    def _shown(self, path: str, status: str) -> str:
-        """A row that says `running` or `waiting` may have outlived that."""
-        if status not in ("running", "waiting"):
-            return status
-        if self._status == "cancelled":
-            return "cancelled"
-        if status == "waiting" or path in self._held_up:
-            return "waiting"
-        return "running" if self._status == "running" else "interrupted"

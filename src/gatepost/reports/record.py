@@ -1,43 +1,43 @@
 """A run's record: what `--json` prints and `gatepost.run` returns."""
 
-from collections.abc import Callable
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Any
+from typing import Any, Literal, cast
 
+from gatepost.data.fields import Fields
 from gatepost.data.json import loads
-from gatepost.journal import Journal, RunStatus, Spent, TaskPath, TaskRow, Values
-from gatepost.reports.status import status_of
+from gatepost.journal import Journal, RunStatus, Spent, TaskPath, Values, exact_value, plain_value
+from gatepost.reports.status import RunSnapshot, task_status
 
-_STEP_STATUS = {"accepted": "succeeded", "tolerated": "failed", "refused": "failed"}
-
-
-class _Fields(dict[str, Any]):
-    """Plain data whose keys can be read as attributes too."""
-
-    if not TYPE_CHECKING:
-
-        def __getattr__(self, name: str) -> Any:
-            try:
-                return self[name]
-            except KeyError:
-                raise AttributeError(name) from None
+StepStatus = RunStatus | Literal["pending", "skipped"]
+_IN_A_RUNS_WORDS = {"accepted": "succeeded", "tolerated": "failed", "refused": "failed"}
 
 
-class Usage(_Fields):
+class Usage(Fields):
+    """What a run's model calls cost. `usd` is None where no price is known."""
+
     calls: int
     input_tokens: int
     output_tokens: int
     usd: float | None
 
 
-class StepRecord(_Fields):
-    status: str
+class StepRecord(Fields):
+    """The state of one step, with all its items and rounds."""
+
+    status: StepStatus
     value: Any
     errors: list[dict[str, Any]]
     calls: int
 
 
-class RunRecord(_Fields):
+class Waiting(Fields):
+    """A task that needs a person's answer."""
+
+    path: str
+    question: str
+
+
+class RunRecord(Fields):
     """The state of a run. A dict, whose keys can be read as attributes too."""
 
     run_id: str
@@ -47,27 +47,34 @@ class RunRecord(_Fields):
     error: str | None
     usage: Usage
     steps: dict[str, StepRecord]
-    waiting: list[dict[str, str]]
+    waiting: list[Waiting]
     scores: dict[str, float]
 
 
-def plain_value(value: str, document: str | None) -> Any:
-    return loads(value)
+def usage_of(spent: Spent) -> Usage:
+    return Usage(**asdict(spent))
 
 
-def read_record(
-    journal: Journal, run_id: str, parse: Callable[[str, str | None], Any] = plain_value
-) -> RunRecord:
+def record_of_no_run() -> dict[str, Any]:
+    """The record's fields, for a command that failed before it had a run."""
+    empty = {"status": "failed", "usage": usage_of(Spent()), "steps": {}, "waiting": []}
+    return dict.fromkeys(RunRecord.__annotations__) | empty | {"scores": {}}
+
+
+def read_record(journal: Journal, run_id: str, *, exact: bool = False) -> RunRecord:
+    """With `exact`, fractions keep their digits and an XML document its text."""
     run = journal.find_run(run_id)
-    status, values = status_of(journal, run), Values(journal, run.id, parse)
+    snapshot = RunSnapshot(journal, run)
+    values = Values(journal, run.id, exact_value if exact else plain_value)
     spent = journal.spent_by_step(run.id)
-    waiting = [] if status == "cancelled" else journal.waiting(run.id)
-    waiting_steps = {TaskPath.parse(row.path).step_ids[0] for row in waiting}
+    waiting = journal.waiting(run.id) if snapshot.waiting else []
     steps = {}
     for step_id in (step["id"] for step in loads(run.steps)):
-        row = values.row(TaskPath(step=step_id))
+        path = str(TaskPath(step=step_id))
+        row = values.row(path)
+        status = task_status(snapshot, path, row.status if row else None)
         steps[step_id] = StepRecord(
-            status=_step_status(row, status, step_id in waiting_steps),
+            status=cast(StepStatus, _IN_A_RUNS_WORDS.get(status, status)),
             value=values.value(row),
             errors=values.errors(row),
             calls=spent.get(step_id, Spent()).calls,
@@ -75,21 +82,11 @@ def read_record(
     return RunRecord(
         run_id=run.id,
         workflow=run.workflow,
-        status=status,
+        status=snapshot.status,
         output=values.value(values.row("")),
         error=run.error,
-        usage=Usage(asdict(journal.spent(run.id))),
+        usage=usage_of(journal.spent(run.id)),
         steps=steps,
-        waiting=[_Fields(path=row.path, question=loads(row.given or '""')) for row in waiting],
+        waiting=[Waiting(path=row.path, question=loads(row.given or '""')) for row in waiting],
         scores=journal.scores(run.id),
     )
-
-
-def _step_status(row: TaskRow | None, run_status: RunStatus, is_waiting: bool) -> str:
-    if row is None:
-        return "pending"
-    if row.status not in ("running", "waiting"):
-        return _STEP_STATUS.get(row.status, row.status)
-    if is_waiting:
-        return "waiting"
-    return run_status if run_status in ("running", "cancelled") else "interrupted"

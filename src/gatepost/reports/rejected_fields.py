@@ -6,6 +6,8 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
+from typing_extensions import TypedDict
+
 from gatepost.contracts import path_of
 from gatepost.data.json import loads
 from gatepost.journal import Journal, RunQueries, TaskPath
@@ -15,7 +17,7 @@ _LISTED_FIELDS = 100
 
 
 @dataclass
-class _RejectedField:
+class _Tally:
     workflow: str
     step: str
     field: str
@@ -25,11 +27,33 @@ class _RejectedField:
     repairs: int = 0
 
 
-async def most_rejected_fields(journal: Journal, newest: int) -> dict[str, Any]:
+class FieldLine(TypedDict):
+    """How often one field of one step was at fault, of how many replies, and the latest case."""
+
+    workflow: str
+    step: str
+    field: str
+    latest: dict[str, str]
+    rules: list[str]
+    runs: int
+    repairs: int
+    replies: int
+
+
+class RejectedFields(TypedDict):
+    """The fields that were most often at fault, over some runs."""
+
+    runs: int
+    replies: int
+    rejected: int
+    fields: list[FieldLine]
+
+
+async def most_rejected_fields(journal: Journal, newest: int) -> RejectedFields:
     """Over that many runs, worst first. A reply counts once against each field at fault in it."""
     runs = journal.runs(newest)
     replies: Counter[tuple[str, str]] = Counter()
-    troubles: dict[tuple[str, ...], _RejectedField] = {}
+    tallies: dict[tuple[str, ...], _Tally] = {}
     rejected = 0
     for run in runs:
         for path, violations in RunQueries(journal, run.id).verdicts():
@@ -39,26 +63,30 @@ async def most_rejected_fields(journal: Journal, newest: int) -> dict[str, Any]:
             rejected += bool(faults)
             for key, found in faults.items():
                 latest = {"run_id": run.id, "path": path, "message": found[0]["message"]}
-                first = _RejectedField(run.workflow, step, key[0], latest, Counter(), set())
-                trouble = troubles.setdefault((run.workflow, step, *key), first)
-                trouble.repairs += 1
-                trouble.rules.update({fault["rule"] for fault in found})
-                trouble.runs.add(run.id)
+                first = _Tally(run.workflow, step, key[0], latest, Counter(), set())
+                tally = tallies.setdefault((run.workflow, step, *key), first)
+                tally.repairs += 1
+                tally.rules.update({fault["rule"] for fault in found})
+                tally.runs.add(run.id)
         # Live runs share this thread.
         await asyncio.sleep(0)
-    worst = sorted(troubles.values(), key=lambda trouble: -trouble.repairs)[:_LISTED_FIELDS]
+    worst = sorted(tallies.values(), key=lambda tally: -tally.repairs)[:_LISTED_FIELDS]
     return {
         "runs": len(runs),
         "replies": replies.total(),
         "rejected": rejected,
         "fields": [
-            vars(trouble)
-            | {
-                "replies": replies[trouble.workflow, trouble.step],
-                "rules": [rule for rule, _ in trouble.rules.most_common()],
-                "runs": len(trouble.runs),
-            }
-            for trouble in worst
+            FieldLine(
+                workflow=tally.workflow,
+                step=tally.step,
+                field=tally.field,
+                latest=tally.latest,
+                rules=[rule for rule, _ in tally.rules.most_common()],
+                runs=len(tally.runs),
+                repairs=tally.repairs,
+                replies=replies[tally.workflow, tally.step],
+            )
+            for tally in worst
         ],
     }
 

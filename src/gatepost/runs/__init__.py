@@ -3,29 +3,27 @@
 from gatepost.runs.answers import Question
 from gatepost.runs.api import aresume, arun, resume, run
 from gatepost.runs.cancel import cancel_run
-from gatepost.runs.driver import drive
 from gatepost.runs.fork import own_fork
-from gatepost.runs.ownership import (
-    RunOptions,
-    accepted_inputs,
-    own_new_run,
-    own_run,
-    taken_over_in_turn,
-    workflow_of,
-)
+from gatepost.runs.options import RunOptions
+from gatepost.runs.ownership import Owner, workflow_of
 from gatepost.runs.prune import prune_runs
-from gatepost.runs.replay import replay_run
+from gatepost.runs.reconcile import has_changed
+from gatepost.runs.replay import Replay, replay_run
+from gatepost.runs.resume import own_run
+from gatepost.runs.start import accepted_inputs, own_new_run, run_to_end
 from gatepost.runs.supervisor import Supervisor
 
 __all__ = [
+    "Owner",
     "Question",
+    "Replay",
     "RunOptions",
     "Supervisor",
     "accepted_inputs",
     "aresume",
     "arun",
     "cancel_run",
-    "drive",
+    "has_changed",
     "own_fork",
     "own_new_run",
     "own_run",
@@ -33,6 +31,6 @@ __all__ = [
     "replay_run",
     "resume",
     "run",
-    "taken_over_in_turn",
+    "run_to_end",
     "workflow_of",
 ]

@@ -2,13 +2,13 @@
 
 import time
 from collections.abc import Awaitable, Callable
+from functools import cached_property
 from typing import Any
 
 from gatepost._errors import ConflictError, UsageError
 from gatepost.contracts import Verdict
 from gatepost.data.json import dumps, loads
 from gatepost.engine import (
-    Observer,
     RunContext,
     RunSettings,
     StepChecker,
@@ -16,16 +16,18 @@ from gatepost.engine import (
     TryLog,
     accept,
     find_step,
+    pool_for,
 )
 from gatepost.journal import Journal, RunRow, TaskPath, TaskRow
 from gatepost.runs.consent import question_has_changed
-from gatepost.runs.ownership import RunOptions, workflow_of
-from gatepost.runs.reconcile import reopen
+from gatepost.runs.options import RunOptions
+from gatepost.runs.ownership import workflow_of
+from gatepost.runs.reopen import reopen
 from gatepost.workflows import EvaluationError, Human, Step, as_text
 
 
 class Question:
-    """A waiting task. Answering needs no ownership: the row is simply there for the next owner."""
+    """A task that waits for a person. Anyone may answer it; the run's next owner goes on."""
 
     def __init__(
         self, journal: Journal, run: RunRow, name: str, options: RunOptions | None = None
@@ -65,6 +67,10 @@ class Question:
             return await self.answer(as_text(value))
         return await self._settle(dumps(value), lambda checker: checker.check_data(value))
 
+    @cached_property
+    def _redact(self) -> Callable[[str], str]:
+        return pool_for(RunSettings.parse(self._run.choices), self._workflow).redact
+
     def _require_a_question(self) -> None:
         if self.is_approval:
             raise UsageError(f"{self.path} is an approval; approve it or reject it")
@@ -73,7 +79,9 @@ class Question:
         """The task fails when the run next comes to it."""
         await self._rehearse_going_on(lambda _: None)
         self._row.status = "refused"
-        self._row.error = f"a person refused: {reason}" if reason else "a person refused"
+        self._row.error = (
+            self._redact(f"a person refused: {reason}") if reason else "a person refused"
+        )
         self._store()
 
     async def _settle(
@@ -81,9 +89,8 @@ class Question:
     ) -> Verdict:
         await self._rehearse_going_on(self._require_same_question)
         journal, run, row = self._journal, self._run, self._row
-        redact = RunSettings.parse(run.choices).pool().redact
-        log = TryLog(journal, run.id, self.path, Observer(), redact)
-        attempt = log.begin()
+        log = TryLog(journal, run.id, self.path, self._options.observer.warn, self._redact)
+        attempt = log.begin("answer")
         attempt.reply = text
         with RunContext(journal, run, self._workflow) as context:
             inputs = context.task_inputs(self.path)
@@ -91,9 +98,9 @@ class Question:
             try:
                 verdict = await judge(checker)
                 if verdict.ok:
-                    accept(row, checker.result(verdict), inputs)
+                    accept(row, checker.result(verdict), inputs, self._redact)
             except (TaskError, EvaluationError) as error:
-                raise UsageError(f"the answer could not be checked: {error}") from None
+                raise UsageError(f"the answer cannot be taken: {error}") from None
         log.end(attempt, "accepted" if verdict.ok else "rejected", verdict)
         if log.accepted:
             row.finished = time.time()
@@ -104,7 +111,7 @@ class Question:
 
     async def _rehearse_going_on(self, then: Callable[[RunContext], None]) -> None:
         """An answer that the run cannot act on now must not lie in wait for a later resume."""
-        self._options.choices(self._workflow, RunSettings.parse(self._run.choices))
+        self._options.settings(self._workflow, RunSettings.parse(self._run.choices))
         with RunContext(self._journal, self._run, self._workflow) as context:
             await reopen(context, rehearsal=then)
 

@@ -1,14 +1,16 @@
 """Running workflows from Python."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from gatepost.engine import ModelChoice
-from gatepost.journal import Location, open_journal
-from gatepost.reports import RunRecord, read_record
-from gatepost.runs.driver import drive
-from gatepost.runs.ownership import RunOptions, own_new_run, own_run
+from gatepost.engine import Listener, ModelChoice
+from gatepost.journal import Event, Location, open_journal
+from gatepost.reports import RunRecord
+from gatepost.runs.options import RunOptions
+from gatepost.runs.resume import own_run
+from gatepost.runs.start import own_new_run, run_to_end
 from gatepost.system.concurrency import run_blocking
 from gatepost.workflows import load_workflow
 
@@ -24,12 +26,14 @@ def run(
     temporal: str | None = None,
     run_id: str | None = None,
     db: Location = None,
+    on_event: Callable[[Event], object] | None = None,
 ) -> RunRecord:
     """Run a workflow file, and return the run's record.
 
     A step that fails raises nothing: look at the record's `status`. A fault in the file raises
     `WorkflowError` and bad inputs raise `InputError`, before anything starts. `db` is the
-    journal: by default `GATEPOST_DB`, or else `.gatepost/runs.db`.
+    journal: by default `GATEPOST_DB`, or else `.gatepost/runs.db`. `on_event` is called with
+    each `Event`, in order, shortly after it is written.
     """
     return run_blocking(
         arun(
@@ -42,6 +46,7 @@ def run(
             temporal=temporal,
             run_id=run_id,
             db=db,
+            on_event=on_event,
         )
     )
 
@@ -57,6 +62,7 @@ async def arun(
     temporal: str | None = None,
     run_id: str | None = None,
     db: Location = None,
+    on_event: Callable[[Event], object] | None = None,
 ) -> RunRecord:
     """`run`, for asynchronous code. Cancelling it leaves a run that can be resumed."""
     workflow = load_workflow(Path(path))
@@ -66,11 +72,10 @@ async def arun(
         concurrency=concurrency,
         allow_host=allow_host,
         temporal=temporal,
+        observer=Listener(on_event),
     )
     with open_journal(db, create=True) as journal:
-        async with own_new_run(journal, workflow, inputs, options, run_id) as context:
-            await drive(context, options.observer)
-            return read_record(journal, context.run.id)
+        return await run_to_end(own_new_run(journal, workflow, inputs, options, run_id))
 
 
 def resume(
@@ -82,6 +87,7 @@ def resume(
     allow_host: bool = False,
     temporal: str | None = None,
     db: Location = None,
+    on_event: Callable[[Event], object] | None = None,
 ) -> RunRecord:
     """Go on with a run, under its files as they are now. No finished task runs again.
 
@@ -96,6 +102,7 @@ def resume(
             allow_host=allow_host,
             temporal=temporal,
             db=db,
+            on_event=on_event,
         )
     )
 
@@ -109,6 +116,7 @@ async def aresume(
     allow_host: bool = False,
     temporal: str | None = None,
     db: Location = None,
+    on_event: Callable[[Event], object] | None = None,
 ) -> RunRecord:
     """`resume`, for asynchronous code."""
     options = RunOptions(
@@ -117,8 +125,7 @@ async def aresume(
         concurrency=concurrency,
         allow_host=allow_host,
         temporal=temporal,
+        observer=Listener(on_event),
     )
     with open_journal(db) as journal:
-        async with own_run(journal, journal.find_run(run_id).id, options) as context:
-            await drive(context, options.observer)
-            return read_record(journal, context.run.id)
+        return await run_to_end(own_run(journal, journal.find_run(run_id).id, options))

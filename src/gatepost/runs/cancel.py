@@ -3,24 +3,24 @@
 import asyncio
 
 from gatepost._errors import ConflictError
-from gatepost.engine import Observer
 from gatepost.journal import Journal
-from gatepost.runs.ownership import POLL_SECONDS, RunBusyError, claimed
+from gatepost.runs.options import RunOptions
+from gatepost.runs.ownership import POLL_SECONDS, RunBusyError, claim
 from gatepost.workers import clear_workers
 
 
-async def cancel_run(journal: Journal, run_id: str) -> None:
+async def cancel_run(journal: Journal, run_id: str, options: RunOptions) -> None:
     """Returns once the run has stopped. Its finished tasks are kept, and it can be resumed."""
     status = journal.find_run(run_id).status
-    if status in ("succeeded", "failed") and not journal.database.is_owned(run_id):
+    if status in ("succeeded", "failed") and not journal.is_owned(run_id):
         raise ConflictError(f"run {run_id} has {status} already, so there is nothing to cancel")
     while True:
         try:
-            with claimed(journal, run_id):
+            with claim(journal, run_id):
                 run = journal.find_run(run_id)
                 if run.status not in ("succeeded", "failed"):
                     journal.update_run(run_id, status="cancelled")
-                    await clear_workers(run, Observer().warn, stop=True)
+                    await clear_workers(run, options.observer.warn, stop=True)
                 return
         except RunBusyError:
             # Asked each time round, since a new owner starts by clearing the request.

@@ -7,9 +7,9 @@ from typing import Any
 
 from gatepost._errors import UsageError
 from gatepost.engine import RunContext, TaskError, TaskInputs, variables
-from gatepost.journal import FINISHED, ROOT, TaskPath, TaskRow
+from gatepost.journal import FINISHED, TaskPath, TaskRow
 from gatepost.runs.dependence import steps_after, steps_before
-from gatepost.workflows import EvaluationError, Human, Prompt, Uses, Value, render_prompt
+from gatepost.workflows import EvaluationError, Human, Prompt, Step, Uses, Value, render_prompt
 
 
 class OutdatedAnswersError(UsageError):
@@ -21,24 +21,37 @@ class OutdatedAnswersError(UsageError):
 
 
 def review_answers(
-    context: RunContext, answered: list[TaskPath], source: RunContext | None, fork: str
+    before: RunContext, now: RunContext, answered: list[TaskPath], scopes: list[str], fork: str
 ) -> list[str]:
-    """Gives warnings, or raises `UsageError`. `source` is the run that this one forks."""
-    has_work_after = cache(partial(_has_work_after, context))
+    """Gives warnings, or raises `UsageError`.
+
+    `scopes` are the workflows that are yet to end, whose inputs may differ from those `before`.
+    """
+    has_work_after = cache(partial(_has_work_after, now))
     needed = [path for path in answered if any(map(has_work_after, path.steps_around()))]
-    changed = [path for path in answered if question_has_changed(context, path)]
+    changed = [path for path in answered if question_has_changed(now, path)]
     if outdated := sorted(set(changed).intersection(needed), key=str):
         raise OutdatedAnswersError(outdated, fork)
     warnings = [f"{_outdated(path)}; {_ask_again(path, fork)}" for path in changed]
-    if needed and source and source.values.given(ROOT) != context.values.given(ROOT):
-        for step in dict.fromkeys(step for path in needed for step in path.steps_around()):
-            _require_same_grounds(source, context, step, fork)
-        for step in dict.fromkeys(path.whole_step for path in needed):
-            warnings.append(
-                f"{step} was answered under other inputs, and its question does not show the "
-                f"change; {_ask_again(step, fork)}"
-            )
+    for scope in scopes:
+        if before.scope(scope).inputs == now.scope(scope).inputs:
+            continue
+        for step in filter(_asks_a_person, now.scope(scope).workflow.steps.values()):
+            path = TaskPath(scope, step.id)
+            if any(map(has_work_after, path.steps_around())):
+                _require_same_grounds(before, now, path, fork)
+            if any(answer.is_within(path) for answer in needed):
+                warnings.append(
+                    f"{path} was answered under other inputs, and its question does not show the "
+                    f"change; {_ask_again(path, fork)}"
+                )
     return warnings
+
+
+def _asks_a_person(step: Step) -> bool:
+    if isinstance(step.action, Uses):
+        return any(map(_asks_a_person, step.action.workflow.steps.values()))
+    return isinstance(step.action, Human)
 
 
 def question_has_changed(context: RunContext, path: TaskPath) -> bool:
@@ -64,36 +77,36 @@ def _has_work_after(context: RunContext, step: TaskPath) -> bool:
     return any(not row or row.status not in FINISHED for row in map(context.values.row, later))
 
 
-def _require_same_grounds(source: RunContext, now: RunContext, step: TaskPath, fork: str) -> None:
+def _require_same_grounds(before: RunContext, now: RunContext, step: TaskPath, fork: str) -> None:
     """A question that reads a kept result would go on showing the old input."""
     for earlier in (*steps_before(now.workflow, step), step):
         for row in _finished_tasks(now, earlier):
-            path, is_list = TaskPath.parse(row.path), row.role == "items"
-            if _request(source.task_inputs(path), is_list) != _request(
-                now.task_inputs(path), is_list
-            ):
+            path = TaskPath.parse(row.path)
+            if _request(before.task_inputs(path), row) != _request(now.task_inputs(path), row):
                 raise UsageError(
-                    f"an answer rests on {path}, which would be kept though it read an input that "
-                    f"is now another; to run it again, and ask again: {fork} {quote(str(earlier))}"
+                    f"a person's answer rests on {path}, which would be kept though it read an "
+                    f"input that is now another; to run it again: {fork} {quote(str(earlier))}"
                 )
 
 
 def _finished_tasks(context: RunContext, path: TaskPath | str) -> Iterator[TaskRow]:
     """A step's own row, and those of its items and rounds."""
     row = context.values.row(path)
-    if row and row.status == "accepted" and row.role != "rounds":
+    if row and row.status in ("accepted", "skipped") and row.role != "rounds":
         yield row
     if row and row.role in ("items", "rounds"):
         for part in context.journal.parts(row.run_id, row.path):
             yield from _finished_tasks(context, part.path)
 
 
-def _request(inputs: TaskInputs, is_list: bool) -> Any:
+def _request(inputs: TaskInputs, row: TaskRow) -> Any:
     """What a task's templates give. What a program reads from its stdin cannot be known."""
     step, names = inputs.step, inputs.names
     try:
         match step.action:
-            case _ if is_list and step.for_each:
+            case _ if row.status == "skipped":
+                return step.when and step.when.holds(names)
+            case _ if row.role == "items" and step.for_each:
                 return step.for_each.evaluate(names)
             case Prompt(system=system) as prompt:
                 return (

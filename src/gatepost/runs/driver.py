@@ -3,6 +3,7 @@
 import asyncio
 import time
 from contextlib import AbstractAsyncContextManager, aclosing, nullcontext, suppress
+from functools import partial
 
 from gatepost._errors import JournalError
 from gatepost.engine import (
@@ -17,12 +18,15 @@ from gatepost.engine import (
     State,
     Task,
     plan_one_step,
+    pool_for,
     recorded_outcome,
 )
 from gatepost.journal import RunStatus
-from gatepost.models import ModelPool
+from gatepost.runs.options import RunOptions
+from gatepost.runs.ownership import OwnedRun
 
-CANCEL_POLL_SECONDS = 0.2
+_LOOK_SECONDS = 0.1
+"""How often the owner tells of new events, and looks for a `cancel`."""
 _STATUS: dict[State, RunStatus] = {
     State.ACCEPTED: "succeeded",
     State.WAITING: "waiting",
@@ -30,18 +34,17 @@ _STATUS: dict[State, RunStatus] = {
 }
 
 
-async def drive(
-    context: RunContext,
-    observer: Observer,
-    pool: ModelPool | None = None,
-    *,
-    one_step: bool = False,
-) -> None:
-    """Go on until the run ends, waits or is cancelled. The caller owns the run, and any `pool`."""
-    work = asyncio.create_task(_work(context, observer, pool, one_step))
+async def drive(owned: OwnedRun) -> None:
+    """Go on until the run ends, waits or is cancelled."""
+    context, observer = owned.context, owned.options.observer
+    journal, run_id = context.journal, context.run.id
+    teller = _Teller(context, observer)
+    work = asyncio.create_task(_work(context, owned.options))
     try:
-        while not (await asyncio.wait([work], timeout=CANCEL_POLL_SECONDS))[0]:
-            if context.journal.find_run(context.run.id).cancel_requested:
+        while not (await asyncio.wait([work], timeout=_LOOK_SECONDS))[0]:
+            journal.write_starts(run_id)
+            teller.catch_up()
+            if journal.find_run(run_id).cancel_requested:
                 await _stop(work)
                 return _end(context, "cancelled")
         return _end(context, _STATUS.get(work.result().state, "failed"))
@@ -52,21 +55,42 @@ async def drive(
             _end(context, "interrupted")
         raise
     finally:
-        observer.ended()
+        try:
+            with suppress(JournalError):
+                teller.catch_up()
+        finally:
+            observer.on_end()
 
 
-async def _work(
-    context: RunContext, observer: Observer, shared: ModelPool | None, one_step: bool
-) -> Outcome:
-    choices, workflow = RunSettings.parse(context.run.choices), context.workflow
-    states = context.journal.states(context.run.id)
-    observer.began(context.run.id, workflow, states)
+class _Teller:
+    """Reads the run's events back from the journal, so workers' events are told too."""
+
+    def __init__(self, context: RunContext, observer: Observer) -> None:
+        self._events_after = partial(context.journal.events, context.run.id)
+        self._tell = observer.on_event
+        self._told = context.journal.events_before_owner(context.run.id) if self._tell else 0
+
+    def catch_up(self) -> None:
+        # A listener that raises is told no more.
+        tell, self._tell = self._tell, None
+        while tell and (events := self._events_after(self._told)):
+            for event in events:
+                tell(event)
+            self._told = events[-1].seq
+        self._tell = tell
+
+
+async def _work(context: RunContext, options: RunOptions) -> Outcome:
+    settings, workflow = RunSettings.parse(context.run.choices), context.workflow
+    states, observer = context.journal.states(context.run.id), options.observer
+    observer.on_start(context.run.id, workflow, states)
     recorded = {state.path: known for state in states if (known := recorded_outcome(state))}
-    concurrency = choices.concurrency or workflow.concurrency or DEFAULT_CONCURRENCY
-    async with nullcontext(shared) if shared else aclosing(choices.pool(workflow)) as pool:
-        executor = Executor(context, choices, pool, observer)
-        async with _performing(choices.temporal, context, executor, observer) as perform:
-            if one_step:
+    concurrency = settings.concurrency or workflow.concurrency or DEFAULT_CONCURRENCY
+    shared = options.pool
+    async with nullcontext(shared) if shared else aclosing(pool_for(settings, workflow)) as pool:
+        executor = Executor(context, settings, pool, observer)
+        async with _performing(settings.temporal, context, executor, observer) as perform:
+            if options.one_step:
                 return await plan_one_step(workflow, recorded, perform, concurrency)
             return await Planner(recorded, perform, concurrency).plan(workflow)
 

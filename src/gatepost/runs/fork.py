@@ -1,17 +1,21 @@
 """A new run that keeps what does not depend on one task of an earlier run."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from typing import Any
 
 from gatepost._errors import UsageError
-from gatepost.engine import RunContext, RunSettings, find_step
-from gatepost.journal import FINISHED, Journal, RunRow, TaskPath
+from gatepost.engine import RunSettings, find_step
+from gatepost.journal import FINISHED, ROOT, Journal, RunRow, TaskPath, Values
+from gatepost.reports import find_task
 from gatepost.runs.consent import OutdatedAnswersError
 from gatepost.runs.dependence import Downstream
-from gatepost.runs.ownership import RunOptions, add_run, claimed, new_run, reconcile_run
-from gatepost.runs.reconcile import mark_open
+from gatepost.runs.options import RunOptions
+from gatepost.runs.ownership import OwnedRun, claim, workflow_of
+from gatepost.runs.reconcile import reconcile_run
+from gatepost.runs.reopen import mark_open
+from gatepost.runs.start import accepted_inputs, add_run, new_run
 from gatepost.workflows import Workflow
 
 
@@ -19,22 +23,25 @@ from gatepost.workflows import Workflow
 async def own_fork(
     journal: Journal,
     source: RunRow,
-    start: TaskPath,
-    workflow: Workflow,
-    inputs: Any,
+    name: str,
     options: RunOptions,
     run_id: str | None = None,
-) -> AsyncIterator[RunContext]:
-    """The fork, ready to go on and owned until the block ends."""
+    change_inputs: Callable[[Workflow, Any], Any] = lambda workflow, inputs: inputs,
+) -> AsyncIterator[OwnedRun]:
+    """The fork from the step or task `name`, ready to go on and owned until the block ends."""
+    start, workflow = find_task(journal, source, name), workflow_of(source)
     if not find_step(workflow, start):
         raise UsageError(f'there is no step "{start.step}" any more', file=workflow.path)
-    run = new_run(workflow, options.choices(workflow, RunSettings.parse(source.choices)), run_id)
+    inputs = change_inputs(workflow, Values(journal, source.id).given(ROOT))
+    # The source's inputs hold its profile's already.
+    given = accepted_inputs(workflow, inputs, replace(options, no_profile=True))
+    run = new_run(workflow, options.settings(workflow, RunSettings.parse(source.choices)), run_id)
     run.forked_from = source.id
     starts, context = [start], None
-    with claimed(journal, run.id):
+    with claim(journal, run.id):
         while context is None:
             with journal.transaction():
-                add_run(journal, run, workflow, inputs)
+                add_run(journal, run, workflow, given)
                 _copy_rows(journal, source.id, run.id, Downstream(workflow, starts))
                 for ancestor in {up for path in starts for up in path.ancestors()}:
                     mark_open(journal, run.id, str(ancestor))
@@ -48,7 +55,7 @@ async def own_fork(
         for path in starts[1:]:
             options.observer.warn(f"{path} is asked again, since its question is now another")
         with context:
-            yield context
+            yield OwnedRun(context, options)
 
 
 def _copy_rows(journal: Journal, source: str, run_id: str, left_out: Downstream) -> None:

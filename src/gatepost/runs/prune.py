@@ -3,7 +3,7 @@
 import time
 
 from gatepost.journal import Journal
-from gatepost.runs.ownership import claimed
+from gatepost.runs.ownership import claim
 
 _DAY = 24 * 60 * 60
 
@@ -14,11 +14,11 @@ def prune_runs(journal: Journal, *, days: float, keep: int, dry_run: bool) -> li
     for run in journal.runs()[keep:]:
         if run.status == "waiting" or journal.last_activity(run.id) > time.time() - days * _DAY:
             continue
-        if not journal.database.is_owned(run.id):
-            with claimed(journal, run.id):
+        if not journal.is_owned(run.id):
+            with claim(journal, run.id):
                 removed.append(run.id)
                 if not dry_run:
                     journal.remove_run(run.id)
     if removed and not dry_run:
-        journal.database.reclaim_space()
+        journal.reclaim_space()
     return removed

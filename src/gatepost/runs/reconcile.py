@@ -1,211 +1,94 @@
-"""Readying a run's rows to go on under the files as they are now."""
+"""Comparing a run with its files as they are now, and fitting it to them."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable
-from contextlib import suppress
-from shlex import quote
-from typing import Any
+import time
 
-from gatepost._errors import InputError, UsageError
+from gatepost.contracts import fingerprint_of
+from gatepost.data.digest import digest
 from gatepost.data.json import dumps
-from gatepost.engine import (
-    RunContext,
-    StepChecker,
-    TaskError,
-    check_data,
-    describe_violations,
-    enveloped,
-    find_step,
-    inputs_for,
-    list_items,
-    require_input,
-    role_of,
-)
-from gatepost.journal import FINISHED, ROOT, Journal, RunRow, Spent, TaskPath, TaskRow, TaskState
-from gatepost.runs.consent import review_answers
-from gatepost.runs.dependence import steps_after
-from gatepost.workflows import EvaluationError, Human, ScriptCheck, Step, Uses
+from gatepost.engine import RunContext, RunSettings, find_step, models_of, pool_for
+from gatepost.journal import Journal, RunRow, TaskPath, TaskState
+from gatepost.runs.options import RunOptions
+from gatepost.runs.reopen import reopen
+from gatepost.workflows import Workflow
 
-_KEPT = (*FINISHED, "waiting", "refused")
+_NO_BEARING_ON_REPLIES = ("api_key_env", "base_url", "concurrency", "price")
 
 
-class _RehearsedError(Exception):
-    """Rolls back the transaction of a rehearsal."""
-
-
-async def reopen(
-    context: RunContext,
+async def reconcile_run(
+    journal: Journal,
+    run: RunRow,
+    workflow: Workflow,
+    options: RunOptions,
     source: RunRow | None = None,
-    rehearsal: Callable[[RunContext], None] | None = None,
-) -> list[str]:
-    """Gives warnings. Raises `UsageError`, with no change, if a finished task no longer fits.
-
-    `source` is the run that this one has just been forked from. A `rehearsal` is shown the rows as
-    they would be, and then all is undone.
-    """
-    journal, run_id, workflow = context.journal, context.run.id, context.workflow
-    fork = f"gatepost fork {(source or context.run).id} --from"
-    _require_inputs(context)
-    states = {state.path: state for state in journal.states(run_id) if state.path}
-    dropped, reopened = _unfinished(states)
-    changed: Counter[str] = Counter()
-    gated_again, answered = [], []
-    warnings: list[str] = []
-    for state in states.values():
-        path = TaskPath.parse(state.path)
-        if state.path in dropped or not (step := find_step(workflow, path)):
-            continue
-        is_answer = isinstance(step.action, Human) and state.role == "task"
-        if state.work_digest != step.work_digest:
-            _require_same_form(step, state, fork)
-            is_kept = state.status in ("accepted", "skipped") and not is_answer
-            changed["/".join(path.step_ids)] += is_kept
-        if is_answer and state.status == "accepted":
-            answered.append(path)
-        if state.gate_digest not in (None, step.gate_digest):
-            gated_again.append(await _gate_again(context, path, fork, warnings))
-    with suppress(_RehearsedError), journal.transaction():
-        for name in dropped:
-            journal.remove_task(run_id, name)
-        for name in [*reopened, ""]:
-            mark_open(journal, run_id, name)
-        for row in gated_again:
-            columns = ("format", "value", "document", "gate_digest")
-            journal.update_task(run_id, row.path, **{c: getattr(row, c) for c in columns})
-        # Outermost first, since what an inner task is given may follow from an outer one's.
-        for name in sorted(reopened, key=len):
-            _give_again(context, TaskPath.parse(name), fork)
-        # In contexts of their own, since this one may remember what was given before.
-        earlier = RunContext(journal, source, workflow) if source else None
-        now = RunContext(journal, context.run, workflow)
-        warnings += review_answers(now, answered, earlier, fork)
-        if rehearsal:
-            rehearsal(now)
-            raise _RehearsedError
-    return [*(_kept_unchanged(name, fork) for name in +changed), *dict.fromkeys(warnings)]
+) -> RunContext:
+    """Ready a run that the caller owns to go on. `source` is the one it was just forked from."""
+    settings = options.settings(workflow, RunSettings.parse(run.choices))
+    with RunContext(journal, run, workflow) as context:
+        context.clear_leftovers()
+        seconds = seconds_until_the_kill(journal, run) if run.status == "running" else run.seconds
+        for warning in await reopen(context, source):
+            options.observer.warn(warning)
+    journal.update_run(
+        run.id,
+        status="running",
+        error=None,
+        cancel_requested=0,
+        steps=list_steps(workflow),
+        choices=settings.to_json(),
+        claimed=time.time(),
+        seconds=seconds,
+    )
+    return RunContext(journal, journal.find_run(run.id), workflow)
 
 
-def _kept_unchanged(name: str, fork: str) -> str:
+def seconds_until_the_kill(journal: Journal, run: RunRow) -> float:
+    """A killed owner's last row is the best sign of how long the run has run."""
+    return run.seconds + max(0, journal.last_activity(run.id) - run.claimed)
+
+
+def has_changed(journal: Journal, run: RunRow, workflow: Workflow, settings: RunSettings) -> bool:
+    """Whether a new run would do anything otherwise than this one did."""
+    if any(is_outdated(state, workflow) for state in journal.states(run.id) if state.path):
+        return True
+    if run.fingerprint:
+        return run.fingerprint != run_fingerprint(workflow, settings)
+    # Of a run from before format 2, only the steps and the models that it called are known.
+    called = {one.model for one in journal.tries_within(run.id) if one.model}
+    names = {pool_for(settings, workflow).get(spec).name for spec in models_of(settings, workflow)}
+    return run.steps != list_steps(workflow) or not called <= names
+
+
+def is_outdated(state: TaskState, workflow: Workflow) -> bool:
+    step = find_step(workflow, TaskPath.parse(state.path))
     return (
-        f'step "{name}" has changed since it ran, and its results are kept; '
-        f"to run it again: {fork} {name.partition('/')[0]}"
+        step is None
+        or state.has_other_work(step.work_digest)
+        or state.has_other_gate(step.gate_digest)
     )
 
 
-def mark_open(journal: Journal, run_id: str, path: str) -> None:
-    cleared = dict.fromkeys(["format", "value", "document", "error", "gate_digest", "finished"])
-    journal.update_task(run_id, path, status="running", again=0, **cleared)
+def run_fingerprint(workflow: Workflow, settings: RunSettings) -> str:
+    steps = [
+        (step.id, step.after, step.work_digest, step.gate_digest, _output_of(around[-1]))
+        for around, step in workflow.every_step()
+    ]
+    models = [
+        (str(spec), {k: v for k, v in spec.settings.items() if k not in _NO_BEARING_ON_REPLIES})
+        for spec in models_of(settings, workflow)
+    ]
+    return digest(steps, models)
 
 
-def _require_inputs(context: RunContext) -> None:
-    verdict = check_data(context.workflow.input, context.values.given(ROOT))
-    if not verdict.ok:
-        raise InputError(
-            "this run's inputs fail the workflow's `input` as it is now; "
-            "start a new run, or fork this one with other inputs:",
-            verdict.violations,
-        )
+def _output_of(workflow: Workflow) -> tuple[str | None, str | None]:
+    output, contract = workflow.output, workflow.output_contract
+    return output.source if output else None, fingerprint_of(contract) if contract else None
 
 
-def _unfinished(states: dict[str, TaskState]) -> tuple[set[str], set[str]]:
-    """The tasks to start afresh, and those to go on with because they hold finished parts."""
-    # A fan-out fails in itself only when all its items did, and those then get new tries.
-    hopeless = {s.path for s in states.values() if s.role == "items" and s.status == "failed"}
-    hopeless -= {
-        str(TaskPath.parse(state.path).parent)
-        for state in states.values()
-        if hopeless and state.status not in ("tolerated", "skipped")
-    }
-    unfinished = {
-        state.path
-        for state in states.values()
-        if state.status not in _KEPT
-        or (state.status == "tolerated" and str(TaskPath.parse(state.path).parent) in hopeless)
-    }
-    settled = states.keys() - unfinished
-    unfinished = {path for path in unfinished if settled.isdisjoint(_ancestors([path]))}
-    holding = unfinished & _ancestors(settled) if unfinished else set()
-    return unfinished - holding, holding
-
-
-def _ancestors(paths: Iterable[str]) -> set[str]:
-    parents = {TaskPath.parse(path).parent or ROOT for path in paths}
-    return {str(path) for parent in parents for path in (parent, *parent.ancestors())}
-
-
-def _require_same_form(step: Step, state: TaskState, fork: str) -> None:
-    path = TaskPath.parse(state.path)
-    began = state.status in ("accepted", "running", "failed")
-    if began and state.role != role_of(step, path):
-        raise UsageError(
-            f'step "{step.id}" has gained or lost `for_each`, `until` or `uses` since it ran; '
-            f"to run it again: {fork} {quote(str(path.whole_step))}",
-            file=step.place.file,
-            line=step.place.line,
-        )
-
-
-def _give_again(context: RunContext, path: TaskPath, fork: str) -> None:
-    """An unfinished fan-out's list, or a used workflow's inputs, as they would be now."""
-    journal, run_id, row = context.journal, context.run.id, context.values.row(path)
-    if not (row and (step := find_step(context.workflow, path))):
-        return
-    try:
-        if row.role == "items":
-            items = _same_where_begun(context, path, list_items(context.task_inputs(path)))
-            journal.update_task(run_id, row.path, given=dumps(items), items=len(items))
-        elif row.role == "workflow" and isinstance(step.action, Uses):
-            journal.update_task(
-                run_id, row.path, given=inputs_for(step.action, context.task_inputs(path))
-            )
-    except (TaskError, EvaluationError) as error:
-        message = f"cannot go on with {path}: {error}; to run it again: {fork} {quote(row.path)}"
-        raise UsageError(message, file=step.place.file, line=step.place.line) from None
-    context.forget(path)
-
-
-def _same_where_begun(context: RunContext, path: TaskPath, items: list[Any]) -> list[Any]:
-    before = context.values.given(path)
-    for index in (row.item or 0 for row in context.journal.parts(context.run.id, str(path))):
-        if index >= len(items) or items[index] != before[index]:
-            raise TaskError(f"item {index} has run already, and is now another")
-    return items
-
-
-async def _gate_again(
-    context: RunContext, path: TaskPath, fork: str, warnings: list[str]
-) -> TaskRow:
-    row, inputs = context.values.row(path), context.task_inputs(path)
-    assert row
-    step, again = inputs.step, f"run it again: {fork} {quote(str(path.whole_step))}"
-    # A script may judge files, which later steps may have changed since.
-    has_scripts = any(isinstance(check, ScriptCheck) for check in step.checks)
-    is_too_late = has_scripts and _has_been_built_on(context, path)
-    checker = StepChecker(inputs, context.run.id, run_scripts=not is_too_late)
-    try:
-        require_input(inputs)
-        verdict = await checker.check_row(row)
-        if not verdict.ok:
-            raise TaskError(
-                describe_violations("its contract has changed, and it fails", verdict.violations)
-            )
-    except (TaskError, EvaluationError) as error:
-        message = f"cannot keep the finished task {path}: {error}\nundo the change, or {again}"
-        raise UsageError(message, file=step.place.file, line=step.place.line) from None
-    if is_too_late:
-        warnings.append(
-            f'the checks of step "{step.id}" have changed. Its `script` checks were not run again, '
-            f"since later steps may have changed the files; to {again}"
-        )
-    if step.contract or not isinstance(step.action, Uses):
-        spent = context.journal.spent(context.run.id, row.path) if step.envelope else Spent()
-        result = enveloped(step, checker.result(verdict), spent.input_tokens, spent.output_tokens)
-        row.format, row.value, row.document = result.format, result.value, result.document
-    row.gate_digest = step.gate_digest
-    return row
-
-
-def _has_been_built_on(context: RunContext, path: TaskPath) -> bool:
-    """Whether a step that comes after this task has finished."""
-    later = (after for step in path.steps_around() for after in steps_after(context.workflow, step))
-    return any(row and row.status == "accepted" for row in map(context.values.row, later))
+def list_steps(workflow: Workflow) -> str:
+    """As a run's row holds them."""
+    return dumps(
+        [
+            {"id": step.id, "kind": step.kind, "description": step.description, "after": step.after}
+            for step in workflow.steps.values()
+        ]
+    )

@@ -1,7 +1,7 @@
 """Putting a run's recorded replies through today's contracts. No model or script is called."""
 
 from collections.abc import AsyncIterator
-from typing import Any
+from typing import Any, TypedDict
 
 from gatepost.contracts import Verdict, Violation
 from gatepost.data.json import loads
@@ -14,9 +14,19 @@ _Judged = tuple[str, bool, Verdict]
 """Where a text came from, whether it was accepted then, and what the gate says now."""
 
 
-async def replay_run(journal: Journal, run: RunRow) -> dict[str, Any]:
-    """`ok` is false when something that was accepted no longer passes."""
-    replayed, changes = 0, []
+class Replay(TypedDict):
+    """What today's contracts make of a run. `ok` is false if an accepted value no longer passes."""
+
+    run_id: str
+    ok: bool
+    replayed: int
+    changes: list[dict[str, Any]]
+    gone: list[str]
+
+
+async def replay_run(journal: Journal, run: RunRow) -> Replay:
+    replayed = 0
+    changes: list[dict[str, Any]] = []
     with RunContext(journal, run, workflow_of(run)) as context:
         async for path, was_accepted, verdict in _judge_all(context):
             replayed += 1

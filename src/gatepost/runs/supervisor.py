@@ -3,21 +3,24 @@
 import asyncio
 import logging
 from collections.abc import Callable, Coroutine
-from contextlib import AbstractAsyncContextManager, AsyncExitStack
+from contextlib import AsyncExitStack
 from pathlib import Path
 from typing import Any
 
 from gatepost._errors import GatepostError
-from gatepost.engine import Observer, RunContext, RunSettings
+from gatepost.engine import RunSettings
 from gatepost.journal import Journal
 from gatepost.runs.driver import drive
-from gatepost.runs.ownership import RunBusyError, RunOptions, own_run, taken_over_in_turn
+from gatepost.runs.options import RunOptions
+from gatepost.runs.ownership import Owner, RunBusyError
+from gatepost.runs.resume import own_run
 
-Owner = AbstractAsyncContextManager[RunContext]
 _log = logging.getLogger("gatepost")
 
 
 class Supervisor:
+    """Drives runs as background tasks, and takes them up again after a restart."""
+
     def __init__(self, journal: Journal) -> None:
         self._journal = journal
         self._tasks: set[asyncio.Task[None]] = set()
@@ -25,20 +28,20 @@ class Supervisor:
     async def launch(self, owner: Owner) -> str:
         """The run is on disk, and running, when this returns its id."""
         ownership = AsyncExitStack()
-        context = await ownership.enter_async_context(owner)
+        owned = await ownership.enter_async_context(owner)
 
         async def drive_it() -> None:
             async with ownership:
-                await drive(context, Observer())
+                await drive(owned)
 
         self._spawn(drive_it())
-        return context.run.id
+        return owned.context.run.id
 
     async def go_on(self, run_id: str, options: RunOptions) -> None:
         """After an answer: now, or else once the run's present owner is done."""
 
         async def in_turn() -> None:
-            await self.launch(taken_over_in_turn(self._journal, run_id, options))
+            await self.launch(own_run(self._journal, run_id, options, wait=True))
 
         try:
             await self.launch(own_run(self._journal, run_id, options))

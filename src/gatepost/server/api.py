@@ -8,17 +8,17 @@ from fastapi import APIRouter, Header, Query, Response
 from fastapi.responses import StreamingResponse
 from pydantic import Field
 
-from gatepost._errors import InputError, UsageError
+from gatepost._errors import ConflictError, InputError, UsageError
 from gatepost.contracts import Verdict, verdict_data
 from gatepost.data.json import dumps
-from gatepost.journal import Event, Values, exact_value
-from gatepost.reports import find_task, follow, list_runs, read_record
-from gatepost.runs import Question, cancel_run, own_fork, own_new_run, own_run, workflow_of
+from gatepost.journal import Event
+from gatepost.reports import RunRecord, follow, list_runs, read_record
+from gatepost.runs import Question, cancel_run, own_fork, own_new_run, own_run
 from gatepost.server import responses
 from gatepost.server.json_io import Body, ExactRoute, Json
 from gatepost.server.state import Served, ServerState, reads_journal, writes_journal
 from gatepost.system.concurrency import in_daemon_thread
-from gatepost.workflows import definition_of, list_workflows
+from gatepost.workflows import Definition, definition_of, list_workflows
 
 _SILENT_SECONDS = 15
 _LARGEST = 2**62
@@ -47,6 +47,9 @@ class Answer(Body):
     reason: str | None = Field(None, description="Why, with `reject`.")
     text: str | None = Field(None, description="A reply, in which the document is found.")
     value: Any = Field(None, description="The document as data.")
+    question: str | None = Field(
+        None, description="The question as the person saw it. If it is now another, 409."
+    )
 
 
 class Validation(Body):
@@ -65,7 +68,7 @@ async def workflows(server: Served) -> Response:
     return Json({"workflows": list_workflows(server.catalog)})
 
 
-@router.get("/workflows/{name:path}", response_model=responses.Definition)
+@router.get("/workflows/{name:path}", response_model=Definition)
 async def workflow(server: Served, name: str) -> Response:
     """A workflow's steps and contracts."""
     return Json(definition_of(server.catalog.workflow(name)))
@@ -93,11 +96,11 @@ async def runs(
     return Json({"runs": list_runs(server.journal, limit, offset)})
 
 
-@router.get("/runs/{run_id}", response_model=responses.Record)
+@router.get("/runs/{run_id}", response_model=RunRecord)
 @reads_journal
 async def run(server: Served, run_id: str) -> Response:
     """A run's record. The id may be a unique prefix, or `last`."""
-    return Json(read_record(server.journal, run_id, exact_value))
+    return Json(read_record(server.journal, run_id, exact=True))
 
 
 @router.get(
@@ -121,27 +124,31 @@ async def events(
 @writes_journal
 async def resume(server: Served, run_id: str) -> Response:
     """Go on with a run. One that is running gives 409."""
-    owner = own_run(server.journal, server.own_run(run_id).id, server.as_remembered)
+    owner = own_run(server.journal, server.served_run(run_id).id, server.as_remembered)
     return _started(await server.supervisor.launch(owner))
 
 
-@router.post("/runs/{run_id}/cancel", response_model=responses.Record)
+@router.post("/runs/{run_id}/cancel", response_model=RunRecord)
 @writes_journal
 async def cancel(server: Served, run_id: str) -> Response:
     """Stop a run. The response comes once it has stopped."""
-    found = server.own_run(run_id)
-    await cancel_run(server.journal, found.id)
-    return Json(read_record(server.journal, found.id, exact_value))
+    found = server.served_run(run_id)
+    await cancel_run(server.journal, found.id, server.options)
+    return Json(read_record(server.journal, found.id, exact=True))
 
 
 @router.post("/runs/{run_id}/fork", status_code=202, response_model=responses.Started)
 @writes_journal
 async def fork(server: Served, run_id: str, body: Fork) -> Response:
     """Start a new run that keeps whatever does not depend on one step."""
-    journal, source = server.journal, server.own_run(run_id)
-    start, files = find_task(journal, source, body.start), workflow_of(source)
-    inputs = Values(journal, source.id).given("") if body.inputs is None else body.inputs
-    owner = own_fork(journal, source, start, files, inputs, server.as_remembered, body.run_id)
+    owner = own_fork(
+        server.journal,
+        server.served_run(run_id),
+        body.start,
+        server.as_remembered,
+        body.run_id,
+        lambda _, earlier: earlier if body.inputs is None else body.inputs,
+    )
     return _started(await server.supervisor.launch(owner))
 
 
@@ -151,7 +158,7 @@ async def fork(server: Served, run_id: str, body: Fork) -> Response:
 @writes_journal
 async def answer(server: Served, run_id: str, step: str, body: Answer) -> Response:
     """Answer a waiting step, and go on. An answer that fails the gate gives 422."""
-    found = server.own_run(run_id)
+    found = server.served_run(run_id)
     verdict = await _give(Question(server.journal, found, step, server.as_remembered), body)
     if not verdict.ok:
         raise InputError("the answer was rejected, and the step still waits:", verdict.violations)
@@ -159,7 +166,7 @@ async def answer(server: Served, run_id: str, step: str, body: Answer) -> Respon
     return _started(found.id)
 
 
-@router.post("/validate", response_model=responses.VerdictShape)
+@router.post("/validate", response_model=responses.Validated)
 async def validate(server: Served, body: Validation) -> Response:
     """The gate alone. A rejected text is a 200 whose `ok` is false."""
 
@@ -181,6 +188,8 @@ async def _give(question: Question, body: Answer) -> Verdict:
         raise UsageError("give one of `approve`, `reject`, `text` and `value`")
     if body.reason is not None and not body.reject:
         raise UsageError("`reason` is kept only with `reject`; leave it out")
+    if body.question not in (None, question.text):
+        raise ConflictError(f"{question.path} now asks another question: {question.text}")
     if body.reject:
         await question.refuse(body.reason)
         return Verdict()
@@ -199,4 +208,4 @@ async def _stream(server: ServerState, run_id: str, after: int) -> AsyncIterator
         if batch or time.monotonic() - spoke > _SILENT_SECONDS:
             spoke = time.monotonic()
             # A comment keeps a proxy from closing a quiet stream.
-            yield "".join(f"id: {e.seq}\ndata: {dumps(e._asdict())}\n\n" for e in batch) or ":\n\n"
+            yield "".join(f"id: {e.seq}\ndata: {dumps(vars(e))}\n\n" for e in batch) or ":\n\n"

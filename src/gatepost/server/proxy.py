@@ -170,7 +170,7 @@ def _job(request: Request, contract: Contract, max_retries: int) -> Job:
 
 async def _gated(chain: Sequence[Model], job: Job) -> tuple[dict[str, Any], int]:
     tally = _Tally()
-    verdict = await obtain(job, chain, tally)
+    verdict = (await obtain(job, chain, tally)).verdict
     assert verdict.text is not None
     usage = usage_of(tally.tries)
     return completion(tally.tries[-1].model, Reply(text=verdict.text), usage), len(tally.tries)

@@ -127,7 +127,7 @@ async def run(server: Served, run_id: str) -> Response:
 async def retry(server: Served, run_id: str, body: Retry | None = None) -> Response:
     """A finished node never runs again in the same run, so going back starts a new one."""
     body = body or Retry.model_validate({})
-    journal, found, options = server.journal, server.own_run(run_id), server.as_remembered
+    journal, found, options = server.journal, server.served_run(run_id), server.as_remembered
     if (status := _status(journal, found)) not in ("errored", "paused"):
         raise ConflictError(f"run {found.id} is {status}; only an errored or paused run is retried")
     workflow = workflow_of(found)
@@ -143,10 +143,7 @@ async def retry(server: Served, run_id: str, body: Retry | None = None) -> Respo
     new_id = found.id
     # To start over is not to approve, even where the checkpoint is the first node.
     if ahead < 0 or (status == "paused" and not ahead and body.strategy == "from-start"):
-        path, inputs = TaskPath(step=start), values.given("")
-        new_id = await server.supervisor.launch(
-            own_fork(journal, found, path, workflow, inputs, options)
-        )
+        new_id = await server.supervisor.launch(own_fork(journal, found, start, options))
     elif status == "paused":
         for row in journal.waiting(found.id):
             await Question(journal, found, row.path, options).approve()

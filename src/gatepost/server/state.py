@@ -26,6 +26,8 @@ class Upstream:
 
 @dataclass(frozen=True)
 class ServerState:
+    """The served folder, the journal, and the models that the server was given."""
+
     catalog: Catalog
     thread: JournalThread
     upstream: Upstream
@@ -45,7 +47,7 @@ class ServerState:
         """For a run that goes on, which keeps its own choices."""
         return replace(self.options, model=None, base_url=None, concurrency=None)
 
-    def own_run(self, reference: str) -> RunRow:
+    def served_run(self, reference: str) -> RunRow:
         """A run that this server may set going. The journal may hold others."""
         run = self.journal.find_run(reference)
         if not self.catalog.holds(Path(run.file)):

@@ -7,7 +7,15 @@ from fastapi import APIRouter, FastAPI, Query, Response
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 
-from gatepost.reports import PartFilter, RunPages, most_rejected_fields
+from gatepost.reports import (
+    Overview,
+    PartFilter,
+    PartsPage,
+    RejectedFields,
+    RunPages,
+    TaskPage,
+    most_rejected_fields,
+)
 from gatepost.runs import Question
 from gatepost.server import responses
 from gatepost.server.json_io import Json
@@ -22,6 +30,12 @@ _data = APIRouter(
     responses={"4XX": {"model": responses.Failure, "description": "The request was refused."}},
 )
 _TaskName = Annotated[str, Query(description="A task's path. Empty for the run itself.")]
+
+
+class ServedOverview(Overview):
+    """`served` says whether this server may set the run going."""
+
+    served: bool
 
 
 def add_viewer(app: FastAPI) -> None:
@@ -40,23 +54,23 @@ async def api_page() -> Response:
     return FileResponse(_STATIC / "docs.html")
 
 
-@_data.get("/runs/{run_id}")
+@_data.get("/runs/{run_id}", response_model=ServedOverview)
 @reads_journal
 async def overview(server: Served, run_id: str) -> Response:
     """A run and its steps, without their values."""
     run = server.journal.find_run(run_id)
     is_served = server.catalog.holds(Path(run.file))
-    return Json(RunPages(server.journal, run).overview() | {"served": is_served})
+    return Json(ServedOverview(**RunPages(server.journal, run).overview(), served=is_served))
 
 
-@_data.get("/runs/{run_id}/task")
+@_data.get("/runs/{run_id}/task", response_model=TaskPage)
 @reads_journal
 async def task(server: Served, run_id: str, path: _TaskName = "") -> Response:
     """One task, with its document and its own tries."""
     return Json(_pages_of(server, run_id).task(path))
 
 
-@_data.get("/runs/{run_id}/parts")
+@_data.get("/runs/{run_id}/parts", response_model=PartsPage)
 @reads_journal
 async def parts(
     server: Served,
@@ -74,12 +88,12 @@ async def parts(
 @reads_journal
 async def question(server: Served, run_id: str, path: str) -> Response:
     """What kind of answer a waiting task takes."""
-    asked = Question(server.journal, server.own_run(run_id), path)
+    asked = Question(server.journal, server.served_run(run_id), path)
     contract = asked.step.contract
     return Json({"approval": asked.is_approval, "outline": contract and contract.outline()})
 
 
-@_data.get("/repairs")
+@_data.get("/repairs", response_model=RejectedFields)
 @reads_journal
 async def repairs(server: Served, runs: Annotated[int, Query(ge=1, le=10_000)] = 200) -> Response:
     """The fields that cause the most repairs, over the newest runs."""

@@ -1,4 +1,4 @@
-"""The owner's side: handing tasks to workers, and telling of their progress."""
+"""The owner's side: handing tasks to workers."""
 
 import asyncio
 import math
@@ -93,7 +93,6 @@ class _Dispatcher:
     async def perform(self, task: Task, queue: str) -> Outcome:
         path, scope = str(task.path), self._context.scope(task.path.scope)
         name = workflow_id(self._context.run, path)
-        relay = _Relay(self._context, path, self._observer)
         self._queues[name] = queue
         work = asyncio.create_task(self._hand_out(path, name, queue))
         is_withdrawn = False
@@ -102,7 +101,6 @@ class _Dispatcher:
                 await asyncio.wait([work], timeout=_LOOK_SECONDS)
                 if not (work.done() or is_withdrawn) and (task.is_halted() or scope.overdue()):
                     is_withdrawn = await withdraw(self._client, name)
-                relay.catch_up()
             return work.result()
         except WorkflowFailureError as error:
             del self._queues[name]
@@ -172,27 +170,6 @@ class _Dispatcher:
         named = "" if queue == DEFAULT_QUEUE else f" --queue {queue}"
         command = f"gatepost worker --temporal {self._address}{named}"
         return f'no worker serves the queue "{queue}"; waiting for one: {command}'
-
-
-class _Relay:
-    """Tells the owner's observer what a worker has put in the journal for one task."""
-
-    def __init__(self, context: RunContext, path: str, observer: Observer) -> None:
-        self._tries = partial(context.journal.tries, context.run.id, path)
-        self._row = partial(context.values.row, path)
-        self._observer = observer
-        self._told = {one.id for one in self._tries()}
-        self._status: str | None = None
-
-    def catch_up(self) -> None:
-        row = self._row()
-        for one in self._tries():
-            if one.id not in self._told and one.outcome != "unfinished":
-                self._told.add(one.id)
-                self._observer.tried(one)
-        if row and row.status != self._status:
-            self._status = row.status
-            self._observer.wrote(row)
 
 
 def _reason(error: WorkflowFailureError) -> str:

@@ -4,7 +4,7 @@ import time
 from collections.abc import Awaitable, Callable
 
 from gatepost._errors import UsageError
-from gatepost.engine import Executor, Observer, Outcome, RunContext, RunSettings, Task
+from gatepost.engine import Executor, Observer, Outcome, RunContext, RunSettings, Task, pool_for
 from gatepost.journal import Journal, RunRow, TaskPath, TaskRow, TryRow
 from gatepost.workers.checkout import Checkout, RefusalError, require_same
 from gatepost.workflows import Budget, Workflow
@@ -15,17 +15,19 @@ class VoidTicketError(Exception):
 
 
 class RunState:
+    """A worker's copy of one run's workflow, with its models, kept from task to task."""
+
     def __init__(self, journal: Journal, run: RunRow, checkout: Checkout, log: Observer) -> None:
         """Raises `RefusalError`."""
-        choices = RunSettings.parse(run.choices)
-        self._files = choices.files
+        settings = RunSettings.parse(run.choices)
+        self._files = settings.files
         workflow = checkout.find(run.file, self._files)
         try:
-            self._pool = choices.pool(workflow)
+            self._pool = pool_for(settings, workflow)
         except UsageError as error:
             raise RefusalError("it cannot set up the models; the worker's log says why") from error
         self._context = _SharedJournal(journal, run, workflow).context
-        self._executor = Executor(self._context, choices, self._pool, log)
+        self._executor = Executor(self._context, settings, self._pool, log)
         self._at_work = 0
         self._last_used = time.monotonic()
 
@@ -58,16 +60,16 @@ class _SharedJournal(Journal):
     """The journal for one of many writers, none of which can trust its memory."""
 
     def __init__(self, journal: Journal, run: RunRow, workflow: Workflow) -> None:
-        super().__init__(journal.database)
+        super().__init__(journal._database)
         self.context = RunContext(self, run, workflow)
 
     def put_task(self, row: TaskRow) -> bool:
-        with self.database.transaction(row.run_id):
+        with self.transaction(row.run_id):
             self._require_claim()
             return super().put_task(row)
 
     def put_try(self, row: TryRow) -> None:
-        with self.database.transaction(row.run_id):
+        with self.transaction(row.run_id):
             if row.model and row.id is None:
                 self._require_claim()
                 self._count_call(TaskPath.parse(row.path))

@@ -22,7 +22,7 @@ from gatepost.workflows.compiled import (
     Workflow,
     name_of,
 )
-from gatepost.workflows.definition import definition_of, list_workflows
+from gatepost.workflows.definition import Definition, WorkflowSummary, definition_of, list_workflows
 from gatepost.workflows.functions import describe_exception, load_function
 from gatepost.workflows.inputs import gather_inputs, with_profile
 from gatepost.workflows.load import load_unchecked, load_workflow
@@ -38,6 +38,7 @@ __all__ = [
     "Budget",
     "Catalog",
     "Check",
+    "Definition",
     "EvaluationError",
     "Finding",
     "Hook",
@@ -51,6 +52,7 @@ __all__ = [
     "Uses",
     "Value",
     "Workflow",
+    "WorkflowSummary",
     "as_text",
     "check_workflow",
     "definition_of",

@@ -1,17 +1,66 @@
 """A workflow as plain data, with its contracts."""
 
-from typing import Any
+from typing import Any, Literal
+
+from typing_extensions import TypedDict
 
 from gatepost._errors import UsageError
 from gatepost.contracts import Contract, source_of
 from gatepost.workflows.catalog import Catalog
-from gatepost.workflows.compiled import Step, Uses, Workflow
+from gatepost.workflows.compiled import Expression, Step, Uses, Workflow
 from gatepost.workflows.load import load_workflow
 
 
-def list_workflows(catalog: Catalog) -> list[dict[str, Any]]:
-    """A workflow that does not load is listed with its `error`."""
-    listed = []
+class WorkflowSummary(TypedDict):
+    """A workflow in a folder. `error` says why its file does not load."""
+
+    name: str
+    description: str
+    file: str
+    error: str | None
+
+
+class ContractData(TypedDict):
+    """A contract. `source` is the JSON Schema, or the text of the XSD."""
+
+    language: Literal["json", "xml"]
+    source: Any
+    outline: str
+
+
+OutputDefinition = TypedDict(
+    "OutputDefinition", {"from": str | None, "schema": ContractData | None}
+)
+
+
+class StepDefinition(TypedDict):
+    """A step's place in its workflow, and its contracts."""
+
+    id: str
+    description: str
+    kind: str
+    predecessor: list[str]
+    join: bool
+    when: str | None
+    for_each: str | None
+    until: str | None
+    input: ContractData | None
+    schema: ContractData | None
+    uses: "Definition | None"
+
+
+class Definition(TypedDict):
+    """A workflow's steps and contracts."""
+
+    name: str
+    description: str
+    input: ContractData | None
+    output: OutputDefinition
+    steps: list[StepDefinition]
+
+
+def list_workflows(catalog: Catalog) -> list[WorkflowSummary]:
+    listed: list[WorkflowSummary] = []
     for entry in catalog.entries():
         try:
             description, error = load_workflow(entry.path).description, None
@@ -24,34 +73,38 @@ def list_workflows(catalog: Catalog) -> list[dict[str, Any]]:
     return listed
 
 
-def definition_of(workflow: Workflow) -> dict[str, Any]:
-    output = {"from": workflow.output and workflow.output.source}
+def definition_of(workflow: Workflow) -> Definition:
     return {
         "name": workflow.name,
         "description": workflow.description,
-        "input": contract_data(workflow.input),
-        "output": output | {"schema": contract_data(workflow.output_contract)},
+        "input": _contract(workflow.input),
+        "output": {"from": _source(workflow.output), "schema": _contract(workflow.output_contract)},
         "steps": [_step(step) for step in workflow.steps.values()],
     }
 
 
-def contract_data(contract: Contract | None) -> dict[str, Any] | None:
+def _contract(contract: Contract | None) -> ContractData | None:
     if contract is None:
         return None
     source, outline = source_of(contract), contract.outline()
     return {"language": contract.language, "source": source, "outline": outline}
 
 
-def _step(step: Step) -> dict[str, Any]:
-    rules = {"when": step.when, "for_each": step.for_each, "until": step.until}
+def _source(expression: Expression | None) -> str | None:
+    return expression.source if expression else None
+
+
+def _step(step: Step) -> StepDefinition:
     return {
         "id": step.id,
         "description": step.description,
         "kind": step.kind,
         "predecessor": list(step.after),
         "join": step.join,
-        **{key: rule and rule.source for key, rule in rules.items()},
-        "input": contract_data(step.input),
-        "schema": contract_data(step.contract),
+        "when": _source(step.when),
+        "for_each": _source(step.for_each),
+        "until": _source(step.until),
+        "input": _contract(step.input),
+        "schema": _contract(step.contract),
         "uses": definition_of(step.action.workflow) if isinstance(step.action, Uses) else None,
     }

@@ -15,7 +15,10 @@ from gatepost.workflows import Hook, Prompt, Step
 
 
 class Hooks:
-    """A follow-up is owed from the commit of its step's result, as a try that is unfinished."""
+    """Runs LAISI's commands around a step.
+
+    A follow-up is written with its step's result, as an unfinished try, so no kill can lose it.
+    """
 
     def __init__(
         self, context: RunContext, observer: Observer, redact: Callable[[str], str]
@@ -45,12 +48,12 @@ class Hooks:
         if folder := self._context.run_folder:
             folder.put(step.id, None)
         if step.setup:
-            await _run(step.setup, inputs, log, _try_of(step.setup, log))
+            await _run(step.setup, inputs, log, log.begin("hook", name=step.setup.name))
 
     def schedule_follow_up(self, row: TaskRow, log: TryLog) -> None:
         """For the transaction that writes the row."""
         if (step := self._finished_by(row)) and step.follow_up:
-            log.write(_try_of(step.follow_up, log))
+            log.write(log.begin("hook", name=step.follow_up.name))
 
     async def after(self, row: TaskRow) -> None:
         if step := self._finished_by(row):
@@ -73,21 +76,15 @@ class Hooks:
         if not (hook := step.follow_up):
             return
         journal, run_id, path = self._context.journal, self._context.run.id, TaskPath(step=step.id)
-        log = TryLog(journal, run_id, path, self._observer, self._redact)
+        log = TryLog(journal, run_id, path, self._observer.warn, self._redact)
         for row in list(journal.tries(run_id, step.id)):
-            if (row.decoding, row.outcome) == (hook.name, "unfinished"):
+            if (row.kind, row.name, row.outcome) == ("hook", hook.name, "unfinished"):
                 row.started = time.time()
                 try:
                     await _run(hook, self._context.task_inputs(path), log, row)
                 except TaskError as error:
                     log.warn(f"{step.id} keeps its result, but its {error}")
                 self._context.forget(path)
-
-
-def _try_of(hook: Hook, log: TryLog) -> TryRow:
-    row = log.begin()
-    row.decoding = hook.name
-    return row
 
 
 async def _run(hook: Hook, inputs: TaskInputs, log: TryLog, row: TryRow) -> None:

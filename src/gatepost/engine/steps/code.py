@@ -25,11 +25,9 @@ async def run_code(
 ) -> Accepted:
     """Raises the last attempt's `TaskError`."""
     for attempt in range(1, inputs.step.attempts + 1):
-        row = log.begin(attempt)
+        row = log.begin("code", attempt)
         try:
             verdict = await _attempt(action, inputs, checker, row)
-            if verdict.text and log.redact(verdict.text) != verdict.text:
-                raise TaskError("its output holds an API key, which the journal must not store")
         except TaskError as error:
             row.error, failure = str(error), error
             log.end(row, "error")

@@ -9,6 +9,7 @@ from gatepost.data.digest import digest
 from gatepost.engine.acceptance import Accepted, StepChecker
 from gatepost.engine.compat.envelope import enveloped
 from gatepost.engine.errors import FatalError, TaskError
+from gatepost.engine.model_choice import chain_for
 from gatepost.engine.settings import RunSettings
 from gatepost.engine.steps.shell import task_variables, variables, working_folder
 from gatepost.engine.steps.tool_calls import recorded_tools
@@ -21,9 +22,9 @@ from gatepost.workflows import Prompt, render_prompt
 
 
 class ModelSteps:
-    def __init__(self, journal: Journal, choices: RunSettings, pool: ModelPool) -> None:
+    def __init__(self, journal: Journal, settings: RunSettings, pool: ModelPool) -> None:
         self._journal = journal
-        self._choices = choices
+        self._settings = settings
         self._pool = pool
 
     async def run(
@@ -42,7 +43,8 @@ class ModelSteps:
         self, prompt: Prompt, inputs: TaskInputs, checker: StepChecker, log: TryLog, row: TaskRow
     ) -> Accepted:
         job = _job(prompt, inputs, checker)
-        specs = self._choices.chain(prompt, (scope.workflow for scope in inputs.scope.outwards()))
+        row.prompt = log.redact(job.prompt)
+        specs = chain_for(self._settings, prompt, (s.workflow for s in inputs.scope.outwards()))
         if prompt.cache:
             # A loop that asks the same again wants another answer, and so does a fork.
             rounds = [path.round for path in (inputs.path, *inputs.path.ancestors()) if path.round]
@@ -59,7 +61,8 @@ class ModelSteps:
                 job = replace(job, workplace=_workplace(prompt, specs, inputs, row.run_id))
             async with recorded_tools(prompt, log) as tools:
                 recorder = CallRecorder(log, inputs.scope)
-                return checker.result(await obtain(replace(job, tools=tools), models, recorder))
+                won = await obtain(replace(job, tools=tools), models, recorder)
+                return checker.result(won.verdict)
         except ModelSetupError as error:
             raise FatalError(str(error)) from None
         except (RejectedError, ModelError) as error:
@@ -73,7 +76,7 @@ class ModelSteps:
             job.decoding,
             job.contract and fingerprint_of(job.contract),
             [spec.to_data() for spec in specs],
-            self._choices.base_url or self._choices.environment_base_url,
+            self._settings.base_url or self._settings.environment_base_url,
             variables(inputs),
             inputs.step.cwd and str(working_folder(inputs)),
         )
@@ -82,8 +85,7 @@ class ModelSteps:
         earlier = self._journal.cached(key)
         if earlier is None or earlier.value is None:
             return None
-        row = log.begin()
-        row.decoding = f"cached from run {earlier.run_id}"
+        row = log.begin("cached", name=earlier.run_id)
         is_text = earlier.format == "text"
         row.reply = (
             exact_value(earlier.value, None) if is_text else earlier.document or earlier.value

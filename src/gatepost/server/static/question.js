@@ -6,8 +6,10 @@ import { field, form, submit } from "./forms.js";
 import { block, clipped, fold, notice } from "./widgets.js";
 
 export function questionView(run, task, wake) {
-  const card = h("div.card.question", h("p.asked", clipped(JSON.parse(task.given))));
-  async function answer(body) {
+  const question = JSON.parse(task.given);
+  const card = h("div.card.question", h("p.asked", clipped(question)));
+  async function answer(choice) {
+    const body = { ...choice, question };
     try {
       await post(`${runUrl(run.run_id)}/steps/${encodeURIComponent(task.path)}/answer`, body);
     } finally {

@@ -11,7 +11,7 @@ const FOLDERS = /:\/.*\//;
 
 const judgedText = (one) => one.text ?? one.reply;
 const isJudged = (one) => JUDGED.includes(one.outcome) && judgedText(one) !== null;
-const isTool = (one) => !one.model && one.decoding?.startsWith("tool ");
+const isTool = (one) => one.kind === "tool";
 
 /** Each try is drawn apart, so that a new one closes nothing that is being read. */
 export function showTries(parent, tries, isRunning) {

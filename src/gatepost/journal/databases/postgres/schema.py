@@ -15,6 +15,7 @@ _DIALECT = {
     "INTEGER": "BIGINT",
     # Paths are compared and paged in the order of their bytes.
     "TEXT": 'TEXT COLLATE "C"',
+    "BLOB": "BYTEA",
     "WITHOUT ROWID": "",
 }
 # The last two tell a client that reconnects what became of its commit, and of its runs.

@@ -1,0 +1,94 @@
+"""Which models a step asks, and setting them up before a run begins."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from gatepost._errors import UsageError
+from gatepost.engine.settings import RunSettings
+from gatepost.models import BACKENDS, ModelPool, ModelSpec, default_model, parse_model
+from gatepost.workflows import Prompt, Step, Workflow
+
+
+def chain_for(
+    settings: RunSettings, prompt: Prompt, around: Iterable[Workflow]
+) -> tuple[ModelSpec, ...]:
+    """The models for a step, given the workflows around it, innermost first."""
+    around = list(around)
+    chosen, preferred = settings.chosen_models, prompt.preferred_model
+    if preferred:
+        chosen = tuple(_completed(spec, preferred) for spec in chosen) or (preferred,)
+    for chain in (prompt.models, chosen, *(workflow.models for workflow in around)):
+        if chain:
+            return chain
+    if settings.environment_model:
+        return (parse_model(settings.environment_model, Path.cwd()),)
+    defaults = (workflow.default_model for workflow in around)
+    return (next(filter(None, defaults), None) or default_model(),)
+
+
+def models_of(settings: RunSettings, workflow: Workflow) -> Iterator[ModelSpec]:
+    """Those of every model step, in the order of the steps."""
+    for around, step in workflow.every_step():
+        if isinstance(step.action, Prompt):
+            yield from chain_for(settings, step.action, reversed(around))
+
+
+def pool_for(settings: RunSettings, workflow: Workflow) -> ModelPool:
+    """With the workflow's models set up, so that it knows their keys. Connects to nothing."""
+    pool = ModelPool(settings.base_url or settings.environment_base_url)
+    for around, step in workflow.every_step():
+        if isinstance(step.action, Prompt):
+            specs = chain_for(settings, step.action, reversed(around))
+            budgeted = [each for each in around if each.budget.usd is not None]
+            for spec in specs:
+                if not pool.get(spec).knows_cost and budgeted:
+                    raise UsageError(_unknown_price(spec), file=budgeted[-1].path)
+            prepare_tools(step, step.action, specs, pool)
+    return pool
+
+
+def prepare_tools(step: Step, prompt: Prompt, specs: Sequence[ModelSpec], pool: ModelPool) -> None:
+    """Raises `UsageError` if a model could use none of the tools, or a credential is missing."""
+    if not (prompt.agent_tools or prompt.tools):
+        return
+    for spec in specs:
+        model = pool.get(spec)
+        # A command works where an agent does, but has no tools that could be granted.
+        kind = None if spec.backend == "command" else model.tool_kind
+        usable = {"agent": prompt.agent_tools, "functions": prompt.tools, None: ()}
+        if not usable[kind] and spec.backend != "scripted":
+            takes = {
+                "agent": "it takes its own tools by name, and no OpenAPI spec",
+                "functions": "it takes OpenAPI specs, and names are for `claude` and `codex`",
+                None: "it calls no tools",
+            }[kind]
+            message = f'{model.name} cannot use the tools of step "{step.id}": {takes}'
+            remedy = "choose another model, or change `tools`"
+            raise UsageError(f"{message}; {remedy}", file=step.place.file, line=step.place.line)
+        try:
+            model.check_grants(prompt.agent_tools)
+        except UsageError as error:
+            raise UsageError(error.message, file=step.place.file, line=step.place.line) from None
+    for auth in {tool.service.auth for tool in prompt.tools if tool.service.auth}:
+        pool.conceal(auth.variable)
+        if any(pool.get(spec).tool_kind != "agent" for spec in specs):
+            auth.secret()
+
+
+def _completed(chosen: ModelSpec, preferred: ModelSpec) -> ModelSpec:
+    is_bare = chosen.backend == preferred.backend and not chosen.name
+    return replace(chosen, name=preferred.name) if is_bare else chosen
+
+
+def _unknown_price(spec: ModelSpec) -> str:
+    remedy = (
+        f'give it a `price` in dollars per million tokens, as in {{name: "{spec}", '
+        "price: {input: 0.25, output: 2}}, or"
+        if "price" in BACKENDS[spec.backend].settings
+        else "its backend takes no `price` setting, so"
+    )
+    return (
+        f"the `usd` budget cannot be enforced, since the price of {spec} is unknown; "
+        f"{remedy} use a budget of `tokens` or `calls`"
+    )

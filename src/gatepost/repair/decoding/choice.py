@@ -1,0 +1,62 @@
+"""Which form one model is asked in, and when its constraint is given up."""
+
+from gatepost.contracts import Shape, fingerprint_of
+from gatepost.models import Model, ModelSetupError
+from gatepost.repair.decoding.forms import Constraint, Form, constrained_form, plain_form
+from gatepost.repair.decoding.native_schema import InexpressibleError
+from gatepost.repair.job import Job
+
+
+class FormChoice:
+    """Starts with the strongest constraint that the job and the model allow."""
+
+    def __init__(self, job: Job, model: Model) -> None:
+        self._job = job
+        self._model = model
+        self.fallback: str | None = None
+        """Why the constraint was dropped, if it was."""
+        self.form = self._first_form()
+        self.set_aside: Form | None = None
+        """The constrained form, while open tools rule it out."""
+
+    def _first_form(self) -> Form | None:
+        job, contract, model = self._job, self._job.contract, self._model
+        if contract is None:
+            return None
+        if job.decoding == "free" or (job.decoding == "think" and not job.max_retries):
+            return plain_form(contract)
+        if job.decoding != "constrained":
+            self.fallback = model.refusals.get(fingerprint_of(contract))
+        try:
+            return plain_form(contract) if self.fallback else constrained_form(job, contract, model)
+        except InexpressibleError as reason:
+            if job.decoding != "constrained" or model.is_scripted:
+                return plain_form(contract)
+            raise ModelSetupError(
+                f"{model.name} cannot be constrained to this contract, since {reason}; "
+                "choose another model, or set `decoding` to auto"
+            ) from None
+
+    def constraint(self, part: Shape | None) -> Constraint:
+        if self.form is None or self.fallback:
+            return Constraint()
+        return self.form.constrain(part) if part else self.form.constraint
+
+    def drop_constraint(self, reason: str | None) -> None:
+        """Unless there is no reason, or the job insists on a constraint."""
+        if self._job.decoding != "constrained":
+            self.fallback = self.fallback or reason
+
+    def go_plain(self, reason: str) -> None:
+        """After the backend has refused the constraint."""
+        assert self._job.contract
+        self.form, self.fallback = plain_form(self._job.contract), reason
+
+    def make_way_for_tools(self) -> None:
+        if self._job.contract and not self.set_aside:
+            self.set_aside, self.form = self.form, plain_form(self._job.contract)
+
+    def restore(self) -> None:
+        """Once the tools are closed."""
+        if self.set_aside:
+            self.form, self.set_aside = self.set_aside, None

@@ -1,0 +1,51 @@
+"""Taking over a run from an earlier owner."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from contextlib import ExitStack, asynccontextmanager
+
+from gatepost.engine import Observer, RunSettings
+from gatepost.journal import Journal, RunRow
+from gatepost.runs.options import RunOptions
+from gatepost.runs.ownership import POLL_SECONDS, OwnedRun, RunBusyError, claim, workflow_of
+from gatepost.runs.reconcile import reconcile_run, seconds_until_the_kill
+from gatepost.workers import clear_workers
+
+
+@asynccontextmanager
+async def own_run(
+    journal: Journal, run_id: str, options: RunOptions, *, wait: bool = False
+) -> AsyncIterator[OwnedRun]:
+    """An earlier run, ready to go on and owned until the block ends.
+
+    If it has an owner, this raises `RunBusyError`, or with `wait` goes on when that one is done.
+    """
+    if wait and journal.is_owned(run_id):
+        options.observer.warn(f"run {run_id} is busy with other steps; going on when they end")
+    with ExitStack() as owning:
+        while True:
+            try:
+                owning.enter_context(claim(journal, run_id))
+                break
+            except RunBusyError:
+                if not wait:
+                    raise
+            await asyncio.sleep(POLL_SECONDS)
+        run = journal.find_run(run_id)
+        await _wait_for_workers(journal, run, options.observer)
+        with await reconcile_run(journal, run, workflow_of(run), options) as context:
+            yield OwnedRun(context, options)
+
+
+async def _wait_for_workers(journal: Journal, run: RunRow, observer: Observer) -> None:
+    """A killed owner's tasks go on where they are, and their rows are kept."""
+    if not RunSettings.parse(run.choices).temporal:
+        return
+    if run.status == "running":
+        run.status, run.seconds = "interrupted", seconds_until_the_kill(journal, run)
+        # From here on, no worker begins another of them.
+        journal.update_run(run.id, status=run.status, seconds=run.seconds)
+    await clear_workers(run, observer.warn, stop=False)
+    # A worker that was out of reach may write no more, since the rows are about to be read.
+    journal.update_run(run.id, claimed=time.time())

@@ -1,0 +1,98 @@
+"""The one way to begin a run, whoever asks for it."""
+
+import re
+import secrets
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+from gatepost._errors import ConflictError, InputError, UsageError
+from gatepost.engine import RunContext, RunSettings, check_data, pool_for, result_of
+from gatepost.journal import Journal, RunRow, TaskRow
+from gatepost.reports import RunRecord, read_record
+from gatepost.runs.driver import drive
+from gatepost.runs.options import RunOptions
+from gatepost.runs.ownership import OwnedRun, Owner, claim
+from gatepost.runs.reconcile import list_steps, run_fingerprint
+from gatepost.workflows import Workflow, with_profile
+
+_RUN_ID = re.compile(r"\w[\w.:-]{0,199}")
+
+
+@asynccontextmanager
+async def own_new_run(
+    journal: Journal,
+    workflow: Workflow,
+    inputs: Any,
+    options: RunOptions,
+    run_id: str | None = None,
+) -> AsyncIterator[OwnedRun]:
+    """A new run, owned until the block ends."""
+    run = new_run(workflow, options.settings(workflow, RunSettings()), run_id)
+    given = accepted_inputs(workflow, inputs, options)
+    with claim(journal, run.id), RunContext(journal, run, workflow) as context:
+        add_run(journal, run, workflow, given)
+        for warning in workflow.warnings:
+            options.observer.warn(f"{warning.place}: {warning.message}")
+        yield OwnedRun(context, options)
+
+
+async def run_to_end(owner: Owner, *, exact: bool = False) -> RunRecord:
+    """Drive the run until it ends or waits, and give its record. See `read_record` for `exact`."""
+    async with owner as owned:
+        await drive(owned)
+        # Read while the run is still ours, and no next owner has changed it.
+        return read_record(owned.context.journal, owned.context.run.id, exact=exact)
+
+
+def accepted_inputs(workflow: Workflow, inputs: Any, options: RunOptions) -> str:
+    """The inputs on top of the profile's, as JSON. Raises `InputError`."""
+    inputs = {} if inputs is None else inputs
+    if options.profile or not options.no_profile:
+        inputs = with_profile(workflow, options.profile, inputs, options.observer.warn)
+    verdict = check_data(workflow.input, inputs)
+    if not verdict.ok:
+        raise InputError(f"{workflow.path}: the inputs were rejected:", verdict.violations)
+    return result_of(workflow.input, verdict).value
+
+
+def new_run(workflow: Workflow, settings: RunSettings, run_id: str | None) -> RunRow:
+    if run_id is not None and (run_id == "last" or not _RUN_ID.fullmatch(run_id)):
+        raise UsageError(f'"{run_id}" cannot be a run id; use letters, digits and _ . : -')
+    now = time.time()
+    return RunRow(
+        id=run_id or secrets.token_hex(6),
+        workflow=workflow.name,
+        file=str(workflow.path.absolute()),
+        steps=list_steps(workflow),
+        choices=settings.to_json(),
+        fingerprint=run_fingerprint(workflow, settings),
+        created=now,
+        claimed=now,
+    )
+
+
+def add_run(journal: Journal, run: RunRow, workflow: Workflow, given: str) -> None:
+    """`given` is the accepted inputs."""
+    if pool_for(RunSettings.parse(run.choices), workflow).redact(given) != given:
+        raise UsageError(
+            "the inputs hold an API key, which the journal must not store; "
+            "let the script that needs it read its environment variable"
+        )
+    with journal.transaction():
+        if journal.run(run.id):
+            raise ConflictError(f"run {run.id} exists; `gatepost resume {run.id}` goes on with it")
+        journal.add_run(run)
+        journal.put_task(
+            TaskRow(
+                run_id=run.id,
+                path="",
+                parent=None,
+                step="",
+                role="workflow",
+                status="running",
+                given=given,
+                started=run.created,
+            )
+        )
