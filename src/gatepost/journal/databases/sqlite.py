@@ -123,8 +123,6 @@ class SqliteDatabase:
     def _prepare(self) -> None:
         self.query("PRAGMA synchronous = FULL")
         self.query("PRAGMA foreign_keys = ON")
-        # A log that is reused soon is synced faster than one that keeps growing.
-        self.query("PRAGMA wal_autocheckpoint = 800")
         if is_current(self._version(), self.name):
             return
         with self._errors():
@@ -132,8 +130,6 @@ class SqliteDatabase:
         try:
             # SQLite does not wait for a busy file when it changes the journal mode.
             fcntl.flock(folder, fcntl.LOCK_EX)
-            # A task's commit syncs one page of each table and index, however little it adds.
-            self.query("PRAGMA page_size = 2048")
             self.query("PRAGMA journal_mode = WAL")
             with self.transaction():
                 if is_current(version := self._version(), self.name):

@@ -51,7 +51,7 @@ Models = Annotated[
 
 
 class _Keys(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True)
+    model_config = ConfigDict(extra="forbid", strict=True, defer_build=True)
 
 
 def _key(description: str, default: Any = None, **options: Any) -> Any:
