@@ -26,6 +26,16 @@ CASES = [
     ("pay 1,500 or 2.50.", ["1,500", "2.50", "2.50."], ["500", "pay 1", "1,", "50", "2", "2.5"]),
     ("1.234,56 or 1'200 or 3\u202f400", ["3 400"], ["56", "1.234", "200", "400", "3"]),
     ("at -40 or .75, 10-20", ["-40", "20"], ["40", "75"]),
+    ('{"t":-500} a=-61 |-72| €-83', ["-500", "-61", "-72", "€-83"], ["500", "61", "72", "83"]),
+    ("\u2013500 x1=\u221261 温度-72 :-.5", ["\u2013500", "-.5"], ["500", "61", "72", ".5", "5"]),
+    ("-$500 =-€ 61 -US$72", ["-$500", "-€ 61"], ["$500", "500", "€ 61", "61", "$72", "72"]),
+    ("1\u20132 $3-$4 5%-6% 7月-8月 B-9 so--10", ["2", "$4", "6%", "8月", "9", "10"], []),
+    ("2024-03-15, 1/2/2025, 12/26", ["03", "15", "1", "2", "2025", "26"], []),
+    ("take 1/2 tablet, 3\u20444 cup", ["1/2 tablet", "3/4"], ["2 tablet", "take 1", "4 cup"]),
+    ("Alice,25,100\n31,200,Bob", ["25", "100", "31", "200"], ["10"]),
+    ('Al,"25,100"\nSo,31,200 came\n4,500', ["25,100"], ["25", "100", "200 came", "500"]),
+    ("causes cancer12 in B12 mice", ["causes cancer"], ["cancer1", "12 in", "in B"]),
+    ("pros-\nand cons-\nThe end, c-\norder", ["and cons", "pros", "The end"], ["order"]),
     ("rows 7,1500,9", ["1500"], ["150"]),
     ("illegal, or legal", ["legal"], ["leg"]),
     ("it can't be the tenant's _duty_", ["tenant", "duty"], ["it can"]),
@@ -51,9 +61,9 @@ def test_a_passage_is_located_in_the_original():
     assert (start, source[end:]) == (source.rindex(passage), "\u200b.")
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_the_grammar_writes_only_what_the_check_accepts(seed):
-    source = " ".join(Random(seed).sample([case[0] for case in CASES], len(CASES))[:9])
+@pytest.mark.parametrize("part", range(3))
+def test_the_grammar_writes_only_what_the_check_accepts(part):
+    source = " ".join(Random(0).sample([case[0] for case in CASES], len(CASES))[part::3])
     shape = Shape(language="json", root=Leaf(kind="string", excerpt_of=source, max_length=24))
     written = {json.loads(each) for each in Grammars(partial(grammar_of, shape)).sentences(150)}
     assert len(written) > 20

@@ -8,7 +8,14 @@ from itertools import pairwise
 from operator import attrgetter
 from typing import NamedTuple
 
-from gatepost.data.words import HYPHENS, LINE_BREAKS, SOFT_HYPHEN, is_invisible, splits_word
+from gatepost.data.words import (
+    HYPHENS,
+    LINE_BREAKS,
+    SOFT_HYPHEN,
+    is_invisible,
+    precedes_footnote,
+    splits_word,
+)
 
 _PLAIN_SIGNS = str.maketrans("\u2010\u2044", "-/")
 _RAISED_SIGNS = "\u207a\u207b\u208a\u208b"
@@ -39,9 +46,13 @@ class Legible:
             start, end = self._origin(found[0], opens=True), self._origin(found[1], opens=False)
             if start is None or end is None:
                 continue
-            if not (whole_words and any(splits_word(self._original, at) for at in (start, end))):
+            if not whole_words or self._is_whole(start, end):
                 return start, end
         return None
+
+    def _is_whole(self, start: int, end: int) -> bool:
+        ends_well = not splits_word(self._original, end) or precedes_footnote(self._original, end)
+        return ends_well and not splits_word(self._original, start)
 
     def _edit(self, match: re.Match[str]) -> str:
         if match["raised"]:

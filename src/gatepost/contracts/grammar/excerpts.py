@@ -10,7 +10,7 @@ from functools import cache
 from itertools import accumulate
 
 from gatepost.contracts.grammar.expression import EMPTY, NEVER, Expr, alt, opt, seq
-from gatepost.data.words import UNSPACED, is_invisible, splits_word
+from gatepost.data.words import MINUS_SIGNS, UNSPACED, is_invisible, splits_word
 
 _PIECE = re.compile(rf"(\s*)([^\W{UNSPACED}]+|\S)")
 _SHORT_STRETCH = 8
@@ -60,9 +60,10 @@ def _pieces(source: str) -> list[tuple[str, str]]:
 
 def _may_open(word: str, *, after_space: bool) -> bool:
     """Punctuation that closes a word does not open a passage."""
-    first = word.lstrip("-\u2212.")[:1]
+    first = word.lstrip(MINUS_SIGNS + ".")[:1]
+    is_signed = word[0] in MINUS_SIGNS and any(map(str.isdecimal, word))
     stands_alone = after_space and not (is_invisible(word[0]) or splits_word(word, 0))
-    return first.isalpha() or first.isdecimal() or stands_alone
+    return first.isalpha() or first.isdecimal() or is_signed or stands_alone
 
 
 class _Runs:
