@@ -2,12 +2,14 @@
 
 import json
 
+import httpx2
 import pytest
 from support.model_server import Answer, ModelServer, failure
 from support.models import complete
 
 from gatepost import ModelError, ask
 from gatepost.models import ModelDownError, ModelSetupError
+from gatepost.models.complaints import Response, status_of
 
 pytestmark = pytest.mark.usefixtures("waits")
 ITEMS = """
@@ -99,3 +101,33 @@ def test_a_request_above_the_whole_rate_is_not_sent_again():
         complete("openai:m", server.url)
     assert not isinstance(raised.value, ModelDownError | ModelSetupError)
     assert len(server.requests) == 1
+
+
+@pytest.mark.parametrize(
+    ("code", "is_filtered"),
+    [
+        ("ip_policy_denied", False),
+        ("organization_policy", False),
+        ("content_policy_violation", True),
+        ("cyber_policy", True),
+    ],
+)
+def test_only_a_policy_on_content_is_a_filter(code, is_filtered):
+    assert (
+        Response(403, {"error": {"code": code}}, str, httpx2.Headers()).is_filtered is is_filtered
+    )
+
+
+@pytest.mark.parametrize(
+    ("fields", "status"),
+    [
+        ({"code": 0, "message": ""}, 200),
+        ({"code": None, "message": None, "details": []}, 200),
+        ({"code": "200", "message": "Success"}, 200),
+        ({"code": 0, "message": "out of memory"}, 502),
+        ({"code": 503, "message": ""}, 503),
+    ],
+)
+def test_a_blank_error_beside_a_reply_is_none(fields, status):
+    assert status_of(200, {"error": fields}) == status
+    assert status_of(200, {"choices": [{"error": fields}]}) == status

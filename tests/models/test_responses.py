@@ -137,3 +137,19 @@ def test_being_sent_elsewhere_comes_to_an_end(settings, requests):
     with ModelServer(ELSEWHERE) as server, pytest.raises(ModelError, match="Function tools"):
         complete({"name": "openai:m", **settings}, server.url, tools=TOOLS)
     assert len(server.requests) == requests
+
+
+@pytest.mark.parametrize(
+    ("output", "text", "finish"),
+    [
+        ([said("One moment.", phase="commentary")], "", "complete"),
+        ([said("One moment.", phase="commentary"), CALL], "One moment.", "complete"),
+        ([said("It is call") | {"status": "incomplete"}], "It is call", "cut_off"),
+        ([CALL | {"status": "in_progress"}], "", "cut_off"),
+        (["One.", "Two."], "One.\n\nTwo.", "complete"),
+    ],
+)
+def test_each_item_of_a_completed_response_is_read_for_what_it_is(output, text, finish):
+    with ModelServer(response(*output)) as server:
+        reply = complete(MODEL, server.url)
+    assert (reply.text, reply.finish) == (text, finish)

@@ -16,7 +16,10 @@ _SPENT_CODE = re.compile(
     r"insufficient_quota|credit_balance|billing_(hard_limit|not_active|error)|(spend|usage)_limit"
 )
 _SPENT_WORDS = re.compile("credit balance|(usage|spend(ing)?) limit", re.I)
-_FILTER_CODE = re.compile(r"content_filter|_policy")
+_FILTER_CODE = re.compile(
+    r"content_filter|(content|usage|safety|moderation|prompt|cyber|bio)_policy"
+)
+_ALL_IS_WELL = frozenset(["0", "200", "ok", "success"])
 _FILTER_WORDS = re.compile("moderation|flagged|guardrail", re.I)
 
 
@@ -117,11 +120,16 @@ def message_of(data: Any, parse: Callable[[str], Any]) -> str:
 
 def _error(data: Any) -> dict[str, Any]:
     match data:
-        case {"error": dict(error)} | [{"error": dict(error)}, *_]:
+        case {"error": dict(error)} | [{"error": dict(error)}, *_] if _says_anything(error):
             return error
-        case {"choices": [{"error": dict(error)}, *_]}:
+        case {"choices": [{"error": dict(error)}, *_]} if _says_anything(error):
             return error
     return {}
+
+
+def _says_anything(error: dict[str, Any]) -> bool:
+    """Some servers send the error's fields with every reply."""
+    return any(value and str(value).lower() not in _ALL_IS_WELL for value in error.values())
 
 
 def _codes(data: Any) -> str:

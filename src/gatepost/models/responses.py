@@ -100,17 +100,23 @@ def _reply(data: Body) -> Reply:
         return [item for item in output if item.get("type") == kind]
 
     messages, thoughts = items("message"), items("reasoning")
-    answers = [each for each in messages if each.get("phase") != "commentary"] or messages
+    answers = [each for each in messages if each.get("phase") != "commentary"]
     refusal = "".join(_texts(messages, "content", "refusal"))
     calls = tuple(
         tool_call(call.get("call_id"), call.get("name"), call.get("arguments"))
         for call in items("function_call")
     )
+    finish = _finish(data, [*answers, *items("function_call")])
+    # Commentary may go with a call, but is never an answer.
+    said = (
+        "".join(_texts([each], "content", "text"))
+        for each in answers or (messages if calls else ())
+    )
     # Nothing is stored, so reasoning can be sent back only with its encrypted content.
     is_replayable = calls and thoughts and all(each.get("encrypted_content") for each in thoughts)
     return Reply(
-        text=refusal or "".join(_texts(answers, "content", "text")),
-        finish="refused" if refusal else _finish(data),
+        text=refusal or "\n\n".join(filter(None, said)),
+        finish="refused" if refusal else finish,
         reasoning="\n\n".join(
             _texts(thoughts, "content", "text") or _texts(thoughts, "summary", "text")
         ),
@@ -124,13 +130,14 @@ def _texts(items: list[Body], parts: str, key: str) -> list[str]:
     return list(filter(None, texts))
 
 
-def _finish(data: Body) -> Finish:
+def _finish(data: Body, items: list[Body]) -> Finish:
     match data:
         case {"incomplete_details": {"reason": "content_filter"}}:
             return "refused"
         case {"incomplete_details": {"reason": str()}}:
             return "cut_off"
-    return "complete" if data.get("status") in ("completed", None) else "cut_off"
+    is_whole = all(each.get("status") in ("completed", None) for each in (data, *items))
+    return "complete" if is_whole else "cut_off"
 
 
 def _usage(usage: Any) -> Usage:
