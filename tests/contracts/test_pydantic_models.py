@@ -15,9 +15,11 @@ import pytest
 from pydantic import (
     AwareDatetime,
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Discriminator,
     Field,
+    HttpUrl,
     NaiveDatetime,
     Tag,
     create_model,
@@ -120,9 +122,9 @@ LOCAL, ZONED = datetime(2025, 3, 4, 9, 30), datetime(2025, 3, 4, 9, 30, tzinfo=U
 @pytest.mark.parametrize(
     ("kind", "good", "bad"),
     [
-        (dict[int, int], {-1: 1, 0: 2}, {"01": 1}),
-        (dict[float, int], {1.5: 1}, {"nan": 1}),
-        (dict[bool, int], {True: 1, False: 2}, {"yes": 1}),
+        (dict[int, int], {-1: 1, 0: 2}, {"1.5": 1}),
+        (dict[float, int], {1.5: 1}, {"one": 1}),
+        (dict[bool, int], {True: 1, False: 2}, {"2": 1}),
         (dict[Stars, int], {Stars.TWO: 1}, {"7": 1}),
         (OrderedDict[Stars, int], OrderedDict({Stars.TWO: 1}), {"7": 1}),
         (dict[Stars | None, int], {Stars.TWO: 1}, {"7": 1}),
@@ -148,6 +150,32 @@ def test_what_a_model_writes_passes_and_nothing_is_read_loosely(kind, good, bad)
     assert (verdict.value, verdict.fixes) == (instance, [])
     assert not contract.check(json.dumps({"field": bad})).ok
     assert Grammars(contract.grammar).accepts(instance.model_dump_json())
+
+
+Numbered = Annotated[int, BeforeValidator(lambda key: str(key).lstrip("#"))]
+
+
+@pytest.mark.parametrize(
+    ("kind", "key", "read"),
+    [
+        (int, "01", 1),
+        (int, "+1", 1),
+        (int | None, "01", 1),
+        (float, ".5", 0.5),
+        (bool, "True", True),
+        (Numbered, "#1", 1),
+        (Annotated[Colour, BeforeValidator(str.lower)], "RED", Colour.RED),
+    ],
+)
+def test_a_key_is_read_as_pydantic_reads_it(kind, key, read):
+    contract = Contract.load(create_model("Reply", field=(dict[kind, str], ...)))
+    assert contract.check(json.dumps({"field": {key: "a"}})).value.field == {read: "a"}
+
+
+def test_a_url_is_left_to_pydantic():
+    contract = Contract.load(create_model("Reply", url=(HttpUrl, ...)))
+    assert contract.check('{"url": "https://example.com/?a[]=1"}').ok
+    assert not contract.check('{"url": "example"}').ok
 
 
 def test_a_model_is_shown_the_form_of_keys_and_of_local_times():

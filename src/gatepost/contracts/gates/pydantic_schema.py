@@ -17,9 +17,10 @@ _AS_KEY: dict[str, JsonSchemaValue] = {
 }
 
 
-def schema_of_model(model: type[BaseModel]) -> JsonSchemaValue:
+def schema_of_model(model: type[BaseModel], *, canonical: bool = False) -> JsonSchemaValue:
+    """The canonical schema takes only the usual spelling of a key or a URL, to guide writing."""
     try:
-        return model.model_json_schema(schema_generator=_Generator)
+        return model.model_json_schema(schema_generator=_Generator if canonical else _Lenient)
     except TypeError:  # The model overrides the method, and takes no generator.
         return model.model_json_schema()
 
@@ -39,8 +40,13 @@ class _Generator(GenerateJsonSchema):
         super().update_with_validations(json_schema, core_schema, mapping)
         if "keys_schema" in core_schema:
             keys = self.generate_inner(core_schema["keys_schema"])
-            if keys and keys.get("type") != "string":
+            if _is_rewritten(core_schema["keys_schema"]):
+                json_schema.pop("propertyNames", None)
+            elif keys.get("type") != "string" and self._describes(keys):
                 json_schema["propertyNames"] = keys
+
+    def _describes(self, keys: JsonSchemaValue) -> bool:
+        return bool(keys)
 
     def datetime_schema(self, schema: core_schema.DatetimeSchema) -> JsonSchemaValue:
         return _zoned(super().datetime_schema(schema), schema.get("tz_constraint"))
@@ -61,6 +67,24 @@ class _Generator(GenerateJsonSchema):
         path = [tag] if isinstance(tag, str) else tag[-1] if isinstance(tag[-1], list) else tag
         key = union.get("discriminator", {}).get("propertyName", path[0])
         return {**union, "required": [key]}
+
+
+class _Lenient(_Generator):
+    """Leaves it to Pydantic to read URLs, and keys such as "01"."""
+
+    def _describes(self, keys: JsonSchemaValue) -> bool:
+        is_time = any(each.get("format") in time_formats.PATTERNS for each in keys.get("anyOf", ()))
+        return is_time or bool(keys.keys() & {"enum", "const"})
+
+    def url_schema(self, schema: core_schema.UrlSchema) -> JsonSchemaValue:
+        return {word: part for word, part in super().url_schema(schema).items() if word != "format"}
+
+
+def _is_rewritten(schema: Any) -> bool:
+    """Whether a validator gets the text before its type does."""
+    if schema["type"] in ("function-after", "nullable"):
+        return _is_rewritten(schema["schema"])
+    return schema["type"] in ("function-before", "function-wrap", "function-plain")
 
 
 def _zoned(aware: JsonSchemaValue, constraint: object) -> JsonSchemaValue:
