@@ -32,6 +32,11 @@ def warnings(project, keys):
         ("value: 1\nchecks:\n  - assert: true\n    message: See rule #4", "drops"),
         ("value:\n  colour: #fff", 'drops "#fff"'),
         (ENV + "Room #4", "drops"),
+        (PROMPT + "Sum up ticket # 41 briefly", "drops"),
+        ("human: Is the invoice # correct?", "drops"),
+        ("script: notify --channel #general", "drops"),
+        ("script: gh issue view #{{ inputs.n }}", "drops"),
+        ("value: {sha: 1234e56}", "reads 1234e56 as"),
         (ENV + "01067", "reads 01067 as 1067"),
         (ENV + "0x1F", "reads 0x1F as 31"),
         (ENV + "1e3", "reads 1e3 as 1E+3"),
@@ -62,6 +67,12 @@ def test_a_likely_slip_is_a_warning(project, keys, words):
         "script: echo 'a' # it's a start.",
         "script: x\ntimeout: 1_000 #seconds\nwhen: True",
         ENV + "1.10 # the version\n  B: '007'\n  C: 80\n  D: false",
+        "value:\n  unit: EUR # 2 decimals\n  mode: fast #or slow",
+        "value: 1\ndescription: Turn articles into notes # see docs/notes.md.",
+        PROMPT + "Sum up {{ inputs.a }} briefly # TODO: tune this.",
+        PROMPT + "Sum it up briefly # Longer ones cost too much.",
+        "script: git diff --name-only #list changed files",
+        PROMPT + "Go on\nchecks: [{assert: output | trim, message: Say something}]",
         "value: [1e3, 0.5, 0, 1_000]",
         "human: Go?\ntimeout: 5\nchecks: [{script: x}]",
     ],
@@ -101,3 +112,13 @@ def test_text_that_only_the_run_can_see_as_a_condition_is_told_once(project, cap
     assert project.output(text, {"dry": "False", "on": "yes"}) == [1, 1, 1]
     [message] = caplog.messages
     assert 'workflow.yml:2: "False" is text' in message
+
+
+def test_a_text_input_may_decide_on_a_part_of_a_template(project, caplog):
+    text = """
+        input: {type: object, properties: {notes: {type: string, default: ""}}, required: [notes]}
+        steps: [{id: a, value: "Hi{% if inputs.notes %}, there are notes{% endif %}"}]
+        """
+    assert check_workflow(load_unchecked(project.workflow(text))).findings == []
+    project.output(text, {"notes": "false"})
+    assert '"false" is text' in caplog.text

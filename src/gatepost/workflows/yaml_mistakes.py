@@ -13,8 +13,13 @@ _IN_SCHEMAS = frozenset(["const", "enum", "pattern"])
 _NAMES = frozenset(["workflow", "id", "predecessor", "queue"])
 _DATA = frozenset(["value", "with", "examples", "env"])
 _LEADING_ZERO = re.compile(r"[-+]?0\d")
-_GOES_ON = re.compile(r" #(#| +\d| +of\b|.*\{[{%])")
-_STOPS = (".", "?", "!", "}}")
+_HASH = re.compile(r"(?=.{6})\d+[eE]\d+")
+_REMARK = re.compile(r"\s+# *(TODO|FIXME|XXX|NOTE|NB)\b|\s+# *([Ss]ee|[Ww]as|[Nn]ote:|e\.g\.) ")
+_GOES_ON = re.compile(r" #(#| +\d+\W*$| +of\b|.*\{[{%])")
+_NUMBERED = re.compile(r"\b(bug|case|invoice|issue|item|order|pr|room|rule|ticket) # +\d", re.I)
+_QUESTION = re.compile(r"(is|are|was|were|do|does|did|can|should|what|which|who|why|how) ", re.I)
+_ARGUMENT = re.compile(r"\s+#([\d$]|\S.*\{[{%]|\{)")
+_TAKES_A_HASH = re.compile(r"(channel|colou?r)$")
 _UNFINISHED = re.compile(r"\b(an?|the|with|by|to|of|and|or)$", re.IGNORECASE)
 
 
@@ -26,7 +31,7 @@ def slips(file: YamlFile) -> Iterator[tuple[Keys, str]]:
             )
             yield keys, f'YAML drops "{comment.strip():.60}" from this text; {remedy}'
     for keys, (written, read) in file.respelt.items():
-        if _LEADING_ZERO.match(written) or _takes_text(keys):
+        if _LEADING_ZERO.match(written) or _HASH.fullmatch(written) or _takes_text(keys):
             yield keys, f"YAML reads {written} as {read}; put it in quotes to keep its spelling"
 
 
@@ -53,18 +58,24 @@ def _is_cut(keys: Keys, kept: str, comment: str) -> bool:
     is_inline_prompt = key in _PROMPTS and " " in kept
     if not (is_data or is_inline_prompt or key in _COMMANDS | _PROSE | _IN_SCHEMAS):
         return False
+    is_tight = re.match(r"\s+#[^\s#]", comment)
     if key in _COMMANDS and not is_data:
-        if _has_open_quote(kept):
-            return True
-    elif kept.count('"') % 2 and '"' in comment:
+        # A shell would take `#words` for a comment too.
+        is_argument = _ARGUMENT.match(comment) or (is_tight and _TAKES_A_HASH.search(kept))
+        return bool(is_argument) or _has_open_quote(kept)
+    if kept.count('"') % 2 and '"' in comment:
         return True
-    if re.match(r"\s+#[^\s#]", comment):
-        return True
+    if _REMARK.match(comment):
+        return False
+    if is_tight:
+        # One word of data, and then several, is a setting with a remark.
+        is_setting = is_data and re.fullmatch(r"\S+", kept) and not _UNFINISHED.search(kept)
+        return not (is_setting and re.fullmatch(r"\s+#[a-z]+ [^{]*\w[^{]*", comment))
     if not comment.startswith(" #") or key in _COMMANDS:
         return False
-    ends_the_sentence = comment.rstrip().endswith(_STOPS) and not kept.endswith(_STOPS)
-    breaks_off = " " in kept and (ends_the_sentence or _UNFINISHED.search(kept))
-    return bool(breaks_off or _GOES_ON.match(comment))
+    ends_the_question = _QUESTION.match(kept) and "?" not in kept and comment.rstrip().endswith("?")
+    breaks_off = " " in kept and (ends_the_question or _UNFINISHED.search(kept))
+    return bool(breaks_off or _GOES_ON.match(comment) or _NUMBERED.search(kept + comment))
 
 
 def _has_open_quote(command: str) -> bool:

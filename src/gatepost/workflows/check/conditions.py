@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from jinja2 import nodes
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def check_condition(
-    inference: Inference, test: nodes.Node, guarded: Iterable[nodes.Node | None] = ()
+    inference: Inference, test: nodes.Node, guarded: Sequence[nodes.Node | None] = ()
 ) -> None:
     """`guarded` is what the test decides on. Text that it uses was tested for being empty."""
     inference.infer(test)
@@ -25,12 +25,17 @@ def check_condition(
     shown = {path_of(n) for part in guarded if part for n in (part, *part.find_all(reads))}
     quiet = inference.quiet()
     for operand in operands(test):
-        subject, has_default = operand, False
+        subject, filters = operand, set()
         while isinstance(subject, nodes.Filter) and subject.node:
-            has_default |= subject.name in ("default", "d")
+            filters.add(subject.name)
             subject = subject.node
         path = path_of(subject)
-        asks_for_presence = has_default or (path is not None and path in shown)
+        # An input that is declared as text, and decides on a part of a template, is often blank.
+        is_optional_part = bool(guarded) and path is not None and path[0] == "inputs"
+        is_blank_check = "trim" in filters and path is not None and path[0] == "output"
+        has_default = bool(filters & {"default", "d"})
+        is_shown = path is not None and path in shown
+        asks_for_presence = has_default or is_blank_check or is_optional_part or is_shown
         if _misleads(quiet.infer(operand), asks_for_presence):
             inference.complain_at(operand.lineno, "surprise", f"{spelled(path)} {TEXT_IS_TRUE}")
 
