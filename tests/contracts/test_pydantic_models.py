@@ -13,6 +13,7 @@ from uuid import UUID
 
 import pytest
 from pydantic import (
+    AfterValidator,
     AwareDatetime,
     BaseModel,
     BeforeValidator,
@@ -195,3 +196,22 @@ def test_the_fingerprint_is_that_of_the_models_own_schema():
     model = create_model("Reply", at=(NaiveDatetime, ...), votes=(dict[Stars, int], ...))
     published = Contract.load(model.model_json_schema())
     assert fingerprint_of(Contract.load(model)) == fingerprint_of(published)
+
+
+@pytest.mark.parametrize(("kind", "twin"), [(int, "01"), (float, "1.0"), (Numbered, "#1")])
+def test_two_keys_may_not_become_one(kind, twin):
+    contract = Contract.load(create_model("Reply", field=(list[dict[kind, str]], ...)))
+    [violation] = contract.check(json.dumps({"field": [{"1": "a", twin: "b"}]})).violations
+    assert 'the same key as "1"' in str(violation)
+
+
+def test_a_validator_may_drop_entries():
+    kind = Annotated[dict[int, str], AfterValidator(lambda d: {k: v for k, v in d.items() if v})]
+    assert (
+        Contract.load(create_model("Reply", f=(kind, ...))).check('{"f": {"1": "", "2": "b"}}').ok
+    )
+
+
+def test_the_grammar_writes_only_the_usual_spelling_of_a_key():
+    grammars = Grammars(Contract.load(create_model("Reply", f=(dict[int, int], ...))).grammar)
+    assert [k for k in ("1", "01", "x") if grammars.accepts(f'{{"f":{{"{k}":1}}}}')] == ["1"]

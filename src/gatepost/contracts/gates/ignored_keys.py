@@ -25,6 +25,23 @@ def ignored_keys(data: Any, instance: Any, place: Keys = ()) -> Iterator[Keys]:
                 yield (*place, key)
 
 
+Shrunk = tuple[Keys, dict[str, Any], Mapping[Any, Any]]
+
+
+def shrunk_maps(data: Any, instance: Any, place: Keys = ()) -> Iterator[Shrunk]:
+    """Each object that became a map with fewer entries: its place, the object and the map."""
+    if isinstance(instance, RootModel):
+        yield from shrunk_maps(data, instance.root, place)
+    elif isinstance(data, list) and isinstance(instance, list | tuple | deque):
+        for index, pair in enumerate(zip(data, instance, strict=False)):
+            yield from shrunk_maps(*pair, (*place, index))
+    elif isinstance(data, dict) and (kept := _kept(data, instance)) is not None:
+        if isinstance(instance, Mapping) and len(instance) < len(data):
+            yield place, data, instance
+        for key in filter(kept.__contains__, data):
+            yield from shrunk_maps(data[key], kept[key], (*place, key))
+
+
 def _kept(data: dict[str, Any], instance: Any) -> Mapping[str, Any] | None:
     """What each key became. None where a validator made something else of the object."""
     if isinstance(instance, Mapping):

@@ -12,12 +12,14 @@ from pydantic_core import ErrorDetails
 
 from gatepost._errors import SchemaError
 from gatepost.contracts.data import path_of
-from gatepost.contracts.gates.ignored_keys import ignored_keys
+from gatepost.contracts.gates.ignored_keys import ignored_keys, shrunk_maps
 from gatepost.contracts.gates.json import JsonGate
+from gatepost.contracts.gates.merged_keys import merged_keys
 from gatepost.contracts.gates.pydantic_schema import schema_of_model
 from gatepost.contracts.jsonschema.schema import JsonSchema
 from gatepost.contracts.replies.json_text import Fault, placed
 from gatepost.contracts.replies.passage import Passage
+from gatepost.contracts.shape import Shape
 from gatepost.contracts.verdict import Keys, Verdict
 from gatepost.contracts.wording import listing, shorten
 from gatepost.data.json import loads_exact
@@ -40,6 +42,19 @@ class ModelGate(JsonGate):
         """Of the schema that the model publishes, so that no correction to it changes this."""
         return JsonSchema.of(self._model.model_json_schema(), None).fingerprint
 
+    @cached_property
+    def _canonical(self) -> JsonGate:
+        """A model is asked for the usual spellings, though others pass."""
+        return JsonGate(JsonSchema.of(schema_of_model(self._model, canonical=True), None))
+
+    @cached_property
+    def shape(self) -> Shape:
+        return self._canonical.shape
+
+    @property
+    def source(self) -> dict[str, Any]:
+        return self._canonical.source
+
     def _judge(self, document: Passage, fixes: list[str]) -> Verdict:
         # The schema goes first, so that Pydantic never sees a "3" that it would turn into 3.
         verdict = super()._judge(document, fixes)
@@ -54,7 +69,10 @@ class ModelGate(JsonGate):
             faults = [Fault((), "validator", shorten(message, _MESSAGE_WIDTH))]
         else:
             # Read again, since a validator may have changed the data that it was handed.
-            if ignored := list(map(path_of, ignored_keys(loads_exact(verdict.text), instance))):
+            data = loads_exact(verdict.text)
+            if faults := list(merged_keys(self._model, shrunk_maps(data, instance))):
+                return Verdict(violations=placed(faults, document), fixes=fixes)
+            if ignored := list(map(path_of, ignored_keys(data, instance))):
                 fixes.append(f"left undeclared keys out of the instance: {listing(ignored)}")
             return Verdict(instance, verdict.text, fixes=fixes)
         return Verdict(violations=placed(list(dict.fromkeys(faults)), document), fixes=fixes)
