@@ -37,6 +37,11 @@ def ask_in_person(journal: Journal, record: RunRecord) -> bool:
     for waiting in record.waiting:
         question = Question(journal, run, waiting["path"])
         note(f"\n{question.path} asks: {question.text}")
+        if question.draft is not None:
+            note(f"The best draft: {question.draft}")
+            word = _line("Is it right? yes, or Enter to give another: ").strip().lower()
+            if word in ("y", "yes") and _taken(asyncio.run(question.approve()).violations):
+                continue
         if contract := question.step.contract:
             note(f"The answer has this form:\n{contract.outline()}")
         if not (_approval(question) if question.is_approval else _document(question)):

@@ -12,6 +12,7 @@ from gatepost.cli import (
     evaluating,
     history,
     hook,
+    learning_commands,
     openapi,
     project,
     run_commands,
@@ -39,6 +40,11 @@ _COMMANDS: dict[str, dict[str, Any]] = {
         "replay": history.replay,
         "diff": history.diff,
         "prune": history.prune,
+    },
+    "Learning": {
+        "review": learning_commands.review,
+        "reviews": learning_commands.reviews,
+        "learn": learning_commands.learn,
     },
     "Under other tools": {
         "serve": serving.serve,

@@ -99,3 +99,17 @@ def _print_results(results: list[dict[str, Any]], scorers: list[str]) -> None:
 
     head = ["model", "cases", "valid", "exact", *shares.values(), "calls", "tokens", "seconds"]
     print_table([[title.upper() for title in head], *map(row, results)])
+    for result in results:
+        if result["fields"]:
+            note(f"{result['model']}: {_weak_spots(result)}")
+
+
+def _weak_spots(result: dict[str, Any]) -> str:
+    fields = sorted(result["fields"].items(), key=lambda pair: pair[1]["f1"])
+    worst = [f"{name} {each['f1']:.2f}" for name, each in fields[:3] if each["f1"] < 1]
+    parts = [f"{result['invented']:,} invented, {result['missed']:,} missed"]
+    if worst:
+        parts.append(f"the lowest F1 is in {', '.join(worst)}")
+    if result["coverage"] is not None:
+        parts.append(f"coverage {result['coverage']:.0%}")
+    return "; ".join(parts)

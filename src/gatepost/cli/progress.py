@@ -100,6 +100,11 @@ class Progress(Observer):
             step.calls += 1
             step.repairs += event.repair
         step.tokens += event.tokens
+        if event.status == "doubted":
+            measured = "unknown" if event.confidence is None else f"{event.confidence:.2g}"
+            self.say(
+                f"{event.path}: the answer of {event.model} is doubted (confidence {measured})"
+            )
         if event.violations:
             more = f" (and {event.violations - 1} more)" if event.violations > 1 else ""
             outcome = _WORDS.get(event.status, event.status)

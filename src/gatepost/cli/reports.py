@@ -43,6 +43,7 @@ def print_run(record: RunRecord, tries: Iterable[TryDetail]) -> None:
             print_result(_indented(fault))
     for waiting in record.waiting:
         _section(f"\n{waiting['path']} asks", waiting["question"])
+        _section("draft", dumps(waiting["draft"], indent=2) if waiting.get("draft") else None)
     _section("\nerror", record.error)
     _section("\noutput", None if record.output is None else readable(record.output))
 
@@ -72,6 +73,7 @@ def _headline(one: TryDetail) -> str:
         one["decoding"],
         one["attempt"] > 1 and f"attempt {one['attempt']}",
         one["model"] and tokens,
+        one["confidence"] and f"confidence {one['confidence']['overall']:.2g}",
         one["usd"] and f"${one['usd']:.4f}",
         one["seconds"] is not None and f"{one['seconds']:.1f} s",
         one["inherited"] and "from the run that this one forks",

@@ -85,7 +85,9 @@ def answer(
     file: Annotated[
         Path | None, Argument(metavar="FILE", help="The answer. By default, stdin.")
     ] = None,
-    approve: Annotated[bool, Option("--approve", help="Approve the step.")] = False,
+    approve: Annotated[
+        bool, Option("--approve", help="Approve the step, or a model's draft.")
+    ] = False,
     reject: Annotated[bool, Option("--reject", help="Refuse, which fails the step.")] = False,
     reason: Annotated[str | None, Option(metavar="TEXT", help="Why, with --reject.")] = None,
     db: options.Db = None,

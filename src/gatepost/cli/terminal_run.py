@@ -13,6 +13,7 @@ from gatepost.cli.answering import ask_in_person
 from gatepost.cli.output import Status, cost, note, print_json, print_result
 from gatepost.cli.progress import Progress
 from gatepost.cli.reports import readable
+from gatepost.data.json import dumps
 from gatepost.engine import find_step
 from gatepost.journal import Journal, TaskPath, is_shared
 from gatepost.reports import RunRecord, read_record
@@ -72,6 +73,8 @@ def _tell_what_is_next(record: RunRecord, workflow: Workflow, db: str | None) ->
         note(f"error: {record.error}")
     for waiting in record.waiting:
         note(f"{waiting['path']} asks: {waiting['question']}")
+        if waiting.get("draft") is not None:
+            note(f"the best draft: {dumps(waiting['draft'])}")
     if record.status == "waiting" and not record.waiting:
         note("it has been answered meanwhile, and the answering process goes on with it")
     elif record.status == "waiting":
@@ -80,6 +83,8 @@ def _tell_what_is_next(record: RunRecord, workflow: Workflow, db: str | None) ->
         is_approval = step and isinstance(step.action, Human) and step.action.approval
         answer = "--approve" if is_approval else "FILE"
         note(f"to answer: gatepost answer {run} {shlex.quote(task)} {answer}")
+        if record.waiting[0].get("draft") is not None:
+            note(f"to confirm the draft: gatepost answer {run} {shlex.quote(task)} --approve")
         note(f"to refuse: gatepost answer {run} {shlex.quote(task)} --reject")
     elif record.status != "succeeded":
         note(f"to look: gatepost show {run}\nto go on: gatepost resume {run}")

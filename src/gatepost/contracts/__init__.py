@@ -15,13 +15,13 @@ from gatepost.contracts.contract import (
 )
 from gatepost.contracts.data import path_of
 from gatepost.contracts.gates.json import parse_json
-from gatepost.contracts.verdict import Keys, Verdict, Violation, verdict_data
+from gatepost.contracts.verdict import Keys, Span, Verdict, Violation, verdict_data
 from gatepost.system.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from gatepost.contracts.documents import write_document
     from gatepost.contracts.finding import find_xml
-    from gatepost.contracts.grammar import grammar_of
+    from gatepost.contracts.grammar import grammar_of, member_grammar_of
     from gatepost.contracts.inference import infer_schema
     from gatepost.contracts.jsonschema.pointers import look_up, subschemas
     from gatepost.contracts.jsonschema.source import read_source
@@ -47,7 +47,7 @@ else:
         {
             "documents": ["write_document"],
             "finding": ["find_xml"],
-            "grammar": ["grammar_of"],
+            "grammar": ["grammar_of", "member_grammar_of"],
             "inference": ["infer_schema"],
             "jsonschema.pointers": ["look_up", "subschemas"],
             "jsonschema.source": ["read_source"],
@@ -85,6 +85,7 @@ __all__ = [
     "Ref",
     "Shape",
     "Sources",
+    "Span",
     "Verdict",
     "Violation",
     "alternatives",
@@ -101,6 +102,7 @@ __all__ = [
     "look_up",
     "map_elements",
     "map_records",
+    "member_grammar_of",
     "outline_of",
     "parse_json",
     "path_of",

@@ -1,6 +1,7 @@
 """Text in and out as UTF-8, and the folders that Gatepost writes in."""
 
 import io
+import os
 from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -50,3 +51,16 @@ def make_folder(folder: Path) -> None:
     for own in (each for each in (folder, *folder.parents) if each.name == ".gatepost"):
         with suppress(OSError), (own / ".gitignore").open("x", encoding="utf-8") as rules:
             rules.write("*\n")
+
+
+def write_whole(path: Path, text: str) -> None:
+    """The file holds all of the text afterwards, or is as it was."""
+    unfinished = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        unfinished.write_bytes(to_utf8(text))
+        unfinished.replace(path)
+    except OSError as error:
+        raise UsageError(f"cannot be written: {error.strerror}", file=path) from None
+    finally:
+        with suppress(OSError):
+            unfinished.unlink()

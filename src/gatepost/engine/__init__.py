@@ -1,6 +1,15 @@
 """Plan and perform the tasks of a run that is owned."""
 
-from gatepost.engine.acceptance import StepChecker, accept, check_data, require_input, result_of
+from gatepost.engine.acceptance import (
+    Accepted,
+    StepChecker,
+    accept,
+    check_data,
+    holds_a_key,
+    known_quotes,
+    require_input,
+    result_of,
+)
 from gatepost.engine.compat.envelope import enveloped
 from gatepost.engine.context import RunContext, find_step
 from gatepost.engine.errors import FatalError, TaskError, describe_violations
@@ -10,13 +19,16 @@ from gatepost.engine.observer import Listener, Observer
 from gatepost.engine.planner import Outcome, Perform, Planner, State, Task, role_of
 from gatepost.engine.settings import DEFAULT_CONCURRENCY, ModelChoice, RunSettings
 from gatepost.engine.single_step import plan_one_step
+from gatepost.engine.steps.examples import case_of, reviewed_cases
 from gatepost.engine.steps.nested import inputs_for, list_items
+from gatepost.engine.steps.prompt import job_for
 from gatepost.engine.steps.shell import variables
 from gatepost.engine.task_inputs import TaskInputs
 from gatepost.engine.try_log import TryLog
 
 __all__ = [
     "DEFAULT_CONCURRENCY",
+    "Accepted",
     "Executor",
     "FatalError",
     "Listener",
@@ -34,11 +46,15 @@ __all__ = [
     "TaskInputs",
     "TryLog",
     "accept",
+    "case_of",
     "check_data",
     "describe_violations",
     "enveloped",
     "find_step",
+    "holds_a_key",
     "inputs_for",
+    "job_for",
+    "known_quotes",
     "list_items",
     "models_of",
     "plan_one_step",
@@ -46,6 +62,7 @@ __all__ = [
     "recorded_outcome",
     "require_input",
     "result_of",
+    "reviewed_cases",
     "role_of",
     "variables",
 ]

@@ -89,6 +89,16 @@ def _quote(check: QuoteCheck, names: dict[str, Any]) -> Quote:
     return Quote(check.path, source)
 
 
+def known_quotes(step: Step, names: dict[str, Any]) -> list[Quote]:
+    """Those of the step's `quote` checks whose source is known before there is an output."""
+    quotes = []
+    for check in step.checks:
+        if isinstance(check, QuoteCheck):
+            with suppress(TaskError):
+                quotes.append(_quote(check, names))
+    return quotes
+
+
 def _xml_root(output: Any) -> str | None:
     if not isinstance(output, XmlDocument):
         return None
@@ -136,15 +146,6 @@ class StepChecker:
     def result(self, verdict: Verdict) -> Accepted:
         return result_of(self._contract, verdict, text=gives_text(self._inputs.step))
 
-    def quotes(self) -> list[Quote]:
-        """Those whose source is known before there is an output."""
-        quotes = []
-        for check in self._checks:
-            if isinstance(check, QuoteCheck):
-                with suppress(TaskError):
-                    quotes.append(_quote(check, self._inputs.names))
-        return quotes
-
     async def _with_checks(self, verdict: Verdict) -> Verdict:
         violations = await self.violations(verdict) if verdict.ok else []
         return Verdict(violations=violations, fixes=verdict.fixes) if violations else verdict
@@ -188,11 +189,15 @@ class StepChecker:
         return [Violation("", "script", message)]
 
 
+def holds_a_key(result: Accepted, redact: Callable[[str], str]) -> bool:
+    return any(text and redact(text) != text for text in (result.value, result.document))
+
+
 def accept(
     row: TaskRow, result: Accepted, inputs: TaskInputs | None, redact: Callable[[str], str]
 ) -> None:
     """Give the row its value. Every value passes here, whoever gave it. Raises `TaskError`."""
-    if any(text and redact(text) != text for text in (result.value, result.document)):
+    if holds_a_key(result, redact):
         raise TaskError("its output holds an API key, which the journal must not store")
     if inputs:
         until = inputs.step.until

@@ -35,13 +35,20 @@ class Executor:
     """Performs the tasks of one run, each from its path and the journal alone."""
 
     def __init__(
-        self, context: RunContext, settings: RunSettings, pool: ModelPool, observer: Observer
+        self,
+        context: RunContext,
+        settings: RunSettings,
+        pool: ModelPool,
+        observer: Observer,
+        tell: Callable[[], None] = lambda: None,
     ) -> None:
+        """`tell` passes on the events that have been written."""
+        self._tell = tell
         self._context = context
         self._journal = context.journal
         self._run_id = context.run.id
         self._has_workers = bool(settings.temporal)
-        self._models = ModelSteps(context.journal, settings, pool)
+        self._models = ModelSteps(context, settings, pool)
         self._redact: Callable[[str], str] = pool.redact
         self._warn = observer.warn
         self._hooks = Hooks(context, observer, pool.redact)
@@ -162,14 +169,18 @@ class Executor:
 
     async def _run(self, inputs: TaskInputs, row: TaskRow, log: TryLog) -> None:
         action, checker = inputs.step.action, StepChecker(inputs, self._run_id)
+        if row.status == "refused":
+            raise TaskError(row.error)
+        if isinstance(action, Prompt) and self._models.waits_already(action, inputs, row):
+            return
         if isinstance(action, Human):
-            if row.status == "refused":
-                raise TaskError(row.error)
             row.status, row.given = "waiting", dumps(action.question.render(inputs.names).strip())
             row.work_digest = inputs.step.work_digest
             return
+        row.status, row.work_digest = "running", inputs.step.work_digest
         if inputs.path == TaskPath(step=inputs.step.id):
             self._commit(row, log)
+            self._tell()  # So that whatever the step prints comes after the news of its start.
         else:
             # Items, rounds and inner steps may be many, so they get a row only when they end.
             self._journal.note_start(self._run_id, row.path)
@@ -182,7 +193,8 @@ class Executor:
             else:
                 assert not isinstance(action, Uses)
                 result = await run_code(action, inputs, checker, log)
-        accept(row, result, inputs, self._redact)
+        if result:
+            accept(row, result, inputs, self._redact)
 
     async def _close(self, task: Task, row: TaskRow, log: TryLog) -> None:
         if task.failure:

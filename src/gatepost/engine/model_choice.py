@@ -6,7 +6,15 @@ from pathlib import Path
 
 from gatepost._errors import UsageError
 from gatepost.engine.settings import RunSettings
-from gatepost.models import BACKENDS, ModelPool, ModelSpec, default_model, parse_model
+from gatepost.models import (
+    BACKENDS,
+    HUMAN,
+    ModelPool,
+    ModelSpec,
+    default_model,
+    lacks_confidence,
+    parse_model,
+)
 from gatepost.workflows import Prompt, Step, Workflow
 
 
@@ -27,11 +35,15 @@ def chain_for(
     return (next(filter(None, defaults), None) or default_model(),)
 
 
+def without_person(chain: Sequence[ModelSpec]) -> list[ModelSpec]:
+    return [spec for spec in chain if spec != HUMAN]
+
+
 def models_of(settings: RunSettings, workflow: Workflow) -> Iterator[ModelSpec]:
     """Those of every model step, in the order of the steps."""
     for around, step in workflow.every_step():
         if isinstance(step.action, Prompt):
-            yield from chain_for(settings, step.action, reversed(around))
+            yield from without_person(chain_for(settings, step.action, reversed(around)))
 
 
 def pool_for(settings: RunSettings, workflow: Workflow) -> ModelPool:
@@ -39,7 +51,9 @@ def pool_for(settings: RunSettings, workflow: Workflow) -> ModelPool:
     pool = ModelPool(settings.base_url or settings.environment_base_url)
     for around, step in workflow.every_step():
         if isinstance(step.action, Prompt):
-            specs = chain_for(settings, step.action, reversed(around))
+            specs = without_person(chain_for(settings, step.action, reversed(around)))
+            if step.action.needs_logprobs and (fault := lacks_confidence(specs)):
+                raise UsageError(fault, file=step.place.file, line=step.place.line)
             budgeted = [each for each in around if each.budget.usd is not None]
             for spec in specs:
                 if not pool.get(spec).knows_cost and budgeted:

@@ -1,8 +1,10 @@
 """Watching a run as it goes."""
 
+import inspect
 import logging
 from collections.abc import Callable
 
+from gatepost._errors import UsageError
 from gatepost.journal import Event, TaskState
 from gatepost.workflows import Workflow
 
@@ -27,4 +29,6 @@ class Listener(Observer):
     """An observer that hands each event to a function."""
 
     def __init__(self, on_event: Callable[[Event], object] | None) -> None:
+        if inspect.iscoroutinefunction(on_event):
+            raise UsageError("on_event must be a plain function; it may put events in a queue")
         self.on_event = on_event

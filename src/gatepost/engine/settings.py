@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from gatepost._errors import UsageError
 from gatepost.data.json import dumps, loads
-from gatepost.models import ModelSpec, default_model, parse_model
+from gatepost.models import ModelSpec, default_model, parse_chain
 
 ModelChoice = str | Mapping[str, Any] | Sequence[str | Mapping[str, Any]] | None
 DEFAULT_CONCURRENCY = 8
@@ -31,6 +31,8 @@ class RunSettings:
     """Fingerprints, which a worker's own files must match."""
     served: bool = False
     """A server was the last owner, so one goes on with the run when it starts."""
+    is_evaluation: bool = False
+    """The run's own case may not be among its examples."""
 
     @classmethod
     def parse(cls, text: str) -> Self:
@@ -46,7 +48,7 @@ class RunSettings:
         chain = [model] if isinstance(model, str | Mapping) else model or []
         in_environment = default_model().to_data() if os.environ.get("GATEPOST_MODEL") else None
         return type(self)(
-            [parse_model(each, Path.cwd()).to_data() for each in chain] or self.models,
+            [spec.to_data() for spec in parse_chain(chain, Path.cwd())] or self.models,
             base_url or self.base_url,
             concurrency or self.concurrency,
             in_environment or self.environment_model,
@@ -55,4 +57,4 @@ class RunSettings:
 
     @cached_property
     def chosen_models(self) -> tuple[ModelSpec, ...]:
-        return tuple(parse_model(model, Path.cwd()) for model in self.models)
+        return parse_chain(self.models, Path.cwd())

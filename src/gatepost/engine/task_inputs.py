@@ -22,8 +22,12 @@ def names_in(values: Values, scope_path: str, scope: Scope, seen: Iterable[str])
     names: dict[str, Any] = {"inputs": scope.inputs, "errors": {}}
     if scope.workflow.reads_history:
         return names | {HISTORY: RecordedHistory(values, scope_path, scope)}
+    if scope.workflow.reads_confidence:
+        names["confidence"] = {}
     for step_id in seen:
         row = values.row(TaskPath(scope_path, step_id))
+        if scope.workflow.reads_confidence:
+            names["confidence"][name_of(step_id)] = values.confidence(row)
         names["errors"][name_of(step_id)] = values.errors(row)
         if row and row.status == "accepted":
             names[name_of(step_id)] = values.value(row)

@@ -5,12 +5,9 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from gatepost._errors import InputError, UsageError, did_you_mean
-from gatepost.contracts import parse_json
-from gatepost.data.json import loads_exact
-from gatepost.data.text import read_text
+from gatepost._errors import InputError, UsageError
 from gatepost.runs import RunOptions, accepted_inputs
-from gatepost.workflows import Workflow
+from gatepost.workflows import Workflow, at_line, read_case_lines
 
 
 @dataclass(frozen=True)
@@ -25,29 +22,16 @@ class Case:
 
 def read_cases(path: Path, workflow: Workflow, limit: int | None = None) -> list[Case]:
     """Read and validate the cases before any token is spent. Raises `UsageError` for a bad one."""
-    lines = (pair for pair in enumerate(read_text(path).split("\n"), 1) if pair[1].strip())
     cases = []
-    for number, line in islice(lines, limit):
-        try:
-            cases.append(_case(line, workflow))
-        except UsageError as error:
-            raise UsageError(error.message, file=path, line=number) from None
+    for number, data in islice(read_case_lines(path), limit):
+        with at_line(path, number):
+            cases.append(_case(data, workflow))
     if not cases:
         raise UsageError("there are no cases; write one JSON object a line", file=path)
     return cases
 
 
-def _case(line: str, workflow: Workflow) -> Case:
-    parsed = parse_json(line)
-    if parsed.text is None:
-        raise InputError("a case is one JSON object on one line:", parsed.violations)
-    data = loads_exact(parsed.text)
-    if not isinstance(data, dict) or "input" not in data:
-        raise UsageError('a case is an object with "input", and usually "expected"')
-    if "expected" not in data:
-        for key in data:
-            if hint := did_you_mean(key, ["expected"]):
-                raise UsageError(f'unknown key "{key}"{hint}')
+def _case(data: dict[str, Any], workflow: Workflow) -> Case:
     try:
         return Case(data, accepted_inputs(workflow, data["input"], RunOptions()))
     except InputError as error:

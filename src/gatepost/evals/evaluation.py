@@ -10,10 +10,12 @@ from typing import Any
 from gatepost._errors import ModelError, UsageError
 from gatepost.data.digest import digest
 from gatepost.engine import Observer, RunSettings, models_of, pool_for
+from gatepost.evals.breakdown import by_field, coverage
 from gatepost.evals.cases import Case
 from gatepost.evals.scoring import Leaves, Scorers, score
 from gatepost.journal import Event, Journal
-from gatepost.reports import RunRecord, read_record
+from gatepost.models import HUMAN
+from gatepost.reports import RunRecord, read_record, run_confidence
 from gatepost.runs import RunOptions, has_changed, own_new_run, own_run, run_to_end
 from gatepost.system.concurrency import run_all
 from gatepost.workflows import Workflow
@@ -61,7 +63,9 @@ class Evaluation:
 
     async def of(self, model: str | None) -> dict[str, Any]:
         watch = _Watch()
-        options = RunOptions(model=model, base_url=self.base_url, observer=watch)
+        options = RunOptions(
+            model=model, base_url=self.base_url, observer=watch, is_evaluation=True
+        )
         settings = options.settings(self.workflow, RunSettings())
         run_ids = [f"{self.name}-{digest(model)[:4]}-{n + 1}" for n in range(len(self.cases))]
         for run_id, case in zip(run_ids, self.cases, strict=True):
@@ -87,7 +91,7 @@ class Evaluation:
     def _label(self, model: str | None, settings: RunSettings, observer: Observer) -> str:
         """The models that the steps ask, which need not be the one that was named."""
         used = dict.fromkeys(models_of(settings, self.workflow))
-        if model and settings.chosen_models[0] not in used:
+        if model and settings.chosen_models[0] not in (*used, HUMAN):
             observer.warn(f"{model} is never called, since no step leaves its model to --model")
         elif model:
             return model
@@ -142,9 +146,21 @@ class Evaluation:
             "exact": int(sum(every["exact"])),
             "field_f1": means["field_f1"],
             "unordered_f1": means["unordered_f1"],
+            **self._breakdown(records, every["exact"]),
             "scores": means,
             "usage": usage | {"usd": sum(costs) if costs else None},
             "seconds": round(sum(self.journal.find_run(r.run_id).seconds for r in records), 3),
             "outputs": [record.output for record in records],
             "run_ids": [record.run_id for record in records],
         }
+
+    def _breakdown(self, records: list[RunRecord], exact: list[float]) -> dict[str, Any]:
+        confidences = [
+            run_confidence(self.journal, record.run_id) if record.status == "succeeded" else None
+            for record in records
+        ]
+        known = [index for index, case in enumerate(self.cases) if "expected" in case.data]
+        covered = coverage([confidences[index] for index in known], list(map(bool, exact)))
+        pairs = ((records[index].output, self.cases[index].data["expected"]) for index in known)
+        share = covered.share if covered else None
+        return {"confidences": confidences, "coverage": share, **by_field(pairs)}

@@ -1,7 +1,7 @@
 """How right an output is."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Number
 from pathlib import Path
@@ -10,6 +10,7 @@ from typing import Any, Self, TypeVar
 from gatepost._errors import UsageError, did_you_mean
 from gatepost.data.json import dumps, loads
 from gatepost.evals.pairing import shared_leaves
+from gatepost.repair import leaves_of
 from gatepost.reports import differences
 from gatepost.workflows import describe_exception, load_function
 
@@ -29,7 +30,7 @@ class Leaves:
 
     @classmethod
     def compare(cls, output: Any, expected: Any, *, valid: bool) -> "Leaves":
-        given, wanted = set(_leaves(output)) if valid else set(), set(_leaves(expected))
+        given, wanted = set(leaves_of(output)) if valid else set(), set(leaves_of(expected))
         in_any_order = shared_leaves(output, expected) if valid else 0
         return cls(len(given & wanted), in_any_order, len(given) + len(wanted))
 
@@ -43,15 +44,6 @@ class Leaves:
     def scores(self, without_leaves: _Score) -> dict[str, float | _Score]:
         counts = {"field_f1": self.matched, "unordered_f1": self.matched_in_any_order}
         return {k: 2 * n / self.total if self.total else without_leaves for k, n in counts.items()}
-
-
-def _leaves(value: Any, path: tuple[str | int, ...] = ()) -> Iterator[object]:
-    if isinstance(value, dict | list):
-        for key, part in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _leaves(part, (*path, key))
-    else:
-        # In Python, true equals 1.
-        yield path, isinstance(value, bool), value
 
 
 def load_scorers(references: Sequence[str], folder: Path) -> Scorers:

@@ -5,6 +5,7 @@ from gatepost.journal.location import Location, is_shared, journal_exists, open_
 from gatepost.journal.queries import ChildSummary, RunQueries
 from gatepost.journal.rows import (
     FINISHED,
+    ReviewRow,
     Role,
     RunRow,
     RunStatus,
@@ -26,6 +27,7 @@ __all__ = [
     "Event",
     "Journal",
     "Location",
+    "ReviewRow",
     "Role",
     "RunQueries",
     "RunRow",

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from gatepost.data.json import loads
-from gatepost.journal.rows import TaskRow, TryRow
+from gatepost.journal.rows import TaskRow, TryKind, TryRow
 
 EventKind = Literal["run", "task", "try"]
 
@@ -24,11 +24,15 @@ class Event:
     """Seconds since 1970."""
     items: int | None = None
     """The length of a `for_each`."""
+    try_kind: TryKind | None = None
+    name: str | None = None
+    """The tool or the hook that was tried."""
     model: str | None = None
     tokens: int = 0
     repair: bool = False
     """The call was made after a rejected one."""
     violations: int = 0
+    confidence: float | None = None
     message: str | None = None
     """The error, the first violation, or what a call waits for."""
     until: float | None = None
@@ -40,13 +44,18 @@ def task_facts(row: TaskRow) -> dict[str, Any]:
 
 
 def try_facts(row: TryRow) -> dict[str, Any]:
-    faults = loads(row.violations)
+    faults, details = loads(row.violations), loads(row.details) if row.details else {}
+    is_ruling = details.get("key") and row.outcome != "valid"
     first = faults and ": ".join(filter(None, (faults[0]["path"], faults[0]["message"])))
     return _given(
+        try_kind=row.kind,
+        name=row.name,
         model=row.model,
-        tokens=row.input_tokens + row.output_tokens or None,
+        # A call that is ruled on later has told of its tokens already.
+        tokens=None if is_ruling else row.input_tokens + row.output_tokens or None,
         repair=bool(row.repair) or None,
         violations=len(faults) or None,
+        confidence=(details.get("confidence") or {}).get("overall"),
         message=row.error or first or None,
     )
 

@@ -207,5 +207,13 @@ def is_current(version: int, journal: str) -> bool:
     return version == len(MIGRATIONS)
 
 
+def in_use_by_older(journal: str) -> JournalError:
+    message = (
+        "an earlier release of Gatepost has a run going in this journal, and upgrading its format "
+        "would stop that run; let it end, or cancel it with that release"
+    )
+    return JournalError(message, file=journal)
+
+
 def statements_after(version: int) -> list[str]:
     return [statement for migration in MIGRATIONS[version:] for statement in migration.split(";")]

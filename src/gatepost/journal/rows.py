@@ -141,3 +141,26 @@ class TaskState(NamedTuple):
     def has_other_gate(self, gate_digest: str) -> bool:
         """Whether it was accepted under another contract, or other checks."""
         return self.gate_digest not in (None, gate_digest)
+
+
+@dataclass(kw_only=True, slots=True)
+class ReviewRow:
+    """What a person says that a model task's value should be. It is never changed or removed."""
+
+    id: int | None = None
+    run_id: str
+    path: str
+    workflow: str
+    """The name of the workflow that holds the step, which may be one that the run used."""
+    file: str
+    step: str
+    verdict: Literal["confirmed", "corrected"]
+    author: str | None
+    created: float
+    inputs: str
+    """JSON: the names that the task could read."""
+    prompt: str | None
+    draft: str | None
+    """JSON: the model's value, if it gave one."""
+    value: str
+    document: str | None = None

@@ -10,9 +10,19 @@ from gatepost._errors import NotFoundError, UsageError
 from gatepost.data.json import dumps, loads
 from gatepost.journal.databases.base import Database
 from gatepost.journal.events import Event, EventKind, task_facts, try_facts
-from gatepost.journal.rows import RunRow, RunStatus, Spent, TaskRow, TaskState, TaskStatus, TryRow
+from gatepost.journal.rows import (
+    ReviewRow,
+    RunRow,
+    RunStatus,
+    Spent,
+    TaskRow,
+    TaskState,
+    TaskStatus,
+    TryRow,
+)
 from gatepost.journal.tables import (
     PUT_UNFINISHED_TASK,
+    REVIEWS,
     RUNS,
     TASKS,
     TRIES,
@@ -33,8 +43,10 @@ _SPENT = (
 class Journal:
     """The rows of all runs in one database. Use it from the thread that opened it."""
 
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, source: "Database | Journal") -> None:
+        """Given another journal, this one shares its connection."""
+        database = source._database if isinstance(source, Journal) else source
+        self._database: Database = database
         self._query = database.query
         self._writing = database.transaction
         self._unwritten_starts: dict[str, list[tuple[str, float]]] = {}
@@ -212,6 +224,24 @@ class Journal:
     def spent_by_step(self, run_id: str) -> dict[str, Spent]:
         rows = self._query(f"SELECT top_step, {_SPENT} GROUP BY top_step", [run_id])
         return {step: Spent(*spent) for step, *spent in rows}
+
+    # Reviews
+
+    def add_review(self, row: ReviewRow) -> None:
+        with self._writing(row.run_id):
+            self._database.insert(REVIEWS.insert, REVIEWS.values(row), partial(setattr, row, "id"))
+
+    def reviews(self, workflow: str | None = None, step: str | None = None) -> list[ReviewRow]:
+        """The latest of each task, oldest first."""
+        given = {k: v for k, v in {"workflow": workflow, "step": step}.items() if v is not None}
+        where = " AND ".join([*(f"{column} = ?" for column in given), "true"])
+        rows = self._select(REVIEWS, f"{where} ORDER BY id", list(given.values()))
+        # The inputs tell apart two runs that had one id, the first of which was pruned.
+        latest = {(row.run_id, row.path, row.inputs): row for row in rows}
+        return sorted(latest.values(), key=lambda row: row.id or 0)
+
+    def review_count(self) -> int:
+        return int(self._query("SELECT count(*) FROM reviews")[0][0])
 
     # Events
 

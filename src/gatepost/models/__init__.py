@@ -14,6 +14,7 @@ from gatepost.models.base import (
     ModelTimeoutError,
     Reply,
     Request,
+    Token,
     ToolCall,
     ToolDescription,
     Workplace,
@@ -21,20 +22,37 @@ from gatepost.models.base import (
 from gatepost.models.keys import MASK, is_placeholder, read_key
 from gatepost.models.pool import ModelPool
 from gatepost.models.schema_rules import SchemaRules
-from gatepost.models.spec import ModelSpec, default_model, parse_model
+from gatepost.models.spec import (
+    HUMAN,
+    ModelSpec,
+    default_model,
+    lacks_confidence,
+    parse_chain,
+    parse_model,
+)
+from gatepost.models.tuning import Tuning, read_tuning
 from gatepost.models.waiting import Wait, on_wait
 from gatepost.system.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from gatepost.models.chat import CALL_EXTRAS, SIGNED_FIELDS
+    from gatepost.models.local.download import SMALL_FILES, fetch_model
 else:
-    __getattr__ = lazy_exports(__name__, {"chat": ["CALL_EXTRAS", "SIGNED_FIELDS"]})
+    __getattr__ = lazy_exports(
+        __name__,
+        {
+            "chat": ["CALL_EXTRAS", "SIGNED_FIELDS"],
+            "local.download": ["SMALL_FILES", "fetch_model"],
+        },
+    )
 
 __all__ = [
     "BACKENDS",
     "CALL_EXTRAS",
+    "HUMAN",
     "MASK",
     "SIGNED_FIELDS",
+    "SMALL_FILES",
     "ConstraintRefusedError",
     "Decoding",
     "Message",
@@ -47,14 +65,20 @@ __all__ = [
     "Reply",
     "Request",
     "SchemaRules",
+    "Token",
     "ToolCall",
     "ToolDescription",
+    "Tuning",
     "Wait",
     "Workplace",
     "default_model",
+    "fetch_model",
     "is_placeholder",
+    "lacks_confidence",
     "on_wait",
+    "parse_chain",
     "parse_model",
     "read_key",
+    "read_tuning",
     "tool_names",
 ]

@@ -19,6 +19,7 @@ class Backend:
     settings_class: str
     """A class in `settings.py`. It is given by name, so that this module needs no pydantic."""
     needs_name: bool = True
+    has_logprobs: bool = False
 
     @property
     def settings(self) -> Collection[str]:
@@ -33,15 +34,15 @@ class Backend:
 
 
 BACKENDS = {
-    "openai": Backend("openai:gpt-6-luna", "OpenAI"),
+    "openai": Backend("openai:gpt-6-luna", "OpenAI", has_logprobs=True),
     "anthropic": Backend("anthropic:claude-haiku-5-5", "Anthropic"),
-    "ollama": Backend("ollama:qwen3:4b", "Ollama"),
-    "vllm": Backend("vllm:Qwen/Qwen3-4B", "Server"),
-    "llamacpp": Backend("llamacpp:default", "Server"),
+    "ollama": Backend("ollama:qwen3:4b", "Ollama", has_logprobs=True),
+    "vllm": Backend("vllm:Qwen/Qwen3-4B", "Server", has_logprobs=True),
+    "llamacpp": Backend("llamacpp:default", "Server", has_logprobs=True),
     "claude": Backend("claude:sonnet", "Agent", needs_name=False),
     "codex": Backend("codex", "Agent", needs_name=False),
     "command": Backend("command:./reply.sh", "Command"),
-    "local": Backend("local:HuggingFaceTB/SmolLM2-1.7B-Instruct", "Local"),
+    "local": Backend("local:HuggingFaceTB/SmolLM2-1.7B-Instruct", "Local", has_logprobs=True),
     "scripted": Backend("scripted:replies.yml", "Sampling"),
 }
 

@@ -1,17 +1,20 @@
 """What every backend takes and gives: messages in, a reply out."""
 
+import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from gatepost._errors import ModelError
 from gatepost.models.schema_rules import SchemaRules
+from gatepost.models.tuning import Tuning
 
-Decoding = Literal["free", "json_schema", "grammar"]
-"""What held the model to the contract while it wrote. `free` is the prompt alone."""
+Decoding = Literal["free", "json_schema", "grammar", "fields"]
+"""What held the model to the contract while it wrote. `free` is the prompt alone, and `fields`
+a grammar for each field in turn."""
 Finish = Literal["complete", "cut_off", "refused"]
 
 
@@ -80,6 +83,8 @@ class Request:
     max_tokens: int | None = None
     chat_fields: Mapping[str, Any] = field(default_factory=dict)
     """Further fields of OpenAI's request, for a model that `speaks_chat`."""
+    logprobs: bool = False
+    """Ask for `Reply.tokens`. A backend that has none passes over this."""
     step: str = ""
     """The id of the step that asks."""
     task: str = ""
@@ -98,6 +103,13 @@ class Request:
         return "free" if self.json_schema is None else "json_schema"
 
 
+class Token(NamedTuple):
+    """A piece of a reply, which may be part of a character, and the natural log of its chance."""
+
+    text: bytes
+    logprob: float
+
+
 @dataclass(frozen=True, kw_only=True)
 class Reply:
     """What a model answered, and what that cost. The text has not been through the gate."""
@@ -110,7 +122,10 @@ class Reply:
     """What the backend needs to be sent again with this turn, such as signed thinking."""
     constraint_failed: bool = False
     """The backend gave up on the constraint while writing, so there is no text."""
+    tokens: tuple[Token, ...] = field(default=(), repr=False)
     input_tokens: int = 0
+    cached_tokens: int = 0
+    """Those of the input that the server did not have to read again."""
     output_tokens: int = 0
     usd: float | None = None
 
@@ -133,6 +148,13 @@ class Model(ABC):
     """Its replies are already written, so it stands in for a model under any `decoding`."""
     knows_cost: bool = False
     """Every reply has `usd`, so that a budget in dollars can be enforced."""
+    has_free_logprobs: bool = False
+    """Asking for them costs nothing more, so they are always asked for."""
+    weighs_fields: bool = False
+    """It goes on from a begun reply, over a cached prompt, and gives log-probabilities from before
+    its grammar's mask. The repair loop clears this if the server turns out otherwise."""
+    tuning: Tuning | None = None
+    """What `gatepost learn` taught it."""
     temperature: float = 0.0
     """What a request that names none is sampled at."""
 
@@ -140,6 +162,16 @@ class Model(ABC):
     def refusals(self) -> dict[str, str]:
         """By contract, why the backend refused its constraint. The repair loop fills this in."""
         return {}
+
+    @cached_property
+    def turns(self) -> asyncio.Semaphore:
+        """Held across the requests of one call, so that no other's prompt displaces theirs."""
+        return asyncio.Semaphore(1)
+
+    @cached_property
+    def warned_of(self) -> set[str]:
+        """The contracts that it was not tuned for, and has said so."""
+        return set()
 
     def check_grants(self, grants: Sequence[str]) -> None:  # noqa: B027 (only programs have any)
         """Raises `UsageError` if the agent cannot be limited to exactly these tools of its own."""

@@ -1,8 +1,10 @@
 """The chat completions protocol, which OpenAI and most local servers speak."""
 
+from dataclasses import replace
 from typing import Any
 
-from gatepost.models.base import Message, Reply, Request, ToolCall
+from gatepost.data.text import to_utf8
+from gatepost.models.base import Message, Reply, Request, Token, ToolCall
 from gatepost.models.cost import Usage, amount, tokens
 from gatepost.models.served import (
     Body,
@@ -30,22 +32,9 @@ class ChatModel(ServedModel):
         return f"{base_url}/chat/completions"
 
     def _body(self, request: Request) -> Body:
-        body: Body = {
-            "model": self._spec.name,
-            "messages": [_message(each) for each in request.messages],
-            "temperature": self._temperature(request),
-        }
-        if max_tokens := request.max_tokens or self._settings.get("max_tokens"):
-            body["max_tokens"] = max_tokens
-        if request.tools:
-            body["tools"] = function_tools(request)
-            if not request.may_call_tools:
-                body["tool_choice"] = "none"
-        if request.decoding == "json_schema":
-            # Without the inner wrapper llama.cpp ignores the schema, and says nothing.
-            wrapped = {"name": "reply", "schema": request.json_schema, "strict": True}
-            body["response_format"] = {"type": "json_schema", "json_schema": wrapped}
-        return {**body, **request.chat_fields}
+        max_tokens = request.max_tokens or self._settings.get("max_tokens")
+        chosen = replace(request, temperature=self._temperature(request), max_tokens=max_tokens)
+        return {"model": self._spec.name, **chat_body(chosen)}
 
     def _broke_off(self, data: Any) -> bool:
         match data:
@@ -54,10 +43,52 @@ class ChatModel(ServedModel):
         return False
 
     def _read(self, data: Any) -> tuple[Reply, Usage] | None:
-        match data:
-            case {"choices": [{"message": dict(message)} as choice, *_]}:
-                return _reply(message, choice.get("finish_reason")), _usage(data.get("usage"))
-        return None
+        return read_completion(data)
+
+
+def chat_body(request: Request) -> Body:
+    body: Body = {
+        "messages": [_message(each) for each in request.messages],
+        "temperature": request.temperature,
+    }
+    if request.max_tokens:
+        body["max_tokens"] = request.max_tokens
+    if request.logprobs:
+        # Told no number of alternatives, llama.cpp ranks twenty at each token.
+        body |= {"logprobs": True, "top_logprobs": 1}
+    if request.tools:
+        body["tools"] = function_tools(request)
+        if not request.may_call_tools:
+            body["tool_choice"] = "none"
+    if request.decoding == "json_schema":
+        # Without the inner wrapper llama.cpp ignores the schema, and says nothing.
+        wrapped = {"name": "reply", "schema": request.json_schema, "strict": True}
+        body["response_format"] = {"type": "json_schema", "json_schema": wrapped}
+    return {**body, **request.chat_fields}
+
+
+def read_completion(data: Any) -> tuple[Reply, Usage] | None:
+    match data:
+        case {"choices": [{"message": dict(message)} as choice, *_]}:
+            reply = _reply(message, choice.get("finish_reason"))
+            if isinstance(logprobs := choice.get("logprobs"), dict):
+                reply = replace(reply, tokens=tokens_of(logprobs.get("content")))
+            return reply, _usage(data.get("usage"))
+    return None
+
+
+def tokens_of(listed: Any) -> tuple[Token, ...]:
+    """OpenAI's list of tokens with their log-probabilities. Empty if any of it is amiss."""
+    try:
+        return tuple(
+            Token(
+                bytes(list(each["bytes"])) if each.get("bytes") else to_utf8(each["token"]),
+                min(0.0, float(each["logprob"])),
+            )
+            for each in listed or ()
+        )
+    except (AttributeError, KeyError, TypeError, ValueError):
+        return ()
 
 
 def function_tools(request: Request) -> list[Body]:

@@ -17,6 +17,8 @@ VENDOR_VARIABLES = (
     "HF_TOKEN",
     "TEMPORAL_API_KEY",
 )
+_TELLING_START = 24
+"""Longer than the prefix that all of a vendor's keys share."""
 MASK = "[redacted]"
 _SHORTEST_REAL_KEY = 12
 
@@ -65,6 +67,9 @@ def mask(text: str, keys: Iterable[str], *, placeholders: bool) -> str:
     for key in keys:
         if not is_placeholder(key):
             text = text.replace(key, MASK)
+            if (start := key[:_TELLING_START]) in text:
+                # A violation shortens the value that it quotes.
+                text = re.sub(rf"{re.escape(start)}[\w-]*\.\.\.", MASK, text)
         elif placeholders:
             text = re.sub(rf"(?<!\w){re.escape(key)}(?!\w)", MASK, text)
     return text

@@ -5,7 +5,7 @@ import re
 from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from ipaddress import ip_address
 from typing import Any
 from urllib.parse import urlsplit
@@ -40,6 +40,7 @@ _ABOUT_THE_CONSTRAINT = re.compile(
     "|output_config.format",
     re.I,
 )
+_ABOUT_LOGPROBS = re.compile("log.?prob", re.I)
 _WHOLE = re.compile(
     "stop(_sequence|ped)?|eos(_token)?|end(_turn)?|completed?|finished|(tool|function)_(calls?|use)"
 )
@@ -70,6 +71,7 @@ class ServedModel(Model):
         self._host = urlsplit(self._base_url).hostname or ""
         self._key_variable, self._key = self._find_key()
         self._secrets = (*VENDOR_VARIABLES, self._key_variable)
+        self._gives_logprobs = True
         self._url = self._endpoint(self._base_url.rstrip("/"))
         self._transport = Transport(
             self.name,
@@ -101,6 +103,7 @@ class ServedModel(Model):
         return replace(
             reply if request.grammar else _without_inline_reasoning(reply),
             input_tokens=usage.input_tokens,
+            cached_tokens=usage.cache_read_tokens,
             output_tokens=usage.output_tokens,
             usd=priced(usage, self._price) if usage.usd is None else usage.usd,
         )
@@ -139,11 +142,16 @@ class ServedModel(Model):
     async def _exchange(self, request: Request, clock: Clock) -> Response:
         while True:
             extra = self._settings.get("extra_body", {})
+            if request.logprobs and not self._gives_logprobs:
+                request = replace(request, logprobs=False)
             url, body = self._address(_merged(extra, self._body(request)))
             response = await self._transport.post(
-                url, body, request.task, clock, lambda each: self._passing_fault(request, each)
+                url, body, request.task, clock, partial(self._passing_fault, request)
             )
-            if response.status == 200 or not self._adapt(body, response):
+            is_refused = response.status in (400, 403, 422, 501)
+            if is_refused and request.logprobs and _ABOUT_LOGPROBS.search(response.complaint):
+                self._gives_logprobs = False
+            elif response.status == 200 or not self._adapt(body, response):
                 return response
 
     def _passing_fault(self, request: Request, response: Response) -> str | None:

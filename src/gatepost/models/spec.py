@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -39,6 +39,28 @@ class ModelSpec:
         return {"name": str(self), **settings} if settings else str(self)
 
 
+HUMAN = ModelSpec("human", "")
+"""Last in a step's list of models: a person answers what no model could. It is no backend."""
+
+
+def parse_chain(values: Sequence[str | Mapping[str, Any]], folder: Path) -> tuple[ModelSpec, ...]:
+    """The models of a workflow's step, in the order in which they are asked."""
+    if "human" in values[:-1]:
+        raise UsageError("`human` must come last among the models, since a person is not doubted")
+    return tuple(HUMAN if value == "human" else parse_model(value, folder) for value in values)
+
+
+def lacks_confidence(chain: Sequence[ModelSpec]) -> str | None:
+    """Why `min_confidence` cannot be held of these models without `votes`, if it cannot."""
+    for spec in chain:
+        if spec != HUMAN and not BACKENDS[spec.backend].has_logprobs:
+            return (
+                f"`min_confidence` needs a confidence, and {spec} gives no log-probabilities; "
+                "add `votes: 3` to measure it by agreement, or choose another model"
+            )
+    return None
+
+
 def parse_model(value: str | Mapping[str, Any], folder: Path) -> ModelSpec:
     """Read `backend:name`, or a map of `name` and settings. Paths are relative to `folder`."""
     settings = dict(value) if isinstance(value, Mapping) else {"name": value}
@@ -63,6 +85,8 @@ def default_model() -> ModelSpec:
 
 def _split(full_name: str) -> tuple[str, str]:
     backend, colon, name = (part.strip() for part in full_name.partition(":"))
+    if backend == "human":
+        raise UsageError("`human` takes no name or settings, and stands only in a step's models")
     if backend not in BACKENDS:
         hint = did_you_mean(backend, BACKENDS) or (
             f"; write backend:name, where backend is one of {', '.join(BACKENDS)}"

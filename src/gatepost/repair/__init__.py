@@ -1,9 +1,20 @@
 """A contract, a model and a prompt give an accepted document, or a failure with every try."""
 
 from gatepost.repair.asking import Unrecorded, aask, ask, model_chain
+from gatepost.repair.confidence.measure import Confidence, leaves_of
 from gatepost.repair.examples import Example, accept_example
-from gatepost.repair.job import DecodingMode, Job, RejectedError, Try, list_violations
+from gatepost.repair.job import (
+    DecodingMode,
+    DoubtedError,
+    Job,
+    RejectedError,
+    Ruling,
+    Try,
+    list_violations,
+)
+from gatepost.repair.lessons import lesson_of
 from gatepost.repair.loop import obtain
+from gatepost.repair.nearest import ExampleIndex
 from gatepost.repair.prompts import ANSWER_NOW
 from gatepost.repair.quotes import (
     EACH,
@@ -18,18 +29,24 @@ from gatepost.repair.tool_use import Tools
 __all__ = [
     "ANSWER_NOW",
     "EACH",
+    "Confidence",
     "DecodingMode",
+    "DoubtedError",
     "Example",
+    "ExampleIndex",
     "Job",
     "Quote",
     "QuotePath",
     "RejectedError",
+    "Ruling",
     "Tools",
     "Try",
     "Unrecorded",
     "aask",
     "accept_example",
     "ask",
+    "leaves_of",
+    "lesson_of",
     "list_violations",
     "misquotes",
     "model_chain",

@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from gatepost._errors import UsageError
 from gatepost.contracts import Contract, Verdict
 from gatepost.models import Message, ModelPool, ModelSpec, default_model, parse_model
+from gatepost.repair.confidence.measure import Confidence
 from gatepost.repair.examples import Example, accept_example
-from gatepost.repair.job import DecodingMode, Job, Try
+from gatepost.repair.job import DecodingMode, Job, Ruling, Try
 from gatepost.repair.loop import obtain
 from gatepost.system.concurrency import run_blocking
 
@@ -116,6 +117,9 @@ class Unrecorded:
         pass
 
     def finished(self, try_: Try) -> None:
+        pass
+
+    def ruled(self, try_: Try, ruling: Ruling, confidence: Confidence | None) -> None:
         pass
 
     def warn(self, message: str) -> None:

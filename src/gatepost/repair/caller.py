@@ -7,11 +7,14 @@ from gatepost._errors import ModelError
 from gatepost.contracts import fingerprint_of
 from gatepost.models import ConstraintRefusedError, Model, Reply, Request
 from gatepost.repair import prompts
-from gatepost.repair.decoding.choice import FormChoice
+from gatepost.repair.confidence.tokens import from_tokens
+from gatepost.repair.decoding.choice import FormChoice, contract_id, has_learnt
+from gatepost.repair.decoding.field_by_field import FieldByField
 from gatepost.repair.decoding.forms import Constraint
 from gatepost.repair.job import Job, Recorder, Try
 from gatepost.repair.judging import UNENFORCED, judge
 from gatepost.repair.policy import Turn
+from gatepost.repair.prompts import Messages
 from gatepost.repair.tool_use import ToolUse
 
 
@@ -23,11 +26,15 @@ class Caller:
     ) -> None:
         """Each call is added to `tries`, which the models of a chain share."""
         self._tries = tries
-        self._job = job
+        self._job = replace(job, examples=()) if has_learnt(model, job) else job
         self._model = model
         self._tools = tools
         self._recorder = recorder
         self.choice = FormChoice(job, model)
+        if model.tuning and (contract := contract_id(job)) != model.tuning.contract:
+            if str(contract) not in model.warned_of:
+                recorder.warn(model.tuning.mismatch(model.name, job.step))
+            model.warned_of.add(str(contract))
 
     def open_tools(self) -> bool:
         """At the start of an attempt. True if the rounds of tool calls must come first."""
@@ -40,28 +47,61 @@ class Caller:
 
     async def call(self, turn: Turn) -> Try:
         """Make the call, then judge its answer or make the tool calls that it asks for."""
-        request = self._request(turn)
+        by_field = FieldByField.if_suited(self._job, self._model) if turn.is_first_answer else None
+        request = (
+            self._with_settings(turn, by_field.messages, Constraint())
+            if by_field
+            else self._request(turn)
+        )
         self._recorder.started(self._model.name, turn.attempt, request.messages)
-        call, began = self._unanswered(turn, request), time.monotonic()
+        record = _Record(self._unanswered(turn, request))
         try:
-            try:
-                reply = await self._model.complete(request)
-            except ConstraintRefusedError as refusal:
-                # The refused request reached no model, so this is still the same call.
-                request = self._without_constraint(turn, str(refusal))
-                call = self._unanswered(turn, request)
-                reply = await self._model.complete(request)
-                self._remember_refusal(str(refusal))
-            call = _answered(call, reply, time.monotonic() - began)
-            call = await self._conclude(call, reply, turn)
+            reply = await self._ask_by_field(by_field, request, record) if by_field else None
+            if reply is None:
+                reply = await self._ask(turn, self._request(turn) if by_field else request, record)
         except BaseException as error:
-            cause = str(error) if isinstance(error, Exception) else "interrupted"
-            call = replace(call, error=cause, seconds=call.seconds or time.monotonic() - began)
+            record.failed(error)
             raise
         finally:
-            self._tries.append(call)
-            self._recorder.finished(call)
-        return await self._follow_up(call, reply, turn)
+            self._tries.append(record.call)
+            self._recorder.finished(record.call)
+        return await self._follow_up(record.call, reply, turn)
+
+    async def _ask(self, turn: Turn, request: Request, record: "_Record") -> Reply:
+        record.call = self._unanswered(turn, request)
+        try:
+            reply = await self._model.complete(request)
+        except ConstraintRefusedError as refusal:
+            # The refused request reached no model, so this is still the same call.
+            request = self._without_constraint(turn, str(refusal))
+            record.call = self._unanswered(turn, request)
+            reply = await self._model.complete(request)
+            self._remember_refusal(str(refusal))
+        record.answered(reply)
+        record.call = call = await self._conclude(record.call, reply, turn)
+        if call.outcome == "accepted" and reply.tokens and not turn.part:
+            held = request.decoding != "free"
+            measured = from_tokens(reply, self.choice.form, call.value, held=held)
+            record.call = replace(call, confidence=measured)
+        return reply
+
+    async def _ask_by_field(
+        self, by_field: FieldByField, request: Request, record: "_Record"
+    ) -> Reply | None:
+        """None if the server refuses, as it does for a model that must think before it answers."""
+        record.call = replace(record.call, decoding="fields")
+        try:
+            weighed = await by_field.complete(self._model, request)
+        except ConstraintRefusedError:
+            self._model.weighs_fields = False
+            return None
+        record.answered(weighed.reply)
+        call = await judge(record.call, weighed.reply, self._job, by_field.form, None)
+        # A repair is asked for in the usual form, so this reply is no draft for it.
+        fixes = (*weighed.left_out, *call.fixes)
+        confidence = weighed.confidence if call.outcome == "accepted" else None
+        record.call = replace(call, draft="", fixes=fixes, confidence=confidence)
+        return weighed.reply
 
     def _unanswered(self, turn: Turn, request: Request) -> Try:
         return Try(
@@ -125,28 +165,44 @@ class Caller:
         constraint = Constraint()
         if turn.purpose != "think":
             constraint = choice.constraint(turn.part.shape if turn.part else None)
-        request = Request(
-            messages=turn.wording(task),
+        return self._tools.offer(self._with_settings(turn, turn.wording(task), constraint))
+
+    def _with_settings(self, turn: Turn, messages: Messages, constraint: Constraint) -> Request:
+        job = self._job
+        return Request(
+            messages=messages,
             grammar=constraint.grammar,
             json_schema=constraint.json_schema,
             temperature=turn.temperature(job, self._model.temperature),
             max_tokens=job.max_tokens,
             chat_fields=job.chat_fields,
+            logprobs=job.votes == 1 and (job.needs_confidence or self._model.has_free_logprobs),
             step=job.step,
             task=job.task,
             timeout=job.timeout,
             workplace=job.workplace,
         )
-        return self._tools.offer(request)
 
 
-def _answered(call: Try, reply: Reply, seconds: float) -> Try:
-    return replace(
-        call,
-        reply=reply.text,
-        reasoning=reply.reasoning,
-        input_tokens=reply.input_tokens,
-        output_tokens=reply.output_tokens,
-        usd=reply.usd,
-        seconds=seconds,
-    )
+class _Record:
+    """The try of a call that is under way, which is always fit to be put on record."""
+
+    def __init__(self, call: Try) -> None:
+        self.call = call
+        self._began = time.monotonic()
+
+    def answered(self, reply: Reply) -> None:
+        self.call = replace(
+            self.call,
+            reply=reply.text,
+            reasoning=reply.reasoning,
+            input_tokens=reply.input_tokens,
+            output_tokens=reply.output_tokens,
+            usd=reply.usd,
+            seconds=time.monotonic() - self._began,
+        )
+
+    def failed(self, error: BaseException) -> None:
+        cause = str(error) if isinstance(error, Exception) else "interrupted"
+        seconds = self.call.seconds or time.monotonic() - self._began
+        self.call = replace(self.call, error=cause, seconds=seconds)

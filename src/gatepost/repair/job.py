@@ -7,6 +7,7 @@ from typing import Any, Literal, Protocol, get_args
 from gatepost._errors import GatepostError, UsageError
 from gatepost.contracts import Contract, Verdict, Violation
 from gatepost.models import Decoding, Message, Workplace
+from gatepost.repair.confidence.measure import Confidence
 from gatepost.repair.examples import Example
 from gatepost.repair.quotes import Quote
 from gatepost.repair.tool_use import Tools
@@ -14,6 +15,7 @@ from gatepost.repair.tool_use import Tools
 Check = Callable[[Verdict], Awaitable[Sequence[Violation]]]
 """A rule beyond shape, run on a verdict that passed the contract."""
 Outcome = Literal["accepted", "rejected", "cut_off", "refused", "error", "reasoned", "called_tools"]
+Ruling = Literal["accepted", "outvoted", "doubted"]
 DecodingMode = Literal["auto", "constrained", "free", "think"]
 _LISTED_VIOLATIONS = 25
 
@@ -39,6 +41,12 @@ class Job:
     max_retries: int = 3
     """Repairs after the first reply of each attempt."""
     attempts: int = 1
+    votes: int = 1
+    """How many answers each model gives, of which the most typical is taken."""
+    min_confidence: float | None = None
+    """A valid answer below it goes to the next model."""
+    needs_confidence: bool = False
+    """Measure it even where that costs more."""
     timeout: float | None = None
     """Seconds for each call."""
     temperature: float | None = None
@@ -47,6 +55,11 @@ class Job:
     chat_fields: Mapping[str, Any] = field(default_factory=dict)
     step: str = "ask"
     task: str = "ask"
+
+    @property
+    def deliberates(self) -> bool:
+        """Whether a valid answer may yet be passed over."""
+        return self.votes > 1 or self.min_confidence is not None
 
     def __post_init__(self) -> None:
         for name, least in (("max_retries", 0), ("attempts", 1)):
@@ -89,6 +102,7 @@ class Try:
     """The document as data, if it was accepted."""
     document: str | None = None
     """The document as text, if it was accepted."""
+    confidence: Confidence | None = None
 
     @property
     def verdict(self) -> Verdict:
@@ -103,6 +117,9 @@ class Recorder(Protocol):
 
     def finished(self, try_: Try) -> None:
         """After every call, also one that raised or was cancelled."""
+
+    def ruled(self, try_: Try, ruling: Ruling, confidence: Confidence | None) -> None:
+        """What became of a valid answer, where a job has `votes` or `min_confidence`."""
 
     def warn(self, message: str) -> None:
         """Something that a person should know, said once."""
@@ -125,6 +142,26 @@ class RejectedError(GatepostError):
 
     def __reduce__(self) -> tuple[type["RejectedError"], tuple[list[Try]]]:
         return type(self), (self.tries,)
+
+
+class DoubtedError(GatepostError):
+    """Answers passed the gate, but none with enough confidence. `best` is the likeliest."""
+
+    def __init__(self, best: Try, least: float, failure: GatepostError | None) -> None:
+        self.best = best
+        if best.confidence is None:
+            doubt = f"{best.model} gave no log-probabilities to measure it by; set `votes`"
+        else:
+            fields = best.confidence["fields"]
+            worst = (
+                f", least of all in {min(fields, key=fields.__getitem__)}" if any(fields) else ""
+            )
+            doubt = (
+                f"the best, from {best.model}, has {best.confidence['overall']:.2g}{worst}; "
+                "lower it, or add a stronger model or `human` to `model`"
+            )
+        last = f"\nthe last model failed: {failure}" if failure else ""
+        super().__init__(f"no answer reached the `min_confidence` of {least:g}: {doubt}{last}")
 
 
 def list_violations(violations: Sequence[Violation]) -> list[str]:

@@ -42,13 +42,15 @@ class Legible:
 
     def locate(self, passage: "Legible", *, whole_words: bool = True) -> tuple[int, int] | None:
         """The start and end, in the original, of the passage's first occurrence."""
+        return next(self.places(passage, whole_words=whole_words), None)
+
+    def places(self, passage: "Legible", *, whole_words: bool = True) -> Iterator[tuple[int, int]]:
         for found in self._occurrences(passage.text.replace("\n", " ").strip()):
             start, end = self._origin(found[0], opens=True), self._origin(found[1], opens=False)
             if start is None or end is None:
                 continue
             if not whole_words or self._is_whole(start, end):
-                return start, end
-        return None
+                yield start, end
 
     def _is_whole(self, start: int, end: int) -> bool:
         ends_well = not splits_word(self._original, end) or precedes_footnote(self._original, end)

@@ -3,37 +3,65 @@
 `policy` chooses each call, and `caller` makes it. This joins the two, for each model in turn.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
-from gatepost._errors import ModelError
+from gatepost._errors import GatepostError, ModelError
 from gatepost.models import Model, ModelSetupError, ModelTimeoutError
 from gatepost.repair.caller import Caller
-from gatepost.repair.job import Job, Recorder, RejectedError, Try
+from gatepost.repair.confidence.votes import most_typical
+from gatepost.repair.job import DoubtedError, Job, Recorder, RejectedError, Try
 from gatepost.repair.policy import Turn, first_turn, next_turn
 from gatepost.repair.tool_use import ToolUse
 
 
-async def obtain(job: Job, models: Sequence[Model], recorder: Recorder) -> Try:
-    """The first accepted try. Raises the last model's `RejectedError` or `ModelError`.
+async def obtain(
+    job: Job,
+    models: Sequence[Model],
+    recorder: Recorder,
+    earlier: Mapping[str, list[Try]] | None = None,
+) -> Try:
+    """The winning try. Raises `DoubtedError`, or the last model's `RejectedError` or `ModelError`.
 
-    Each model gets at most `attempts x (1 + max_retries)` calls. The rounds of tool calls come
-    on top, once for all models.
+    Each model gets at most `votes x attempts x (1 + max_retries)` calls. The rounds of tool calls
+    come on top, once for all models. `earlier` has valid answers to this same job, by model, which
+    are used up in place of calls.
     """
     tries: list[Try] = []
-    tools = ToolUse(job.tools)
-    for number, model in enumerate(models, 1):
+    tools, doubted = ToolUse(job.tools), []
+    failure: GatepostError | None = None
+    for model in models:
+        caller, known = (
+            Caller(job, model, tools, recorder, tries),
+            (earlier or {}).get(model.name, []),
+        )
         try:
-            if won := await _ask(job, Caller(job, model, tools, recorder, tries), tools):
-                return won
+            answers = [
+                known.pop(0) if known else await _ask(job, vote, caller, tools)
+                for vote in range(1, job.votes + 1)
+            ]
+        except ModelSetupError:
+            raise
         except ModelError as error:
-            if number == len(models) or isinstance(error, ModelSetupError):
-                raise
-    raise RejectedError(tries)
+            failure = error
+            continue
+        if not (valid := [answer for answer in answers if answer]):
+            failure = RejectedError(tries)
+            continue
+        best, is_sure = _rule(job, valid, recorder)
+        if is_sure:
+            return best
+        doubted.append(best)
+        failure = None
+    if doubted and job.min_confidence is not None:
+        raise DoubtedError(max(reversed(doubted), key=_overall), job.min_confidence, failure)
+    assert failure
+    raise failure
 
 
-async def _ask(job: Job, caller: Caller, tools: ToolUse) -> Try | None:
+async def _ask(job: Job, vote: int, caller: Caller, tools: ToolUse) -> Try | None:
     for attempt in range(1, job.attempts + 1):
-        turn: Turn | None = first_turn(job, attempt, tools_first=caller.open_tools())
+        turn: Turn | None = first_turn(job, vote, attempt, tools_first=caller.open_tools())
         try:
             while turn:
                 last = await caller.call(turn)
@@ -44,3 +72,24 @@ async def _ask(job: Job, caller: Caller, tools: ToolUse) -> Try | None:
             if attempt == job.attempts:
                 raise
     return None
+
+
+def _rule(job: Job, valid: list[Try], recorder: Recorder) -> tuple[Try, bool]:
+    """One model's best answer, and whether it is sure enough."""
+    if not job.deliberates:
+        return valid[0], True
+    chosen, confidence = 0, valid[0].confidence
+    if job.votes > 1:
+        chosen, confidence = most_typical([answer.value for answer in valid], job.votes)
+    best = replace(valid[chosen], confidence=confidence)
+    is_sure = job.min_confidence is None or _overall(best) >= job.min_confidence
+    for answer in valid:
+        if answer is not valid[chosen]:
+            recorder.ruled(answer, "outvoted", None)
+    recorder.ruled(valid[chosen], "accepted" if is_sure else "doubted", confidence)
+    return best, is_sure
+
+
+def _overall(answer: Try) -> float:
+    """One that could not be measured reaches no threshold."""
+    return answer.confidence["overall"] if answer.confidence else -1

@@ -14,6 +14,7 @@ from gatepost.repair.prompts import Messages
 
 _WARMING = 0.4
 _HOTTEST = 1.0
+_FOR_VOTES = 0.7
 _LONGEST_ECHO = 32_000
 """Characters of a reply that are worth sending back; more would crowd out the task."""
 
@@ -28,23 +29,30 @@ class Turn:
     part: Part | None = None
     """What is asked for, if not the whole document."""
     thoughts: str = ""
+    vote: int = 1
     attempt: int
     calls_left: int
     """This one included. Rounds of tool calls come on top."""
     fresh_starts: int = 0
     faults_seen: frozenset[frozenset[tuple[str, str]]] = frozenset()
 
+    @property
+    def is_first_answer(self) -> bool:
+        return self.purpose == "answer" and self.attempt == 1 and not self.faults_seen
+
     def temperature(self, job: Job, usual: float) -> float | None:
         """Sampled alike, a fresh start would only repeat the last one. None is the model's own."""
         warmings = self.attempt - 1 + self.fresh_starts
-        if job.temperature is not None or not warmings:
+        if self.vote > 1:
+            usual = max(usual, _FOR_VOTES)
+        elif job.temperature is not None or not warmings:
             return job.temperature
         return max(usual, min(_HOTTEST, round(usual + warmings * _WARMING, 2)))
 
 
-def first_turn(job: Job, attempt: int, *, tools_first: bool) -> Turn:
+def first_turn(job: Job, vote: int, attempt: int, *, tools_first: bool) -> Turn:
     """`tools_first` is for a model that cannot both call tools and answer as it must."""
-    turn = Turn(purpose="answer", attempt=attempt, calls_left=1 + job.max_retries)
+    turn = Turn(purpose="answer", vote=vote, attempt=attempt, calls_left=1 + job.max_retries)
     if tools_first:
         return replace(turn, purpose="use tools")
     if job.decoding != "think":
@@ -59,7 +67,7 @@ def next_turn(
 ) -> Turn | None:
     """The turn after one that gave no accepted document, or None if the attempt is spent."""
     if turn.purpose == "use tools":
-        return first_turn(job, turn.attempt, tools_first=tools_open)
+        return first_turn(job, turn.vote, turn.attempt, tools_first=tools_open)
     if last.outcome == "called_tools":
         return turn
     if turn.calls_left == 1:
@@ -71,6 +79,8 @@ def next_turn(
     faults = frozenset((fault.path, fault.rule) for fault in last.violations)
     is_stuck = faults in turn.faults_seen
     turn = replace(turn, faults_seen=turn.faults_seen | {faults})
+    # The tokens of a mended part say nothing of the rest of the document.
+    form = None if job.needs_confidence else form
     correction = None if is_stuck else _correction(turn, last.draft, last.violations, form)
     return correction or replace(
         turn,

@@ -1,6 +1,6 @@
 """Every word that Gatepost itself says to a model."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from gatepost.contracts import Violation
 from gatepost.models import Message
@@ -15,18 +15,25 @@ _AGAIN = "Reply again with the whole corrected answer, and nothing else."
 _THINK = "First think it through in plain words, step by step."
 
 
-def opening(job: Job, form: Form | None) -> Messages:
-    """The examples as earlier turns, then the task."""
+def opening(job: Job, form: Form | None, description: str | None = None) -> Messages:
+    """The examples as earlier turns, then the task. `description` replaces the form's own."""
     turns = []
     for example in job.examples:
         answer = form.write(example.output) if form else example.output.value
         turns += [Message("user", example.input), Message("assistant", answer)]
     turns.append(Message("user", job.prompt))
-    if form:
+    if form and not form.is_learnt:
         # The form comes first: a small model that reads it last copies its placeholders.
-        turns[0] = Message("user", f"{_describe(form)}\n\n{turns[0].content}")
+        turns[0] = Message("user", f"{description or _describe(form)}\n\n{turns[0].content}")
     system = [Message("system", job.system)] if job.system else []
     return (*system, *job.earlier, *turns)
+
+
+def describe_keys(descriptions: Mapping[str, str]) -> str:
+    """Without their allowed values: shown those, a small model copies the first."""
+    keys = (f"- {key}: {about}" if about else f"- {key}" for key, about in descriptions.items())
+    request = "Reply with one JSON object. Use only those of these keys that the text states:"
+    return "\n".join([request, *keys])
 
 
 def reasoning(task: Messages) -> Messages:

@@ -6,6 +6,7 @@ from gatepost.reports.details import (
     TryDetail,
     find_task,
     list_runs,
+    moment,
     task_detail,
     tries_of,
 )
@@ -13,7 +14,7 @@ from gatepost.reports.diff import diff_runs, differences
 from gatepost.reports.events import follow
 from gatepost.reports.export import export_run
 from gatepost.reports.pages import Overview, PartFilter, PartsPage, RunPages, TaskPage
-from gatepost.reports.record import RunRecord, read_record, record_of_no_run
+from gatepost.reports.record import RunRecord, read_record, record_of_no_run, run_confidence
 from gatepost.reports.rejected_fields import RejectedFields, most_rejected_fields
 from gatepost.reports.status import status_of
 
@@ -34,9 +35,11 @@ __all__ = [
     "find_task",
     "follow",
     "list_runs",
+    "moment",
     "most_rejected_fields",
     "read_record",
     "record_of_no_run",
+    "run_confidence",
     "status_of",
     "task_detail",
     "tries_of",

@@ -53,6 +53,7 @@ class TryDetail(TypedDict):
     reasoning: str | None
     violations: list[dict[str, Any]]
     fixes: list[str]
+    confidence: dict[str, Any] | None
     error: str | None
     log: str | None
     input_tokens: int
@@ -83,7 +84,7 @@ def run_summary(journal: Journal, run: RunRow) -> RunSummary:
         run_id=run.id,
         workflow=run.workflow,
         status=status_of(journal, run),
-        created=_moment(run.created),
+        created=moment(run.created),
         seconds=round(run.seconds, 3),
         forked_from=run.forked_from,
         usage=usage_of(journal.spent(run.id)),
@@ -126,18 +127,19 @@ def tries_of(journal: Journal, run: RunRow, path: str = "") -> Iterator[TryDetai
 
 
 def try_detail(row: TryRow) -> TryDetail:
-    stored = {name: getattr(row, name) for name in TryDetail.__annotations__}
+    stored = {name: getattr(row, name, None) for name in TryDetail.__annotations__}
     read = {
         "decoding": _LABELS[row.kind].format(row.name) if row.kind in _LABELS else row.decoding,
         "messages": loads(row.messages or "[]"),
         "violations": loads(row.violations),
         "fixes": loads(row.fixes),
+        "confidence": loads(row.details or "{}").get("confidence"),
         "repair": bool(row.repair),
         "inherited": bool(row.inherited),
-        "started": _moment(row.started),
+        "started": moment(row.started),
     }
     return cast(TryDetail, stored | read)
 
 
-def _moment(timestamp: float) -> str:
+def moment(timestamp: float) -> str:
     return datetime.fromtimestamp(timestamp, UTC).isoformat(timespec="milliseconds")

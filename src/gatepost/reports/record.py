@@ -1,11 +1,22 @@
 """A run's record: what `--json` prints and `gatepost.run` returns."""
 
+import math
 from dataclasses import asdict
+from operator import itemgetter
 from typing import Any, Literal, cast
 
 from gatepost.data.fields import Fields
-from gatepost.data.json import loads
-from gatepost.journal import Journal, RunStatus, Spent, TaskPath, Values, exact_value, plain_value
+from gatepost.data.json import loads, loads_exact
+from gatepost.journal import (
+    Journal,
+    RunStatus,
+    Spent,
+    TaskPath,
+    TaskRow,
+    Values,
+    exact_value,
+    plain_value,
+)
 from gatepost.reports.status import RunSnapshot, task_status
 
 StepStatus = RunStatus | Literal["pending", "skipped"]
@@ -30,11 +41,25 @@ class StepRecord(Fields):
     calls: int
 
 
+class ModelStepRecord(StepRecord):
+    """`confidence` has `overall` and `fields`, or is None; under `for_each`, a list of those."""
+
+    confidence: Any
+
+
 class Waiting(Fields):
     """A task that needs a person's answer."""
 
     path: str
     question: str
+
+
+class WaitingDraft(Waiting):
+    """A model task that was handed to a person, with its best answer, and why that did not do."""
+
+    draft: Any
+    confidence: Any
+    reason: str
 
 
 class RunRecord(Fields):
@@ -46,8 +71,8 @@ class RunRecord(Fields):
     output: Any
     error: str | None
     usage: Usage
-    steps: dict[str, StepRecord]
-    waiting: list[Waiting]
+    steps: dict[str, StepRecord | ModelStepRecord]
+    waiting: list[Waiting | WaitingDraft]
     scores: dict[str, float]
 
 
@@ -68,8 +93,9 @@ def read_record(journal: Journal, run_id: str, *, exact: bool = False) -> RunRec
     values = Values(journal, run.id, exact_value if exact else plain_value)
     spent = journal.spent_by_step(run.id)
     waiting = journal.waiting(run.id) if snapshot.waiting else []
-    steps = {}
-    for step_id in (step["id"] for step in loads(run.steps)):
+    plain = Values(journal, run.id, plain_value)
+    steps: dict[str, StepRecord] = {}
+    for step_id, kind in map(itemgetter("id", "kind"), loads(run.steps)):
         path = str(TaskPath(step=step_id))
         row = values.row(path)
         status = task_status(snapshot, path, row.status if row else None)
@@ -79,6 +105,8 @@ def read_record(journal: Journal, run_id: str, *, exact: bool = False) -> RunRec
             errors=values.errors(row),
             calls=spent.get(step_id, Spent()).calls,
         )
+        if kind == "prompt":
+            steps[step_id] = ModelStepRecord(**steps[step_id], confidence=plain.confidence(row))
     return RunRecord(
         run_id=run.id,
         workflow=run.workflow,
@@ -87,6 +115,25 @@ def read_record(journal: Journal, run_id: str, *, exact: bool = False) -> RunRec
         error=run.error,
         usage=usage_of(journal.spent(run.id)),
         steps=steps,
-        waiting=[Waiting(path=row.path, question=loads(row.given or '""')) for row in waiting],
+        waiting=[_waiting(row, exact) for row in waiting],
         scores=journal.scores(run.id),
     )
+
+
+def _waiting(row: TaskRow, exact: bool) -> Waiting:
+    asked = Waiting(path=row.path, question=loads(row.given or '""'))
+    if row.details is None:
+        return asked
+    draft = (loads_exact if exact else loads)(row.details).get("draft")
+    details = loads(row.details)
+    return WaitingDraft(
+        **asked, draft=draft, confidence=details["confidence"], reason=details["reason"]
+    )
+
+
+def run_confidence(journal: Journal, run_id: str) -> float | None:
+    """That all the run's model tasks are right. None if it has none, or one that has none."""
+    values = Values(journal, run_id, plain_value)
+    asked = (row for row in journal.tasks(run_id) if row.prompt is not None and not row.again)
+    each = [values.confidence(row) for row in asked]
+    return math.prod(one["overall"] for one in each) if each and all(each) else None

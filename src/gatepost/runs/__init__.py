@@ -10,6 +10,7 @@ from gatepost.runs.prune import prune_runs
 from gatepost.runs.reconcile import has_changed
 from gatepost.runs.replay import Replay, replay_run
 from gatepost.runs.resume import own_run
+from gatepost.runs.reviews import list_reviews, review_task, reviews_as_cases, reviews_of
 from gatepost.runs.start import accepted_inputs, own_new_run, run_to_end
 from gatepost.runs.supervisor import Supervisor
 
@@ -24,12 +25,16 @@ __all__ = [
     "arun",
     "cancel_run",
     "has_changed",
+    "list_reviews",
     "own_fork",
     "own_new_run",
     "own_run",
     "prune_runs",
     "replay_run",
     "resume",
+    "review_task",
+    "reviews_as_cases",
+    "reviews_of",
     "run",
     "run_to_end",
     "workflow_of",

@@ -1,4 +1,7 @@
-"""A person's answer to a `human` step. It passes the same gate as a model's reply."""
+"""A person's answer to a `human` step, or to a model task that was handed on to them.
+
+It passes the same gate as a model's reply.
+"""
 
 import time
 from collections.abc import Awaitable, Callable
@@ -7,7 +10,7 @@ from typing import Any
 
 from gatepost._errors import ConflictError, UsageError
 from gatepost.contracts import Verdict
-from gatepost.data.json import dumps, loads
+from gatepost.data.json import dumps, loads, loads_exact
 from gatepost.engine import (
     RunContext,
     RunSettings,
@@ -23,7 +26,8 @@ from gatepost.runs.consent import question_has_changed
 from gatepost.runs.options import RunOptions
 from gatepost.runs.ownership import workflow_of
 from gatepost.runs.reopen import reopen
-from gatepost.workflows import EvaluationError, Human, Step, as_text
+from gatepost.runs.reviews import new_review
+from gatepost.workflows import EvaluationError, Human, Prompt, Step, as_text
 
 
 class Question:
@@ -44,12 +48,20 @@ class Question:
         self.text: str = loads(self._row.given or '""')
         self._workflow = workflow_of(run)
         step = find_step(self._workflow, self.path)
-        if not (step and isinstance(step.action, Human)):
-            raise UsageError(f"{self.path} is no longer a `human` step; resume the run instead")
+        if not (step and isinstance(step.action, Human if self._row.details is None else Prompt)):
+            raise UsageError(
+                f"{self.path} is no longer the kind of step that asked; resume the run instead"
+            )
         self.step: Step = step
-        self.is_approval = step.action.approval
+        self.is_approval = isinstance(step.action, Human) and step.action.approval
+        details = loads_exact(self._row.details or "{}")
+        self.draft = dumps(details["draft"]) if "draft" in details else None
+        """A model's best answer, as JSON."""
 
     async def approve(self) -> Verdict:
+        """Say yes to an approval, or to a model's draft."""
+        if self.draft is not None:
+            return await self.give(loads_exact(self.draft))
         if not self.is_approval:
             raise UsageError(f"{self.path} needs an answer that fits its schema, not an approval")
         return await self._settle(None, lambda checker: checker.check_data({"approved": True}))
@@ -91,14 +103,17 @@ class Question:
         journal, run, row = self._journal, self._run, self._row
         log = TryLog(journal, run.id, self.path, self._options.observer.warn, self._redact)
         attempt = log.begin("answer")
-        attempt.reply = text
+        attempt.reply, review = text, None
         with RunContext(journal, run, self._workflow) as context:
             inputs = context.task_inputs(self.path)
             checker = StepChecker(inputs, run.id)
             try:
                 verdict = await judge(checker)
                 if verdict.ok:
-                    accept(row, checker.result(verdict), inputs, self._redact)
+                    result = checker.result(verdict)
+                    accept(row, result, inputs, self._redact)
+                    if isinstance(self.step.action, Prompt):
+                        review, row.details = new_review(inputs, row, self.draft, result), None
             except (TaskError, EvaluationError) as error:
                 raise UsageError(f"the answer cannot be taken: {error}") from None
         log.end(attempt, "accepted" if verdict.ok else "rejected", verdict)
@@ -107,6 +122,8 @@ class Question:
             with journal.transaction():
                 self._store()
                 journal.put_try(log.accepted)
+                if review:
+                    journal.add_review(review)
         return verdict
 
     async def _rehearse_going_on(self, then: Callable[[RunContext], None]) -> None:

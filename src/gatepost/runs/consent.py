@@ -6,7 +6,7 @@ from shlex import quote
 from typing import Any
 
 from gatepost._errors import UsageError
-from gatepost.engine import RunContext, TaskError, TaskInputs, variables
+from gatepost.engine import RunContext, TaskError, TaskInputs, job_for, variables
 from gatepost.journal import FINISHED, TaskPath, TaskRow
 from gatepost.runs.dependence import steps_after, steps_before
 from gatepost.workflows import EvaluationError, Human, Prompt, Step, Uses, Value, render_prompt
@@ -56,9 +56,12 @@ def _asks_a_person(step: Step) -> bool:
 
 def question_has_changed(context: RunContext, path: TaskPath) -> bool:
     inputs = context.task_inputs(path)
-    assert isinstance(inputs.step.action, Human)
     try:
-        question = inputs.step.action.question.render(inputs.names).strip()
+        if isinstance(action := inputs.step.action, Prompt):
+            question = job_for(action, inputs).prompt
+        else:
+            assert isinstance(action, Human)
+            question = action.question.render(inputs.names).strip()
     except EvaluationError:
         return True
     return bool(question != context.values.given(path))

@@ -39,7 +39,7 @@ async def drive(owned: OwnedRun) -> None:
     context, observer = owned.context, owned.options.observer
     journal, run_id = context.journal, context.run.id
     teller = _Teller(context, observer)
-    work = asyncio.create_task(_work(context, owned.options))
+    work = asyncio.create_task(_work(context, owned.options, teller))
     try:
         while not (await asyncio.wait([work], timeout=_LOOK_SECONDS))[0]:
             journal.write_starts(run_id)
@@ -80,7 +80,7 @@ class _Teller:
         self._tell = tell
 
 
-async def _work(context: RunContext, options: RunOptions) -> Outcome:
+async def _work(context: RunContext, options: RunOptions, teller: _Teller) -> Outcome:
     settings, workflow = RunSettings.parse(context.run.choices), context.workflow
     states, observer = context.journal.states(context.run.id), options.observer
     observer.on_start(context.run.id, workflow, states)
@@ -88,7 +88,7 @@ async def _work(context: RunContext, options: RunOptions) -> Outcome:
     concurrency = settings.concurrency or workflow.concurrency or DEFAULT_CONCURRENCY
     shared = options.pool
     async with nullcontext(shared) if shared else aclosing(pool_for(settings, workflow)) as pool:
-        executor = Executor(context, settings, pool, observer)
+        executor = Executor(context, settings, pool, observer, teller.catch_up)
         async with _performing(settings.temporal, context, executor, observer) as perform:
             if options.one_step:
                 return await plan_one_step(workflow, recorded, perform, concurrency)

@@ -25,6 +25,7 @@ class RunOptions:
     """A set of inputs beneath those given. By default, the workflow's own, if it has one."""
     no_profile: bool = False
     one_step: bool = False
+    is_evaluation: bool = False
     pool: ModelPool | None = None
     """Models that several runs share. Whoever gives it closes it."""
     observer: Observer = field(default_factory=Observer)
@@ -33,7 +34,12 @@ class RunOptions:
         """Raises `UsageError` now for a model that could not be set up later."""
         settings = remembered.updated(self.model, self.base_url, self.concurrency)
         allow_host = self.allow_host or remembered.allow_host
-        settings = replace(settings, served=self.served, allow_host=allow_host)
+        settings = replace(
+            settings,
+            served=self.served,
+            allow_host=allow_host,
+            is_evaluation=self.is_evaluation or remembered.is_evaluation,
+        )
         if not allow_host:
             _refuse_isolation(workflow)
         if (address := self.temporal or remembered.temporal) and address != OFF:

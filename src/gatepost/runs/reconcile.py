@@ -11,6 +11,8 @@ from gatepost.runs.options import RunOptions
 from gatepost.runs.reopen import reopen
 from gatepost.workflows import Workflow
 
+_MIXED = "mixed"
+"""The fingerprint of a run that went on under other files or models than it began with."""
 _NO_BEARING_ON_REPLIES = ("api_key_env", "base_url", "concurrency", "price")
 
 
@@ -28,12 +30,14 @@ async def reconcile_run(
         seconds = seconds_until_the_kill(journal, run) if run.status == "running" else run.seconds
         for warning in await reopen(context, source):
             options.observer.warn(warning)
+    is_as_begun = run.fingerprint in (None, run_fingerprint(workflow, settings))
     journal.update_run(
         run.id,
         status="running",
         error=None,
         cancel_requested=0,
         steps=list_steps(workflow),
+        fingerprint=run.fingerprint if is_as_begun else _MIXED,
         choices=settings.to_json(),
         claimed=time.time(),
         seconds=seconds,
@@ -72,11 +76,12 @@ def run_fingerprint(workflow: Workflow, settings: RunSettings) -> str:
         (step.id, step.after, step.work_digest, step.gate_digest, _output_of(around[-1]))
         for around, step in workflow.every_step()
     ]
+    thresholds = [getattr(step.action, "min_confidence", None) for _, step in workflow.every_step()]
     models = [
         (str(spec), {k: v for k, v in spec.settings.items() if k not in _NO_BEARING_ON_REPLIES})
         for spec in models_of(settings, workflow)
     ]
-    return digest(steps, models)
+    return digest(steps, models, thresholds)
 
 
 def _output_of(workflow: Workflow) -> tuple[str | None, str | None]:

@@ -5,6 +5,8 @@ from importlib.util import find_spec
 from gatepost._errors import UsageError
 
 _MODULES = {
+    "learn": ("torch", "transformers", "peft", "accelerate"),
+    "llama.cpp": ("xllamacpp", "gguf"),
     "local": ("mistralrs", "huggingface_hub"),
     "mcp": ("mcp",),
     "postgres": ("psycopg",),

@@ -60,7 +60,7 @@ class _SharedJournal(Journal):
     """The journal for one of many writers, none of which can trust its memory."""
 
     def __init__(self, journal: Journal, run: RunRow, workflow: Workflow) -> None:
-        super().__init__(journal._database)
+        super().__init__(journal)
         self.context = RunContext(self, run, workflow)
 
     def put_task(self, row: TaskRow) -> bool:

@@ -1,5 +1,13 @@
 """A file becomes one frozen `Workflow`."""
 
+from gatepost.workflows.cases import (
+    CasePool,
+    WorkedCase,
+    at_line,
+    read_case_lines,
+    read_worked_cases,
+    worked_case,
+)
 from gatepost.workflows.catalog import Catalog
 from gatepost.workflows.check import check_workflow
 from gatepost.workflows.check.view import Finding
@@ -36,6 +44,7 @@ __all__ = [
     "HISTORY",
     "AssertCheck",
     "Budget",
+    "CasePool",
     "Catalog",
     "Check",
     "Definition",
@@ -51,9 +60,11 @@ __all__ = [
     "Step",
     "Uses",
     "Value",
+    "WorkedCase",
     "Workflow",
     "WorkflowSummary",
     "as_text",
+    "at_line",
     "check_workflow",
     "definition_of",
     "describe_exception",
@@ -66,6 +77,9 @@ __all__ = [
     "load_workflow",
     "name_of",
     "pipeline_data",
+    "read_case_lines",
+    "read_worked_cases",
     "render_prompt",
     "with_profile",
+    "worked_case",
 ]

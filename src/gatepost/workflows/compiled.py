@@ -111,6 +111,24 @@ class RequiredDocument:
     step: str
 
 
+@dataclass
+class Nearest:
+    """Examples that are chosen for each task: `count` of them, from a file or from reviews."""
+
+    count: int
+    from_reviews: bool
+    pool: Pool | None = None
+    """A file's cases, or the reviews as the engine last read them."""
+
+
+class Pool(Protocol):
+    """Cases to choose examples from."""
+
+    version: object
+
+    def nearest(self, prompt: str, count: int, *, unlike: Names | None = None) -> list[Example]: ...
+
+
 @dataclass(frozen=True, kw_only=True)
 class Prompt:
     """The action of a `prompt` step: ask a model until its reply passes the step's contract."""
@@ -129,7 +147,10 @@ class Prompt:
     If the run names only the same backend, as `--model claude` does, this supplies the name.
     """
     examples: tuple[Example, ...] = ()
+    nearest: Nearest | None = None
     decoding: DecodingMode = "auto"
+    votes: int = 1
+    min_confidence: float | None = None
     max_retries: int
     cache: bool = False
     agent_tools: tuple[str, ...] = ()
@@ -141,6 +162,10 @@ class Prompt:
     tools: tuple[Tool, ...] = ()
     """OpenAPI operations that the model may call."""
     max_tool_rounds: int = 0
+
+    @property
+    def needs_logprobs(self) -> bool:
+        return self.min_confidence is not None and self.votes == 1
 
     def grants(self, chain: Iterable[ModelSpec]) -> tuple[str, ...]:
         """The agent tools that are allowed under this fallback chain.
@@ -326,6 +351,8 @@ class Workflow:
     concurrency: int | None = None
     warnings: tuple[LoadWarning, ...] = ()
     """`check` lists these, and a new run prints them once."""
+    reads_confidence: bool = False
+    """A template reads `confidence`, so its models are asked for one whatever that costs."""
     reads_history: bool = False
     """Ripline only: a step reads whatever came before it, and not only what it `sees`."""
     isolation: Place | None = None

@@ -4,13 +4,13 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from gatepost._errors import UsageError, WorkflowError, all_of
 from gatepost.contracts import Contract, load_inline, warnings_of
 from gatepost.data.text import read_text
 from gatepost.data.yaml import Keys, read_yaml
-from gatepost.models import ModelSpec, parse_model
+from gatepost.models import ModelSpec, parse_chain
 from gatepost.workflows.compiled import LoadWarning, Place
 from gatepost.workflows.templates import (
     JinjaCondition,
@@ -20,6 +20,8 @@ from gatepost.workflows.templates import (
     is_one_expression,
 )
 from gatepost.workflows.yaml_mistakes import slips
+
+_Compiled = TypeVar("_Compiled", bound=JinjaTemplate | JinjaExpression)
 
 
 class Source:
@@ -33,6 +35,7 @@ class Source:
         self._faults: list[UsageError] = []
         self._contracts: dict[tuple[str, str | None], Contract] = {}
         self.warnings: list[LoadWarning] = []
+        self.names_read: set[str] = set()
         for keys, message in slips(self._yaml):
             self.warn(keys, message)
 
@@ -79,7 +82,11 @@ class Source:
     def _template(self, text: str, place: Place, *, spans_lines: bool) -> JinjaTemplate:
         template = JinjaTemplate(text, place, spans_lines=spans_lines)
         self.warnings += template.false_comments()
-        return template
+        return self._noted(template)
+
+    def _noted(self, compiled: _Compiled) -> _Compiled:
+        self.names_read |= compiled.reads
+        return compiled
 
     def prompt(self, keys: Keys, text: str) -> JinjaTemplate:
         """A file; inline text if it holds white space and names no file."""
@@ -91,16 +98,16 @@ class Source:
             return self._template(read_text(path), Place(path, 1), spans_lines=True)
 
     def expression(self, keys: Keys, text: str | None) -> JinjaExpression | None:
-        return None if text is None else JinjaExpression(text, self.place(keys))
+        return None if text is None else self._noted(JinjaExpression(text, self.place(keys)))
 
     def condition(self, keys: Keys, text: str | None) -> JinjaCondition | None:
-        return None if text is None else JinjaCondition(text, self.place(keys))
+        return None if text is None else self._noted(JinjaCondition(text, self.place(keys)))
 
     def value(self, keys: Keys, data: Any) -> TemplatedValue:
         def compiled(inner: Keys, text: str) -> JinjaTemplate | JinjaExpression:
             at = (*keys, *inner)
             if is_one_expression(text):
-                return JinjaExpression(text, self._text_place(at))
+                return self._noted(JinjaExpression(text, self._text_place(at)))
             return self.template(at, text)
 
         return TemplatedValue(data, self.place(keys), compiled)
@@ -132,4 +139,4 @@ class Source:
 
     def models(self, keys: Keys, chain: list[Any] | None) -> tuple[ModelSpec, ...]:
         with self.placing(keys):
-            return tuple(parse_model(model, self.folder) for model in chain or ())
+            return parse_chain(chain or (), self.folder)

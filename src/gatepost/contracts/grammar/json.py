@@ -109,6 +109,13 @@ class JsonBuilder(Builder):
         return seq("[", _SPACE, repeat(EMPTY, least, 0) if most == 0 else items, "]")
 
 
+class MemberBuilder(JsonBuilder):
+    """For one value inside an object that has been begun."""
+
+    def document(self) -> Expr:
+        return seq(" ", self._value(self.shape.root, ""), alt(",", "}"))
+
+
 def _inside(place: str, key: str) -> str:
     return f"{place}/{key}" if place else key
 

@@ -6,45 +6,89 @@ from dataclasses import replace
 from gatepost._errors import ModelError
 from gatepost.contracts import fingerprint_of
 from gatepost.data.digest import digest
-from gatepost.engine.acceptance import Accepted, StepChecker
+from gatepost.data.json import dumps, loads
+from gatepost.engine.acceptance import Accepted, StepChecker, known_quotes
 from gatepost.engine.compat.envelope import enveloped
+from gatepost.engine.context import RunContext
 from gatepost.engine.errors import FatalError, TaskError
-from gatepost.engine.model_choice import chain_for
+from gatepost.engine.model_choice import chain_for, without_person
 from gatepost.engine.settings import RunSettings
+from gatepost.engine.steps.call_recorder import CallRecorder
+from gatepost.engine.steps.examples import examples_for
 from gatepost.engine.steps.shell import task_variables, variables, working_folder
 from gatepost.engine.steps.tool_calls import recorded_tools
 from gatepost.engine.task_inputs import TaskInputs
-from gatepost.engine.try_log import CallRecorder, TryLog
-from gatepost.journal import Journal, TaskRow, exact_value
-from gatepost.models import ModelPool, ModelSetupError, ModelSpec, Workplace, on_wait
-from gatepost.repair import Job, RejectedError, obtain
-from gatepost.workflows import Prompt, render_prompt
+from gatepost.engine.try_log import TryLog
+from gatepost.journal import TaskRow, exact_value
+from gatepost.models import HUMAN, ModelPool, ModelSetupError, ModelSpec, Workplace, on_wait
+from gatepost.repair import DoubtedError, Job, RejectedError, obtain
+from gatepost.workflows import Prompt, Step, render_prompt
 
 
 class ModelSteps:
-    def __init__(self, journal: Journal, settings: RunSettings, pool: ModelPool) -> None:
-        self._journal = journal
+    """Gets the values of a run's `prompt` tasks: from the cache, a model, or at last a person."""
+
+    def __init__(self, context: RunContext, settings: RunSettings, pool: ModelPool) -> None:
+        self._journal = context.journal
+        self._is_first_owner = context.run.claimed == context.run.created and not settings.temporal
         self._settings = settings
         self._pool = pool
 
+    def waits_already(self, prompt: Prompt, inputs: TaskInputs, row: TaskRow) -> bool:
+        """Whether the task was handed to a person, and nothing that the models got has changed."""
+        if row.status != "waiting":
+            return False
+        key = self._waiting_key(job_for(prompt, inputs), self._chain(prompt, inputs), inputs)
+        return bool(loads(row.details or "{}").get("key") == key)
+
     async def run(
         self, prompt: Prompt, inputs: TaskInputs, checker: StepChecker, log: TryLog, row: TaskRow
-    ) -> Accepted:
-        result = await self._obtain(prompt, inputs, checker, log, row)
-        if inputs.step.envelope is None:
+    ) -> Accepted | None:
+        """None if the task now waits for a person."""
+        job, chain = job_for(prompt, inputs), self._chain(prompt, inputs)
+        row.prompt, row.details, row.given = log.redact(job.prompt), None, None
+        best, reason = None, "no model is asked"
+        try:
+            if specs := without_person(chain):
+                result = await self._obtain(prompt, job, specs, inputs, checker, log, row)
+                return self._enveloped(result, inputs.step, log, row)
+        except ModelSetupError as error:
+            raise FatalError(str(error)) from None
+        except (RejectedError, DoubtedError, ModelError) as error:
+            if HUMAN not in chain:
+                raise TaskError(str(error)) from None
+            best, reason = error.best if isinstance(error, DoubtedError) else None, str(error)
+        draft = {"draft": checker.result(best.verdict).data} if best else {}
+        details = {"confidence": best and best.confidence, "reason": reason, **draft}
+        row.status, row.given = "waiting", dumps(row.prompt)
+        row.details = log.redact(dumps(details | {"key": self._waiting_key(job, chain, inputs)}))
+        return None
+
+    def _chain(self, prompt: Prompt, inputs: TaskInputs) -> tuple[ModelSpec, ...]:
+        return chain_for(self._settings, prompt, (s.workflow for s in inputs.scope.outwards()))
+
+    def _enveloped(self, result: Accepted, step: Step, log: TryLog, row: TaskRow) -> Accepted:
+        if step.envelope is None:
             return result
         # The accepted try's tokens are not on disk yet.
         spent, last = self._journal.spent(row.run_id, row.path), log.accepted
         assert last
         tokens = spent.input_tokens + last.input_tokens, spent.output_tokens + last.output_tokens
-        return enveloped(inputs.step, result, *tokens)
+        return enveloped(step, result, *tokens)
 
     async def _obtain(
-        self, prompt: Prompt, inputs: TaskInputs, checker: StepChecker, log: TryLog, row: TaskRow
+        self,
+        prompt: Prompt,
+        job: Job,
+        specs: list[ModelSpec],
+        inputs: TaskInputs,
+        checker: StepChecker,
+        log: TryLog,
+        row: TaskRow,
     ) -> Accepted:
-        job = _job(prompt, inputs, checker)
-        row.prompt = log.redact(job.prompt)
-        specs = chain_for(self._settings, prompt, (s.workflow for s in inputs.scope.outwards()))
+        is_scored = self._settings.is_evaluation
+        examples = examples_for(prompt, inputs, job.prompt, self._journal, log, is_scored=is_scored)
+        job = replace(job, examples=examples, checks=[checker.violations])
         if prompt.cache:
             # A loop that asks the same again wants another answer, and so does a fork.
             rounds = [path.round for path in (inputs.path, *inputs.path.ancestors()) if path.round]
@@ -52,21 +96,24 @@ class ModelSteps:
                 self._cache_key(job, specs, inputs), [n for n in rounds if n > 1]
             )
             is_fork = self._journal.find_run(row.run_id).forked_from
-            if not is_fork and (result := await self._reuse(row.cache_key, checker, log)):
+            if not is_fork and (result := await self._reuse(row, checker, log)):
                 return result
         on_wait.set(log.wait)
-        try:
-            models = [self._pool.get(spec) for spec in specs]
-            if any(model.tool_kind == "agent" for model in models):
-                job = replace(job, workplace=_workplace(prompt, specs, inputs, row.run_id))
-            async with recorded_tools(prompt, log) as tools:
-                recorder = CallRecorder(log, inputs.scope)
-                won = await obtain(replace(job, tools=tools), models, recorder)
-                return checker.result(won.verdict)
-        except ModelSetupError as error:
-            raise FatalError(str(error)) from None
-        except (RejectedError, ModelError) as error:
-            raise TaskError(str(error)) from None
+        models = [self._pool.get(spec) for spec in specs]
+        if any(model.tool_kind == "agent" for model in models):
+            job = replace(job, workplace=_workplace(prompt, specs, inputs, row.run_id))
+        key = _request_key(job, inputs) if job.deliberates else None
+        is_fresh = self._is_first_owner and not inputs.step.restarts
+        recorder = CallRecorder(log, inputs.scope, [] if is_fresh else log.earlier(), key)
+        async with recorded_tools(prompt, log) as tools:
+            earlier = await recorder.earlier_answers(checker)
+            won = await obtain(replace(job, tools=tools), models, recorder, earlier)
+        row.details = dumps({"confidence": won.confidence}) if won.confidence else None
+        return checker.result(won.verdict)
+
+    def _waiting_key(self, job: Job, chain: Sequence[ModelSpec], inputs: TaskInputs) -> str:
+        models = [spec.to_data() for spec in chain]
+        return digest(_request_key(job, inputs), models, job.min_confidence)
 
     def _cache_key(self, job: Job, specs: Sequence[ModelSpec], inputs: TaskInputs) -> str:
         return digest(
@@ -79,10 +126,12 @@ class ModelSteps:
             self._settings.base_url or self._settings.environment_base_url,
             variables(inputs),
             inputs.step.cwd and str(working_folder(inputs)),
+            # Only where they are set, so that the keys of other steps stay as they were.
+            *([job.votes, job.min_confidence] if job.deliberates else []),
         )
 
-    async def _reuse(self, key: str, checker: StepChecker, log: TryLog) -> Accepted | None:
-        earlier = self._journal.cached(key)
+    async def _reuse(self, task: TaskRow, checker: StepChecker, log: TryLog) -> Accepted | None:
+        earlier = self._journal.cached(task.cache_key or "")
         if earlier is None or earlier.value is None:
             return None
         row = log.begin("cached", name=earlier.run_id)
@@ -92,6 +141,7 @@ class ModelSteps:
         )
         verdict = await checker.check_row(earlier)
         log.end(row, "accepted" if verdict.ok else "rejected", verdict)
+        task.details = earlier.details if verdict.ok else None
         return checker.result(verdict) if verdict.ok else None
 
 
@@ -113,7 +163,13 @@ def _workplace(
         raise TaskError(f"the model's program could not be started: {error}") from None
 
 
-def _job(prompt: Prompt, inputs: TaskInputs, checker: StepChecker) -> Job:
+def _request_key(job: Job, inputs: TaskInputs) -> str:
+    """The same whenever the models would be asked the same, reviews as examples aside."""
+    return digest(job.system, job.prompt, inputs.step.work_digest, inputs.step.gate_digest)
+
+
+def job_for(prompt: Prompt, inputs: TaskInputs) -> Job:
+    """Without its examples, checks and tools."""
     names, step = inputs.names, inputs.step
     return Job(
         prompt="\n\n".join(
@@ -121,9 +177,10 @@ def _job(prompt: Prompt, inputs: TaskInputs, checker: StepChecker) -> Job:
         ),
         system=prompt.system.render(names).rstrip("\n") if prompt.system else None,
         contract=step.contract,
-        checks=[checker.violations],
-        quotes=checker.quotes(),
-        examples=prompt.examples,
+        quotes=known_quotes(step, names),
+        votes=prompt.votes,
+        min_confidence=prompt.min_confidence,
+        needs_confidence=prompt.needs_logprobs or inputs.scope.workflow.reads_confidence,
         decoding=prompt.decoding,
         max_retries=prompt.max_retries,
         attempts=step.attempts,

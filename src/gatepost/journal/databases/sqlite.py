@@ -13,7 +13,7 @@ from gatepost._errors import JournalError
 from gatepost.data.digest import digest
 from gatepost.data.text import make_folder
 from gatepost.journal.databases.base import OTHER_PLACE
-from gatepost.journal.migrations import MIGRATIONS, is_current, statements_after
+from gatepost.journal.migrations import MIGRATIONS, in_use_by_older, is_current, statements_after
 from gatepost.system.descriptors import close_kept, keep_from_forks
 
 _APPLICATION_ID = 0x47415445
@@ -114,11 +114,7 @@ class SqliteDatabase:
         close_kept(self._held.pop(run_id))
 
     def is_owned(self, run_id: str) -> bool:
-        try:
-            with (self._locks / digest(run_id)).open() as lock:
-                return not _lock(lock.fileno(), fcntl.LOCK_SH)
-        except FileNotFoundError:
-            return False
+        return _is_locked(self._locks / digest(run_id))
 
     def _prepare(self) -> None:
         self.query("PRAGMA synchronous = FULL")
@@ -134,6 +130,8 @@ class SqliteDatabase:
             with self.transaction():
                 if is_current(version := self._version(), self.name):
                     return
+                if version and any(map(_is_locked, self._locks.iterdir())):
+                    raise in_use_by_older(self.name)
                 for statement in statements_after(version):
                     self.query(statement)
                 self.query(f"PRAGMA application_id = {_APPLICATION_ID}")
@@ -160,6 +158,14 @@ class SqliteDatabase:
         except OSError as error:
             message = f"the journal failed: {error.strerror}; {OTHER_PLACE}"
             raise JournalError(message, file=self.name) from None
+
+
+def _is_locked(path: Path) -> bool:
+    try:
+        with path.open() as lock:
+            return not _lock(lock.fileno(), fcntl.LOCK_SH)
+    except FileNotFoundError:
+        return False
 
 
 def _lock(descriptor: int, mode: int) -> bool:

@@ -1,5 +1,8 @@
 """`llamacpp:` is llama.cpp's server, which decodes under a JSON Schema or a GBNF grammar."""
 
+import asyncio
+from functools import cached_property
+
 from gatepost.models.base import Model, Request
 from gatepost.models.chat import ChatModel
 from gatepost.models.complaints import Response
@@ -16,6 +19,13 @@ class LlamaCppModel(ChatModel):
     key_variables = ("LLAMA_API_KEY",)
     grammar_dialect = "gbnf"
     schema_rules = LLAMA_CPP
+    has_free_logprobs = True
+    weighs_fields = True
+
+    @cached_property
+    def turns(self) -> asyncio.Semaphore:
+        """Each of the server's slots caches one prompt, and `concurrency` says how many it has."""
+        return asyncio.Semaphore(self._settings.get("concurrency", 1))
 
     def _body(self, request: Request) -> Body:
         body = {"max_tokens": _DEFAULT_MAX_TOKENS, **super()._body(request)}

@@ -7,7 +7,7 @@ from gatepost._errors import ModelError
 from gatepost.data.json import dumps
 from gatepost.data.text import to_utf8
 from gatepost.models.base import Message, Model, ModelSetupError, Reply, Request
-from gatepost.models.chat import function_calls, function_tools
+from gatepost.models.chat import function_calls, function_tools, tokens_of
 from gatepost.models.complaints import Response
 from gatepost.models.cost import Price, Usage, tokens
 from gatepost.models.schema_rules import OLLAMA
@@ -67,6 +67,8 @@ class OllamaModel(ServedModel):
         }
         if request.json_schema is not None:
             body["format"] = request.json_schema
+        if request.logprobs:
+            body["logprobs"] = True
         return body
 
     def _make_room(self, needed: int) -> None:
@@ -107,6 +109,7 @@ class OllamaModel(ServedModel):
                     text=text_field(message.get("content")),
                     finish=finish_of(data.get("done_reason")),
                     reasoning=thoughts,
+                    tokens=tokens_of(data.get("logprobs")),
                     tool_calls=(calls := function_calls(message)),
                     native={"thinking": thoughts} if calls and thoughts else None,
                 )

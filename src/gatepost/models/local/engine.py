@@ -1,6 +1,6 @@
 """The process that holds a model's weights.
 
-mistralrs logs to stdout, holds the interpreter's lock while it loads, and cannot be stopped in
+An engine logs to stdout, holds the interpreter's lock while it loads, and cannot be stopped in
 a call. In a process of its own it can do none of that to the program that uses it.
 """
 
@@ -24,8 +24,8 @@ from gatepost.models.base import (
 from gatepost.models.keys import VENDOR_VARIABLES, redact
 
 _WORKER = Path(__file__).with_name("worker.py")
-# By default its threads spin while they wait, which is ruinous when other programs share the cores.
-_TUNING = {"CANDLE_BARRIER_POOL_SPIN_LIMIT": "100"}
+# By default their threads spin while they wait, which is ruinous when others share the cores.
+_TUNING = {"CANDLE_BARRIER_POOL_SPIN_LIMIT": "100", "GOMP_SPINCOUNT": "3000"}
 
 
 @dataclass(eq=False)
@@ -92,7 +92,7 @@ class _Worker:
         with far_end:
             self._process = subprocess.Popen(
                 [sys.executable, "-P", _WORKER, str(far_end.fileno()), source, dtype],
-                env={**_TUNING, **os.environ},
+                env={**_TUNING, **os.environ, "PYTHONPATH": _python_path()},
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
@@ -140,6 +140,12 @@ class _Worker:
             print(content, file=sys.stderr, flush=True)
         assert timeout is not None
         raise ModelTimeoutError(self._name, timeout)
+
+
+def _python_path() -> str:
+    """So that the worker imports this copy of Gatepost, however the program found it."""
+    own = str(_WORKER.parents[3])
+    return os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), own]))
 
 
 _engines: dict[tuple[str, str], Engine] = {}

@@ -2,9 +2,26 @@
 
 from gatepost.contracts import Shape, fingerprint_of
 from gatepost.models import Model, ModelSetupError
-from gatepost.repair.decoding.forms import Constraint, Form, constrained_form, plain_form
+from gatepost.repair.decoding.forms import (
+    Constraint,
+    Form,
+    constrained_form,
+    learnt_form,
+    plain_form,
+    steerable,
+)
 from gatepost.repair.decoding.native_schema import InexpressibleError
 from gatepost.repair.job import Job
+
+
+def has_learnt(model: Model, job: Job) -> bool:
+    """Whether the model was tuned for this contract, or for this step under an earlier one."""
+    tuning = model.tuning
+    return bool(tuning and (tuning.step == job.step or tuning.contract == contract_id(job)))
+
+
+def contract_id(job: Job) -> str | None:
+    return fingerprint_of(job.contract) if job.contract else None
 
 
 class FormChoice:
@@ -23,6 +40,9 @@ class FormChoice:
         job, contract, model = self._job, self._job.contract, self._model
         if contract is None:
             return None
+        if has_learnt(model, job):
+            dialect = None if job.decoding == "free" else model.grammar_dialect
+            return learnt_form(contract, dialect, steerable(job))
         if job.decoding == "free" or (job.decoding == "think" and not job.max_retries):
             return plain_form(contract)
         if job.decoding != "constrained":

@@ -2,17 +2,21 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache, reduce
+from functools import cache, cached_property, lru_cache, reduce
 from itertools import count
+from operator import itemgetter
 from typing import Any
 
 from gatepost.contracts import (
     Contract,
     Field,
+    Keys,
     Record,
     Shape,
+    Span,
     Verdict,
     Violation,
+    leaf_spans,
     load_detached,
     parse_json,
     shape_of,
@@ -33,6 +37,7 @@ _LONGEST_SOURCE = 5000
 _WRAPPER = "value"
 _TWO_LANGUAGES = "the reply holds both XML and JSON; give only one JSON document"
 _KEPT_FORMS = 32
+_OMITTING = SchemaRules(keywords=frozenset())
 _UNDER_A_GRAMMAR = SchemaRules(keywords=frozenset(), absence="omit_or_null")
 
 Reading = tuple[str | list[Violation], list[str]]
@@ -54,6 +59,8 @@ class Form:
     marker: str | None = None
     """What the model may write for an optional value that is absent."""
     shows_blanks = False
+    is_learnt = False
+    """The model was tuned on it, and needs no outline."""
     wrapper: tuple[str, ...] = ()
     """The keys that lead to the contract's own root."""
 
@@ -87,6 +94,13 @@ class Form:
 
     def read(self, reply: str) -> Reading:
         return reply, []
+
+    def leaf_spans(self, reply: str) -> dict[Keys, Span]:
+        """Where the reply has each value, in its order, by the value's keys in the contract."""
+        is_own = self.shape.language == self.contract.language and not self.wrapper
+        spans = leaf_spans(self.contract if is_own else _any_object(), reply)
+        ordered = sorted(spans.items(), key=itemgetter(1))
+        return {keys[len(self.wrapper) :]: span for keys, span in ordered}
 
 
 class _XmlForm(Form):
@@ -176,6 +190,11 @@ class _JsonForm(Form):
         return given
 
 
+@cache
+def _any_object() -> Contract:
+    return load_detached({})
+
+
 def _has_document(found: Verdict) -> bool:
     return all(fault.rule != "no-document" for fault in found.violations)
 
@@ -196,10 +215,35 @@ def plain_form(contract: Contract) -> Form:
     return Form(contract)
 
 
+def steerable(job: Job) -> tuple[Quote, ...]:
+    """The quotes that a grammar can hold a model to."""
+    return tuple(quote for quote in job.quotes if len(quote.source) <= _LONGEST_SOURCE)
+
+
+@lru_cache(_KEPT_FORMS)
+def bare_form(contract: Contract) -> Form:
+    """JSON on one line that leaves out what is absent, whatever the contract's language."""
+    return _JsonForm(contract, lambda _: Constraint(), (), _OMITTING)
+
+
+@lru_cache(_KEPT_FORMS)
+def learnt_form(contract: Contract, dialect: str | None, quotes: tuple[Quote, ...]) -> Form:
+    """The bare form, which `gatepost learn` teaches, under a grammar if a dialect is given."""
+
+    def constrain(shape: Shape) -> Constraint:
+        from gatepost.contracts import grammar_of
+
+        return Constraint(grammar=grammar_of(shape, dialect)) if dialect else Constraint()
+
+    form = _JsonForm(contract, constrain, quotes, _OMITTING)
+    form.is_learnt = True
+    return form
+
+
 def constrained_form(job: Job, contract: Contract, model: Model) -> Form:
     """Raises `InexpressibleError`, with the reason, where the backend cannot hold the model."""
     dialect, rules = model.grammar_dialect, model.schema_rules
-    quotes = tuple(quote for quote in job.quotes if len(quote.source) <= _LONGEST_SOURCE)
+    quotes = steerable(job)
     if dialect and contract.language == "xml":
         return _grammar_form(contract, dialect, quotes, _unused_marker(job, contract))
     if dialect and (quotes or rules is None):

@@ -3,7 +3,10 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from graphlib import TopologicalSorter
+from pathlib import Path
 
+from gatepost.contracts import fingerprint_of
+from gatepost.models import HUMAN, ModelSpec, lacks_confidence, read_tuning
 from gatepost.workflows.check.calls import Calls
 from gatepost.workflows.check.fitting import misfits
 from gatepost.workflows.check.quotes import may_be_text, quote_fault
@@ -44,6 +47,8 @@ from gatepost.workflows.templates import JinjaExpression, TemplatedValue
 
 _MOST_FORMS = 32
 """Along a chain of `value` steps, each may add a form. Past this many, the type is given up."""
+_Chain = tuple[ModelSpec, ...]
+_CONFIDENCE = either([map_of({"overall": NUMBER, "fields": UNKNOWN}), NULL])
 _ERRORS = list_of(map_of({"index": either([NUMBER, NULL]), "item": UNKNOWN, "message": TEXT}))
 
 
@@ -60,18 +65,18 @@ class Summary:
 class Checker:
     def __init__(self) -> None:
         self.findings: list[Finding] = []
-        self._checked: dict[tuple[Workflow, int], Summary] = {}
+        self._checked: dict[tuple[Workflow, _Chain], Summary] = {}
 
-    def workflow(self, workflow: Workflow, models: int = 1) -> Summary:
-        """`models` is the length of the fallback chain that the workflow would inherit."""
+    def workflow(self, workflow: Workflow, models: _Chain = ()) -> Summary:
+        """`models` is the fallback chain that the workflow would inherit."""
         if (workflow, models) not in self._checked:
-            walk = _Walk(self, workflow, len(workflow.models) or models)
+            walk = _Walk(self, workflow, workflow.models or models)
             self._checked[workflow, models] = walk.summary()
         return self._checked[workflow, models]
 
 
 class _Walk:
-    def __init__(self, checker: Checker, workflow: Workflow, models: int) -> None:
+    def __init__(self, checker: Checker, workflow: Workflow, models: _Chain) -> None:
         self._checker = checker
         self._workflow = workflow
         self._models = models
@@ -101,6 +106,10 @@ class _Walk:
                 step.type, (doubt,) if step.may_be and step_id not in certain else ()
             )
         names["errors"] = Typed(map_of({name_of(step_id): _ERRORS for step_id in seen}))
+        if self._workflow.reads_confidence:
+            steps = (self._workflow.steps[step_id] for step_id in seen)
+            asking = (step for step in steps if isinstance(step.action, Prompt))
+            names["confidence"] = Typed(map_of({name_of(s.id): _confidence(s) for s in asking}))
         return View(names, self._workflow.steps, self._checker.findings)
 
     def _step(self, step: Step) -> Summary:
@@ -155,14 +164,24 @@ class _Walk:
         elif isinstance(action, Prompt):
             view.value(action.template)
             view.value(action.system)
-            models = len(action.models) or self._models
-            calls = Calls.of(
-                step.attempts * (1 + action.max_retries) * models + action.max_tool_rounds
-            )
+            chain = action.models or self._models
+            self._check_models(step, action, chain)
+            models = len(chain) - (HUMAN in chain) if chain else 1
+            each = action.votes * step.attempts * (1 + action.max_retries)
+            calls = Calls.of(each * models + action.max_tool_rounds)
         elif isinstance(action, Uses):
             self._with(action, view.value(action.inputs))
             calls = self._checker.workflow(action.workflow, self._models).calls
         return self._plain_type(step), calls
+
+    def _check_models(self, step: Step, prompt: Prompt, chain: _Chain) -> None:
+        if prompt.needs_logprobs and (fault := lacks_confidence(chain)):
+            self._error(step.place, fault)
+        contract = fingerprint_of(step.contract) if step.contract else None
+        for spec in (spec for spec in chain if spec.backend == "local"):
+            if (tuning := read_tuning(Path(spec.name))) and tuning.contract != contract:
+                message = tuning.mismatch(str(spec), step.id)
+                self._checker.findings.append(Finding("warning", step.place, message))
 
     def _with(self, uses: Uses, given: Type) -> None:
         contract, inputs = uses.workflow.input, uses.inputs
@@ -188,6 +207,10 @@ class _Walk:
 
     def _error(self, place: Place, message: str) -> None:
         self._checker.findings.append(Finding("error", place, message))
+
+
+def _confidence(step: Step) -> Type:
+    return list_of(_CONFIDENCE) if step.for_each else _CONFIDENCE
 
 
 def _not_a_list(source: str, type_: Type) -> str:

@@ -6,16 +6,19 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+from gatepost._errors import UsageError
 from gatepost.contracts import Contract, fingerprint_of
 from gatepost.data.digest import digest
 from gatepost.data.yaml import Keys
 from gatepost.repair import Example, accept_example, parse_quote_path
+from gatepost.workflows.cases import CasePool, read_worked_cases
 from gatepost.workflows.compiled import (
     Action,
     AssertCheck,
     Check,
     EvaluationError,
     Human,
+    Nearest,
     Prompt,
     Python,
     QuoteCheck,
@@ -28,7 +31,14 @@ from gatepost.workflows.compiled import (
     name_of,
 )
 from gatepost.workflows.functions import load_function
-from gatepost.workflows.native.keys import VARIABLE, CheckKeys, ExampleKeys, StepKeys, WorkflowKeys
+from gatepost.workflows.native.keys import (
+    VARIABLE,
+    CheckKeys,
+    ExampleKeys,
+    NearestKeys,
+    StepKeys,
+    WorkflowKeys,
+)
 from gatepost.workflows.native.tools import compile_tools
 from gatepost.workflows.source import Source
 from gatepost.workflows.templates import JinjaTemplate, render_prompt, walked_names
@@ -36,7 +46,7 @@ from gatepost.workflows.templates import JinjaTemplate, render_prompt, walked_na
 _KINDS = ("prompt", "script", "python", "value", "human", "uses")
 _NEEDS = {
     **dict.fromkeys(["model", "system", "examples", "decoding", "max_retries", "cache"], "prompt"),
-    "tools": "prompt",
+    **dict.fromkeys(["tools", "votes", "min_confidence"], "prompt"),
     "max_tool_rounds": "tools",
     "with": "uses",
     "max_iterations": "until",
@@ -72,6 +82,7 @@ class StepCompiler:
         self._place: Keys = ("steps", index)
         self._load = load
         self._prompts: list[str] = []
+        """The texts, and whatever else that only some model steps have, that decide the result."""
         self._reads: frozenset[str] = frozenset()
 
     def compile(self) -> Step:
@@ -189,10 +200,32 @@ class StepCompiler:
         keys, examples = self._keys, []
         if keys.schema_ == "text" and keys.decoding == "constrained":
             self._source.report(self._at("decoding"), "`schema: text` has nothing to constrain to")
-        for index, example in enumerate(keys.examples):
-            with self._source.reporting():
-                examples.append(self._example(index, example, prompt, contract))
-        return replace(prompt, examples=tuple(examples), decoding=keys.decoding)
+        if isinstance(keys.examples, NearestKeys):
+            prompt = replace(prompt, nearest=self._nearest(keys.examples, prompt, contract))
+        else:
+            for index, example in enumerate(keys.examples):
+                with self._source.reporting():
+                    examples.append(self._example(index, example, prompt, contract))
+        if keys.votes:
+            self._prompts.append(f"votes {keys.votes}")
+        return replace(
+            prompt,
+            examples=tuple(examples),
+            decoding=keys.decoding,
+            votes=keys.votes or 1,
+            min_confidence=keys.min_confidence,
+        )
+
+    def _nearest(self, keys: NearestKeys, prompt: Prompt, contract: Contract | None) -> Nearest:
+        if keys.from_ == "reviews":
+            return Nearest(keys.nearest, from_reviews=True)
+        file = self._source.path.parent / keys.from_
+        with self._source.placing(self._at("examples", "from")):
+            cases = read_worked_cases(file, self._keys.id, prompt, contract)
+            if not cases:
+                raise UsageError(f"{keys.from_} holds no case for this step")
+        self._prompts.append(digest([(c.example.input, c.example.output.text) for c in cases]))
+        return Nearest(keys.nearest, from_reviews=False, pool=CasePool(cases))
 
     def _equipped(self, prompt: Prompt) -> Prompt:
         source, keys = self._source, self._keys

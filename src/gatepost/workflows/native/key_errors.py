@@ -13,6 +13,7 @@ from gatepost.workflows.native.keys import (
     BudgetKeys,
     CheckKeys,
     ExampleKeys,
+    NearestKeys,
     OperationKeys,
     OutputKeys,
     StepKeys,
@@ -111,6 +112,8 @@ def _message(place: Keys, details: list[Mapping[str, Any]], top: type[BaseModel]
     if kind == "extra_forbidden":
         if names[-3:-2] == ["operations"]:
             known = keys_of(OperationKeys)
+        elif place[-2:-1] == ("examples",):
+            known = keys_of(NearestKeys)
         else:
             known = keys_of(_SECTIONS[names[-2]] if len(names) > 1 else top)
         close = did_you_mean(_ELSEWHERE.get(key, key), known)

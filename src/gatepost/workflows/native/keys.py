@@ -73,6 +73,17 @@ class ExampleKeys(_Keys):
     output: Any = Field(description="The answer, as data or as a document.")
 
 
+class NearestKeys(_Keys):
+    from_: Filled = Field(alias="from", description="A file of cases, or `reviews`.")
+    nearest: Positive = _key("How many of the most similar cases each task is shown.", 4)
+
+
+Examples = Annotated[
+    Annotated[list[ExampleKeys], Tag("a list")] | Annotated[NearestKeys, Tag("a map")],
+    Discriminator(lambda given: "a map" if isinstance(given, dict) else "a list"),
+]
+
+
 class AuthKeys(_Keys):
     type: AuthType = Field(description="How the credential is sent.")
     env: Filled = Field(description="The environment variable that holds the credential.")
@@ -137,7 +148,13 @@ class StepKeys(_Keys):
 
     model: Models | None = _key("`backend:name`, a map of settings, or a list to fall back along.")
     system: Filled | None = _key("The system prompt: a file, or the text itself.")
-    examples: list[ExampleKeys] = _key("Worked examples, shown as earlier turns.", [])
+    examples: Examples = _key("Worked examples, or where to find the nearest ones.", [])
+    votes: Annotated[int, Field(ge=2, le=100)] | None = _key(
+        "Sample this many answers, and take the one that agrees most with the rest."
+    )
+    min_confidence: Annotated[float, Field(ge=0, le=1)] | None = _key(
+        "A valid answer with less confidence goes to the next model in the list."
+    )
     decoding: DecodingMode = _key("How the model is held to the contract while it writes.", "auto")
     max_retries: Count | None = _key("Repairs after the first reply.")
     cache: bool = _key("Reuse an accepted reply to the same request from any run.", False)

@@ -60,6 +60,7 @@ class Loader:
                     seconds=budget.seconds,
                 ),
                 concurrency=keys.concurrency,
+                reads_confidence="confidence" in source.names_read - steps.keys(),
                 warnings=tuple(source.warnings),
             )
         source.raise_faults()

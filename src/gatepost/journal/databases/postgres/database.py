@@ -67,9 +67,9 @@ class PostgresDatabase:
         with self._errors():
             self._session = Session(self._settings)
             try:
-                prepare(self._session, self.name)
                 # Advisory locks span a database, whose schemas may each hold a journal.
                 [(self._schema,)] = self._session.query("SELECT current_schema()")
+                prepare(self._session, self.name, self.is_owned)
             except BaseException:
                 self._session.close()
                 raise

@@ -1,13 +1,14 @@
 """Making the journal's tables in PostgreSQL, and bringing them up to date."""
 
 import re
+from collections.abc import Callable
 
 from psycopg.errors import DuplicateTable
 
 from gatepost._errors import JournalError
 from gatepost.journal.databases.base import OTHER_PLACE
 from gatepost.journal.databases.postgres.session import Session
-from gatepost.journal.migrations import MIGRATIONS, is_current, statements_after
+from gatepost.journal.migrations import MIGRATIONS, in_use_by_older, is_current, statements_after
 
 _MIGRATION_LOCK = 0x47415445
 _DIALECT = {
@@ -27,7 +28,7 @@ CREATE TABLE gatepost_owners (run_id TEXT PRIMARY KEY, client TEXT NOT NULL)
 """
 
 
-def prepare(session: Session, name: str) -> None:
+def prepare(session: Session, name: str, is_owned: Callable[[str], bool]) -> None:
     if is_current(_version(session), name):
         return
     if session.query("SHOW server_encoding")[0][0] not in ("UTF8", "SQL_ASCII"):
@@ -35,6 +36,11 @@ def prepare(session: Session, name: str) -> None:
     session.query("BEGIN")
     session.query("SELECT pg_advisory_xact_lock(?)", [_MIGRATION_LOCK])
     version = _version(session)
+    owners = (
+        session.query("SELECT run_id FROM gatepost_owners") if 0 < version < len(MIGRATIONS) else []
+    )
+    if any(is_owned(run_id) for (run_id,) in owners):
+        raise in_use_by_older(name)
     try:
         if not version:
             session.query(_BOOKKEEPING)

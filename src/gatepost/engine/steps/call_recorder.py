@@ -1,0 +1,107 @@
+"""Putting a model task's calls on record, and finding them again after a kill."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+from gatepost.data.json import dumps, loads
+from gatepost.engine.acceptance import StepChecker
+from gatepost.engine.budget import Scope
+from gatepost.engine.try_log import TryLog
+from gatepost.journal import TryRow
+from gatepost.models import Message
+from gatepost.repair import Confidence, Ruling, Try
+
+
+class CallRecorder:
+    """A model call is on record before it is made, so that a killed one still counts."""
+
+    def __init__(self, log: TryLog, scope: Scope, earlier: list[TryRow], key: str | None) -> None:
+        """With a `key`, a valid answer may yet be passed over, and is kept under it at once."""
+        self._log = log
+        self._scope = scope
+        self._earlier = [row for row in earlier if row.kind == "call"]
+        self._key = key
+        self._was_rejected = bool(self._earlier) and self._earlier[-1].violations != "[]"
+        self._rows: dict[int, tuple[Try, TryRow]] = {}
+
+    async def earlier_answers(self, checker: StepChecker) -> dict[str, list[Try]]:
+        """By model, the valid answers to this same request that still pass the gate."""
+        answers: dict[str, list[Try]] = {}
+        for row in self._earlier if self._key else ():
+            details = loads(row.details or "{}")
+            if details.get("key") != self._key:
+                continue
+            text = row.reply if row.text is None else row.text
+            if row.model and (verdict := await checker.check_text(text or "", strict=False)).ok:
+                answer = Try(
+                    model=row.model,
+                    attempt=row.attempt,
+                    messages=(),
+                    decoding="free",
+                    outcome="accepted",
+                    value=verdict.value,
+                    document=verdict.text,
+                    confidence=details.get("confidence"),
+                )
+                self._rows[id(answer)] = answer, row
+                answers.setdefault(row.model, []).append(answer)
+        return answers
+
+    def started(self, model: str, attempt: int, messages: Sequence[Message]) -> None:
+        self._scope.begin_call()
+        self._row = row = self._log.begin("call", attempt)
+        row.model, row.repair = model, int(self._was_rejected)
+        row.messages, self._messages = _as_json(messages), messages
+        self._log.announce(row)
+
+    def finished(self, try_: Try) -> None:
+        row = self._row
+        for column in ("decoding", "reply", "error", "input_tokens", "output_tokens", "usd"):
+            setattr(row, column, getattr(try_, column))
+        if try_.fallback:
+            row.decoding = "free, with the constraint dropped"
+            row.log = try_.fallback
+        if try_.messages is not self._messages:
+            row.messages = _as_json(try_.messages)
+        row.text = None if try_.text == try_.reply else try_.text
+        row.reasoning = try_.reasoning or None
+        row.seconds = try_.seconds
+        self._was_rejected = bool(try_.violations)
+        self._scope.end_call(row)
+        is_candidate = try_.outcome == "accepted" and self._key is not None
+        if is_candidate:
+            self._rows[id(try_)] = try_, row
+        if is_candidate or try_.confidence:
+            row.details = dumps({"key": self._key, "confidence": try_.confidence})
+        self._log.end(row, "valid" if is_candidate else try_.outcome, try_)
+        if _lacks_usage(try_) and (warning := self._scope.note_uncounted(try_.model, try_.usd)):
+            self.warn(warning)
+
+    def ruled(self, try_: Try, ruling: Ruling, confidence: Confidence | None) -> None:
+        _, row = self._rows[id(try_)]
+        row.details = dumps({"key": self._key, "confidence": confidence})
+        if ruling != row.outcome:
+            self._log.end(row, ruling)
+
+    def warn(self, message: str) -> None:
+        self._log.warn(message)
+
+
+def _lacks_usage(try_: Try) -> bool:
+    is_whole = try_.outcome not in ("error", "cut_off", "refused")
+    is_counted = try_.input_tokens or try_.output_tokens or try_.model.startswith("scripted:")
+    return is_whole and not is_counted
+
+
+def _as_json(messages: Sequence[Message]) -> str:
+    return dumps([_as_data(message) for message in messages])
+
+
+def _as_data(message: Message) -> dict[str, Any]:
+    data: dict[str, Any] = {"role": message.role, "content": message.content}
+    if message.tool_calls:
+        data["tool_calls"] = [asdict(call) for call in message.tool_calls]
+    if message.answers:
+        data["tool_call_id"] = message.answers.id
+    return data

@@ -1,0 +1,52 @@
+"""The examples that one task is shown."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from gatepost._errors import UsageError
+from gatepost.data.json import loads_exact
+from gatepost.engine.task_inputs import TaskInputs
+from gatepost.engine.try_log import TryLog
+from gatepost.journal import Journal, ReviewRow
+from gatepost.repair import Example
+from gatepost.workflows import CasePool, Prompt, Step, WorkedCase, Workflow, worked_case
+
+
+def examples_for(
+    prompt: Prompt, inputs: TaskInputs, text: str, journal: Journal, log: TryLog, *, is_scored: bool
+) -> Sequence[Example]:
+    """`text` is the task's own prompt. A task that `is_scored` is never shown its own case."""
+    if (nearest := prompt.nearest) is None:
+        return prompt.examples
+    if nearest.from_reviews:
+        version = journal, journal.review_count()
+        if nearest.pool is None or nearest.pool.version != version:
+            reviewed = reviewed_cases(journal, inputs.scope.workflow, inputs.step, log.warn)
+            nearest.pool = CasePool(reviewed, version)
+    assert nearest.pool
+    return nearest.pool.nearest(text, nearest.count, unlike=inputs.names if is_scored else None)
+
+
+def reviewed_cases(
+    journal: Journal, workflow: Workflow, step: Step, warn: Callable[[str], None]
+) -> list[WorkedCase]:
+    """One for each prompt, from its latest review. Those that no longer fit are left out."""
+    assert isinstance(step.action, Prompt)
+    cases, unfit = {}, []
+    for review in journal.reviews(workflow.name, step.id):
+        try:
+            case = worked_case(case_of(review), step.action, step.contract)
+            cases[case.example.input] = case
+        except UsageError as error:
+            unfit.append(f"that of {review.path} in run {review.run_id}: {error}")
+    if unfit:
+        warn(f'{len(unfit)} of the reviews no longer fit step "{step.id}", such as {unfit[0]}')
+    return list(cases.values())
+
+
+def case_of(review: ReviewRow) -> dict[str, Any]:
+    """A review as a line of a file of cases."""
+    sees = loads_exact(review.inputs)
+    case = {"input": sees.pop("inputs"), "expected": loads_exact(review.value)}
+    # An XML document prints as XML, which its data alone could not give again.
+    return case | {"sees": sees, "prompt": review.prompt} if sees else case

@@ -1,0 +1,82 @@
+"""Finding the step to learn, and the cases to learn it from."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from gatepost._errors import UsageError
+from gatepost.data.digest import digest
+from gatepost.engine import RunContext, TaskError, job_for, reviewed_cases
+from gatepost.journal import Journal, TaskPath
+from gatepost.models import read_tuning
+from gatepost.repair import accept_example
+from gatepost.workflows import (
+    EvaluationError,
+    Prompt,
+    Step,
+    WorkedCase,
+    Workflow,
+    read_worked_cases,
+)
+
+FEWEST_CASES = 10
+_SHARE_ASIDE = 0.1
+_MOST_ASIDE = 100
+
+
+def step_to_learn(workflow: Workflow, step_id: str | None) -> Step:
+    asking = {i: step for i, step in workflow.steps.items() if isinstance(step.action, Prompt)}
+    if step_id is None and len(asking) == 1:
+        [step_id] = asking
+    if step_id not in asking:
+        fault = f'there is no model step "{step_id}"' if step_id else "name the step with --step"
+        known = f"the model steps are {', '.join(asking)}" if asking else "this file has none"
+        raise UsageError(f"{fault}; {known}", file=workflow.path)
+    return asking[step_id]
+
+
+def cases_in_file(path: Path, step: Step) -> list[WorkedCase]:
+    assert isinstance(step.action, Prompt)
+    return read_worked_cases(path, step.id, step.action, step.contract)
+
+
+def cases_in_runs(
+    journal: Journal, workflow: Workflow, step: Step, warn: Callable[[str], None]
+) -> list[WorkedCase]:
+    """The accepted answers of models that are not tuned. A review takes its answer's place."""
+    found: dict[str, WorkedCase] = {}
+    for run in reversed(journal.runs()):
+        if run.workflow == workflow.name:
+            with RunContext(journal, run, workflow) as context:
+                found |= {case.example.input: case for case in _answers(context, step)}
+    found |= {case.example.input: case for case in reviewed_cases(journal, workflow, step, warn)}
+    return list(found.values())
+
+
+def _answers(context: RunContext, step: Step) -> Iterator[WorkedCase]:
+    assert isinstance(step.action, Prompt)
+    for row in context.values.documents(context.values.row(TaskPath(step=step.id))):
+        tries = context.journal.tries(row.run_id, row.path)
+        model = next((one.model for one in reversed(tries) if one.outcome == "accepted"), None)
+        # Learning from its own answers would only make a model surer of its mistakes.
+        if model and read_tuning(Path(model.removeprefix("local:"))):
+            continue
+        # What no longer gives a prompt, or fits the contract, was an answer to another step.
+        with suppress(UsageError, EvaluationError, TaskError):
+            inputs = context.task_inputs(TaskPath.parse(row.path))
+            text = job_for(step.action, inputs).prompt
+            example = accept_example(text, context.values.value(row), step.contract)
+            yield WorkedCase(example, inputs.names)
+
+
+def set_aside(cases: list[WorkedCase]) -> tuple[list[WorkedCase], list[WorkedCase]]:
+    """Those to learn from, and those to score on. A case tends to stay put as others are added."""
+    distinct = {case.example.input: case for case in cases}
+    if len(distinct) < FEWEST_CASES:
+        raise UsageError(
+            f"learning needs at least {FEWEST_CASES} cases with different prompts, and there are "
+            f"{len(distinct)}; a hundred or more do far better"
+        )
+    shuffled = [distinct[prompt] for prompt in sorted(distinct, key=digest)]
+    aside = min(max(2, round(len(shuffled) * _SHARE_ASIDE)), _MOST_ASIDE)
+    return shuffled[aside:], shuffled[:aside]

@@ -1,0 +1,71 @@
+"""How well a model does on the cases that were kept aside."""
+
+import math
+from collections.abc import Sequence
+from contextlib import aclosing
+from dataclasses import replace
+from pathlib import Path
+
+from typing_extensions import TypedDict
+
+from gatepost._errors import UsageError
+from gatepost.engine import known_quotes
+from gatepost.evals import Leaves, coverage
+from gatepost.models import ModelPool, ModelSpec
+from gatepost.repair import Job, RejectedError, Unrecorded, obtain
+from gatepost.reports import differences
+from gatepost.workflows import EvaluationError, Prompt, Step, WorkedCase
+
+
+class Score(TypedDict):
+    """`min_confidence` is the least from which 95% of the cases were wholly right, if any is."""
+
+    exact: int
+    field_f1: float
+    coverage: float
+    min_confidence: float | None
+
+
+def job_of(step: Step, case: WorkedCase) -> Job:
+    """As a run would ask, but for the checks, which are no part of what is learnt."""
+    prompt = step.action
+    assert isinstance(prompt, Prompt)
+    try:
+        system = prompt.system.render(case.names).rstrip("\n") if prompt.system else None
+    except EvaluationError as error:
+        raise UsageError(f"`system` cannot be rendered with a case's input: {error}") from None
+    return Job(
+        prompt=case.example.input,
+        system=system,
+        contract=step.contract,
+        quotes=known_quotes(step, dict(case.names)),
+        examples=prompt.examples,
+        max_retries=0,
+        needs_confidence=True,
+        step=step.id,
+    )
+
+
+async def score_model(folder: Path, step: Step, cases: Sequence[WorkedCase]) -> Score:
+    leaves, confidences, are_right = Leaves(), [], []
+    async with aclosing(ModelPool()) as pool:
+        model = pool.get(ModelSpec("local", str(folder)))
+        for case in cases:
+            expected = case.example.output
+            # A small model that has not learnt when to stop would go on for minutes.
+            job = replace(job_of(step, case), max_tokens=2 * len(expected.text or "") + 100)
+            try:
+                answer = await obtain(job, [model], Unrecorded())
+            except RejectedError:
+                answer = None
+            value, confidence = (answer.value, answer.confidence) if answer else (None, None)
+            leaves += Leaves.compare(value, expected.value, valid=answer is not None)
+            are_right.append(answer is not None and not any(differences(value, expected.value)))
+            confidences.append(confidence["overall"] if confidence else None)
+    share, least = coverage(confidences, are_right) or (0, None)
+    return Score(
+        exact=sum(are_right),
+        field_f1=leaves.scores(without_leaves=sum(are_right) / len(cases))["field_f1"],
+        coverage=share,
+        min_confidence=None if least is None else math.floor(least * 100) / 100,
+    )

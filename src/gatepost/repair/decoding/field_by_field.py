@@ -1,0 +1,143 @@
+"""Asking for each field of a record alone, so that what the source does not state is left out.
+
+Asked for a whole record, a small model fills every field. Made to begin its answer with one key,
+it writes a stated value with ease and any other with reluctance, which its log-probabilities show.
+"""
+
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+
+from gatepost.contracts import Choice, Contract, Leaf, Record, Shape, alternatives, shape_of
+from gatepost.data.json import dumps
+from gatepost.models import Message, Model, Reply, Request
+from gatepost.repair import prompts
+from gatepost.repair.decoding.choice import has_learnt
+from gatepost.repair.decoding.forms import bare_form, steerable
+from gatepost.repair.decoding.weighing import FlatField, Weighed, read_candidate, weigh
+from gatepost.repair.job import Job
+from gatepost.repair.quotes import Quote
+
+_MOST_FIELDS = 32
+_LARGEST_SHARE = 0.75
+"""Of a source of several words, the most that one optional value may quote."""
+_FEW_WORDS = 3
+_FREE_TEXT = (None, "string", "normalizedString", "token")
+
+
+class FieldByField:
+    """One call to a model, made of a request for each field over the same cached prompt."""
+
+    def __init__(self, job: Job, contract: Contract, fields: list[FlatField]) -> None:
+        self._fields = fields
+        self._grammars: dict[str, str] = {}
+        self._steerable = {quote.source for quote in steerable(job)}
+        self.form = bare_form(contract)
+        described = prompts.describe_keys({field.key: field.description for field in fields})
+        self.messages = prompts.opening(job, self.form, described)
+
+    @classmethod
+    def if_suited(cls, job: Job, model: Model) -> "FieldByField | None":
+        """For a flat record that has optional fields and quotes, and no text of the model's own."""
+        is_plain_call = job.decoding == "auto" and not job.tools and not has_learnt(model, job)
+        if not (model.weighs_fields and is_plain_call and job.contract and job.quotes):
+            return None
+        fields = _flat_fields(shape_of(job.contract), job.quotes)
+        is_suited = any(f.is_optional for f in fields) and any(f.source for f in fields)
+        return cls(job, job.contract, fields) if is_suited else None
+
+    async def complete(self, model: Model, request: Request) -> Weighed:
+        """A reply that shows the server to be unable is given as it came, for the gate to judge."""
+        candidates, total = [], Reply(text="")
+        async with model.turns:
+            deadline = request.timeout and time.monotonic() + request.timeout
+            for field in self._fields:
+                begun = Message("assistant", f"{{{dumps(field.key)}:")
+                reply = await model.complete(
+                    replace(
+                        request,
+                        messages=(*request.messages, begun),
+                        grammar=self._grammar(field, model),
+                        logprobs=True,
+                        timeout=deadline and max(deadline - time.monotonic(), 0.001),
+                    )
+                )
+                total = _with_cost(total, reply)
+                if not (
+                    candidate := reply.finish == "complete" and read_candidate(field, reply.tokens)
+                ):
+                    model.weighs_fields = reply.finish != "complete"
+                    return Weighed(replace(total, text=reply.text, finish=reply.finish))
+                candidates.append(candidate)
+        return weigh(candidates, total)
+
+    def _grammar(self, field: FlatField, model: Model) -> str:
+        assert model.grammar_dialect
+        source = field.source if field.source in self._steerable else None
+        most = None
+        if source and field.is_optional and len(source.split()) > _FEW_WORDS:
+            most = int(len(source) * _LARGEST_SHARE)
+        leaves = tuple(_quoting(leaf, source, most) for leaf in field.leaves)
+        # Fields of one type share a grammar, which for a long source is slow to make.
+        if (alike := repr(leaves)) not in self._grammars:
+            from gatepost.contracts import member_grammar_of
+
+            shape = Shape(language="json", root=Choice(options=leaves))
+            self._grammars[alike] = member_grammar_of(shape, model.grammar_dialect)
+        return self._grammars[alike]
+
+
+def _quoting(leaf: Leaf, source: str | None, most: int | None) -> Leaf:
+    leaf = replace(leaf, description="")
+    if source is None or leaf.kind != "string":
+        return leaf
+    if most is not None and leaf.min_length <= most < (leaf.max_length or most + 1):
+        leaf = replace(leaf, max_length=most)
+    return replace(leaf, excerpt_of=source)
+
+
+def _flat_fields(shape: Shape, quotes: Sequence[Quote]) -> list[FlatField]:
+    """Empty unless every field is a quote, a choice, a number or the like."""
+    root, sources = shape.resolve(shape.root), {quote.path: quote.source for quote in quotes}
+    if not isinstance(root, Record) or root.approximate or len(root.fields) > _MOST_FIELDS:
+        return []
+    fields = []
+    for key, field in root.fields.items():
+        options, source = alternatives(shape, field.node), sources.get((key,))
+        leaves = [each for each in options if isinstance(each, Leaf)]
+        values = [_in_json(leaf, shape) for leaf in leaves if leaf.kind != "null"]
+        if (
+            len(leaves) < len(options)
+            or not values
+            or (source is None and any(map(_is_free, values)))
+        ):
+            return []
+        is_nullable = len(values) < len(leaves)
+        about = field.description or field.node.description or options[0].description
+        is_optional = is_nullable or not field.required
+        about = " ".join(about.split())
+        fields.append(FlatField(key, about, tuple(values), source, is_optional, field.required))
+    return fields
+
+
+def _is_free(leaf: Leaf) -> bool:
+    return (
+        leaf.kind == "string" and not (leaf.values or leaf.patterns) and leaf.format in _FREE_TEXT
+    )
+
+
+def _in_json(leaf: Leaf, shape: Shape) -> Leaf:
+    if shape.language == "json":
+        return leaf
+    return replace(leaf, patterns=tuple(f"^(?:{each})$" for each in leaf.patterns))
+
+
+def _with_cost(total: Reply, reply: Reply) -> Reply:
+    """The prompt counts once, and after that only what the server had to read."""
+    read = reply.input_tokens - (reply.cached_tokens if total.input_tokens else 0)
+    return replace(
+        total,
+        input_tokens=total.input_tokens + read,
+        output_tokens=total.output_tokens + reply.output_tokens,
+        usd=None if reply.usd is None else (total.usd or 0) + reply.usd,
+    )

@@ -1,0 +1,126 @@
+"""Which of the values that a model gave, one field at a time, the source really states."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Any
+
+from gatepost.contracts import Keys, Leaf, Span
+from gatepost.data.json import dumps, loads_exact
+from gatepost.models import Reply, Token
+from gatepost.repair.confidence.measure import Confidence, confidence_of
+from gatepost.repair.locating import Legible
+
+_LEAST_LOGPROB = -3.0
+"""About 5%. A value with any token less likely than this is not in the source."""
+
+
+_legible = lru_cache(4)(Legible)
+
+
+@dataclass(frozen=True)
+class FlatField:
+    """A field of a record that has no parts. `source` is the text that it must quote, if any."""
+
+    key: str
+    description: str
+    leaves: tuple[Leaf, ...]
+    source: str | None
+    is_optional: bool
+    """It may be left out, or be null."""
+    is_required: bool
+    """Its key must be there."""
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """The value that a model gave when it was made to give one."""
+
+    field: FlatField
+    value: Any
+    chance: float
+    weakest: float
+    """The lowest log-probability among the value's tokens."""
+
+
+@dataclass(frozen=True)
+class Weighed:
+    """The reply that the fields add up to. `left_out` says what is not in it, and why."""
+
+    reply: Reply
+    confidence: Confidence | None = None
+    left_out: tuple[str, ...] = ()
+
+
+def read_candidate(field: FlatField, tokens: Sequence[Token]) -> Candidate | None:
+    """The tokens are a space, the value, and a comma or a brace."""
+    text = b"".join(token.text for token in tokens)
+    try:
+        value = loads_exact(text[:-1].decode())
+    except ValueError:
+        return None
+    quotes = isinstance(value, str)
+    start, end, place, own = 1 + quotes, len(text) - 1 - quotes, 0, []
+    for token in tokens:
+        if place < end and place + len(token.text) > start:
+            own.append(token.logprob)
+        place += len(token.text)
+    return Candidate(field, value, math.exp(sum(own)), min(own, default=-math.inf))
+
+
+def weigh(candidates: list[Candidate], total: Reply) -> Weighed:
+    """Required fields first, then the likeliest. Each quote needs words of its own."""
+    kept: dict[str, Candidate] = {}
+    places: list[tuple[Candidate, Span]] = []
+    chances: dict[str, float] = {}
+    left_out = []
+    for one in sorted(candidates, key=lambda each: (each.field.is_optional, -each.weakest)):
+        field = one.field
+        place, rival = _free_place(one, places)
+        if not field.is_optional:
+            doubt = None
+        elif one.weakest < _LEAST_LOGPROB:
+            doubt = f"had a chance of {one.chance:.1%}"
+        elif rival:
+            doubt = f"overlaps the likelier {rival.field.key}"
+        else:
+            doubt = "is not in the source" if field.source is not None and not place else None
+        if doubt:
+            left_out.append(f"left out {field.key}, whose best value {dumps(one.value)} {doubt}")
+            chances[field.key] = 1 - one.chance
+        else:
+            kept[field.key], chances[field.key] = one, one.chance
+            places += [(one, place)] if place else []
+    data = {
+        field.key: kept[field.key].value if field.key in kept else None
+        for field in (each.field for each in candidates)
+        if field.key in kept or field.is_required
+    }
+    by_keys: dict[Keys, float] = {(c.field.key,): chances[c.field.key] for c in candidates}
+    confidence = confidence_of(math.prod(chances.values()), by_keys)
+    return Weighed(replace(total, text=dumps(data)), confidence, tuple(left_out))
+
+
+def _free_place(
+    one: Candidate, taken: list[tuple[Candidate, Span]]
+) -> tuple[Span | None, Candidate | None]:
+    """Where a quote stands on words that no other has, or else who has them."""
+    source, rival = one.field.source, None
+    if source is None or not isinstance(one.value, str):
+        return None, None
+    for start, end in _legible(source).places(Legible(one.value)):
+        rival = next(_rivals(taken, source, start, end), None)
+        if rival is None:
+            return (start, end), None
+    return None, rival
+
+
+def _rivals(
+    taken: list[tuple[Candidate, Span]], source: str, start: int, end: int
+) -> Iterator[Candidate]:
+    for other, (its_start, its_end) in taken:
+        # A required passage, such as the evidence, may well hold a short value.
+        holds_it = not other.field.is_optional and its_end - its_start > 2 * (end - start)
+        if other.field.source == source and start < its_end and its_start < end and not holds_it:
+            yield other

@@ -1,0 +1,144 @@
+"""A person's word on what a model task should have given. It changes nothing in the run."""
+
+import getpass
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any, Literal
+
+from typing_extensions import TypedDict
+
+from gatepost._errors import ConflictError, InputError, UsageError
+from gatepost.contracts import Verdict
+from gatepost.data.json import dumps, loads_exact
+from gatepost.engine import (
+    Accepted,
+    RunContext,
+    RunSettings,
+    TaskInputs,
+    case_of,
+    check_data,
+    find_step,
+    holds_a_key,
+    job_for,
+    pool_for,
+    result_of,
+)
+from gatepost.journal import Journal, ReviewRow, RunRow, TaskPath, TaskRow
+from gatepost.reports import differences, find_task, moment
+from gatepost.runs.ownership import workflow_of
+from gatepost.workflows import Prompt, Workflow, name_of
+
+
+class Review(TypedDict):
+    """A review, as it is listed. `draft` is what the model gave, and `value` what is right."""
+
+    run_id: str
+    path: str
+    workflow: str
+    step: str
+    verdict: Literal["confirmed", "corrected"]
+    author: str | None
+    created: str
+    inputs: Any
+    draft: Any
+    value: Any
+
+
+def review_task(journal: Journal, run: RunRow, name: str, text: str | None) -> Review:
+    """Record `text` as the right answer, or with None the model's own. Raises `InputError`."""
+    row, workflow = _finished_model_task(journal, run, name), workflow_of(run)
+    path = TaskPath.parse(row.path)
+    step = find_step(workflow, path)
+    if not (step and isinstance(step.action, Prompt)):
+        raise UsageError(f"{path} is no model task, and only those are reviewed")
+    if text is None and row.value is None:
+        raise UsageError(f"{path} has no value to confirm; give the right one")
+    with RunContext(journal, run, workflow) as context:
+        inputs = context.task_inputs(path)
+        contract = step.contract
+        if text is None:
+            own = context.values.value(row)
+            verdict = check_data(contract, own) if contract else Verdict(own, own)
+        else:
+            verdict = contract.check(text) if contract else Verdict(text, text)
+        if not verdict.ok:
+            raise InputError(f"this cannot be the value of {path}:", verdict.violations)
+        result = result_of(contract, verdict, text=True)
+        if holds_a_key(result, pool_for(RunSettings.parse(run.choices), workflow).redact):
+            raise UsageError("this holds an API key, which the journal must not store")
+        review = new_review(inputs, row, row.value, result)
+    journal.add_review(review)
+    return _listed(review)
+
+
+def _finished_model_task(journal: Journal, run: RunRow, name: str) -> TaskRow:
+    row = journal.task(run.id, str(find_task(journal, run, name)))
+    if row and row.role == "rounds":
+        row = journal.last_round(run.id, row.path)
+    if row and row.role == "items":
+        raise UsageError(f'"{name}" has a task for each item; name one, such as {row.path}[0]')
+    if row and row.status == "waiting":
+        raise ConflictError(f"{row.path} waits for its answer; use `gatepost answer`")
+    if not (row and row.status in ("accepted", "failed", "tolerated")):
+        raise ConflictError(f'"{name}" has not finished, so there is nothing to review')
+    return row
+
+
+def new_review(inputs: TaskInputs, row: TaskRow, draft: str | None, right: Accepted) -> ReviewRow:
+    """`draft` is the model's value, as JSON."""
+    assert isinstance(inputs.step.action, Prompt)
+    is_same = draft is not None and not any(differences(loads_exact(draft), right.data))
+    author = None
+    with suppress(KeyError, OSError):
+        author = getpass.getuser()
+    return ReviewRow(
+        run_id=row.run_id,
+        path=row.path,
+        workflow=inputs.scope.workflow.name,
+        file=str(inputs.scope.workflow.path.absolute()),
+        step=inputs.step.id,
+        verdict="confirmed" if is_same else "corrected",
+        author=author,
+        created=time.time(),
+        inputs=dumps({name_of(key): seen for key, seen in inputs.payload.items()}),
+        prompt=row.prompt or job_for(inputs.step.action, inputs).prompt,
+        draft=draft,
+        value=right.value,
+        document=right.document,
+    )
+
+
+def reviews_of(journal: Journal, workflow: Workflow | None, step: str | None) -> list[ReviewRow]:
+    """Those of a workflow and the ones that it uses, or else all."""
+    rows = journal.reviews(step=step)
+    if workflow is None:
+        return rows
+    names = {around[-1].name for around, _ in workflow.every_step()}
+    return [row for row in rows if row.workflow in names]
+
+
+def list_reviews(rows: Sequence[ReviewRow]) -> list[Review]:
+    return [_listed(row) for row in rows]
+
+
+def reviews_as_cases(rows: Sequence[ReviewRow]) -> str:
+    """The text of a file of cases. Each names its step, if they are of several."""
+    has_several = len({row.step for row in rows}) > 1
+    cases = (case_of(row) | ({"step": row.step} if has_several else {}) for row in rows)
+    return "".join(f"{dumps(case)}\n" for case in cases)
+
+
+def _listed(row: ReviewRow) -> Review:
+    return Review(
+        run_id=row.run_id,
+        path=row.path,
+        workflow=row.workflow,
+        step=row.step,
+        verdict=row.verdict,
+        author=row.author,
+        created=moment(row.created),
+        inputs=loads_exact(row.inputs)["inputs"],
+        draft=loads_exact(row.draft or "null"),
+        value=loads_exact(row.value),
+    )
