@@ -1,6 +1,11 @@
+import json
+import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
+from support.project import COMMAND, wait_until
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 CASES = {
@@ -39,7 +44,41 @@ def test_an_example_runs_on_its_canned_replies(project, name):
     assert run_to_the_end(project, name, "--model", model)["output"] == CASES[name][1]
 
 
-@pytest.mark.parametrize("name", [*CASES, "knowledge"])
+@pytest.mark.parametrize("name", [*CASES, "knowledge", "orders"])
 def test_an_example_passes_the_strict_check(project, name):
     ran = project.cli("check", EXAMPLES / name, "--strict")
     assert (ran.status, ran.err) == (0, "")
+
+
+@pytest.mark.slow
+def test_the_orders_are_doubted_less_after_learning_from_a_person(project, monkeypatch):
+    shutil.copytree(EXAMPLES / "orders", project.folder, dirs_exist_ok=True)
+    answers = json.loads(project.read("answers.json"))
+    monday = project.cli("run", "--input", "monday.json", "--json").json
+    assert len(monday["waiting"]) >= 15
+    subprocess.run([sys.executable, "person.py"], check=True)
+    assert project.cli("show", "last", "--json").json["status"] == "succeeded"
+
+    # The converted weights of a folder that is about to go should not stay in the user's cache.
+    from huggingface_hub.constants import HF_HOME
+
+    monkeypatch.setenv("HF_HOME", HF_HOME)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(project.folder / "cache"))
+    learn = ["learn", "--reviews", "--epochs", "5", "--out", "tuned", "--json"]
+    killed = project.start(*learn)
+    assert any(line.startswith("update") for line in killed.stderr)
+    wait_until(lambda: list(project.folder.glob("tuned/.learning/*/*/trainer_state.json")))
+    killed.kill()
+    learnt = subprocess.run([*COMMAND, *learn], capture_output=True, text=True)
+    assert "going on from update" in learnt.stderr, learnt.stderr
+    scores = json.loads(learnt.stdout)
+    assert scores["after"]["field_f1"] >= scores["before"]["field_f1"]
+
+    tuned = ["--model", "local:tuned", "--model", "human", "--json"]
+    tuesday = project.cli("run", "--input", "tuesday.json", *tuned).json
+    assert len(tuesday["waiting"]) <= 4
+    orders = json.loads(project.read("tuesday.json"))["messages"]
+    passed = project.sql("SELECT item, value FROM results WHERE run_id = ?", tuesday["run_id"])
+    wrong = [item for item, value in passed if json.loads(value) != answers[orders[item]]]
+    assert len(wrong) <= 1
+    assert project.prompts()[-1].removeprefix("Order: ") in orders

@@ -96,6 +96,19 @@ def test_a_listener_that_raises_interrupts_the_run(project):
     assert project.sql("SELECT status FROM runs") == [("interrupted",)]
 
 
+def test_a_listener_that_would_never_be_awaited_is_refused(project):
+    async def listen(event): ...
+
+    with pytest.raises(gatepost.UsageError, match="plain function"):
+        project.run("steps: [{id: a, value: 1}]", on_event=listen)
+
+
+def test_the_terminal_tells_of_a_step_before_the_step_prints(project):
+    project.write("steps.py", "def f(seen): print('from the step', flush=True)")
+    project.workflow("steps: [{id: a, python: 'steps:f'}]")
+    assert "a: running\nfrom the step\n" in project.cli("run").err
+
+
 def test_the_terminal_and_the_viewer_count_the_same_repairs(project):
     project.workflow(WORKFLOWS["fails"])
     project.replies(**REPLIES)
@@ -104,6 +117,7 @@ def test_the_terminal_and_the_viewer_count_the_same_repairs(project):
         assert server.get("/api/viewer/runs/last").json()["steps"][0]["repairs"] == 1
         [field] = server.get("/api/viewer/repairs").json()["fields"]
     assert field["replies"] == 2
+    assert "count: failed (2 calls, 2 repairs, " in project.cli("resume", "last").err
 
 
 def test_a_killed_run_is_interrupted_wherever_it_is_shown(project):

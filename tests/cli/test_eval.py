@@ -153,3 +153,14 @@ def test_a_model_that_no_step_calls_is_not_named_in_the_result(project):
     ran = project.cli("eval", "--cases", "cases.jsonl", "-m", "scripted:other.yml", "--json")
     assert ran.json["results"][0]["model"].endswith("replies.yml")
     assert "scripted:other.yml is never called" in ran.err
+
+
+def test_old_scores_are_not_reported_for_a_run_that_another_model_finished(project):
+    project.workflow(NAMED)
+    project.replies(a=[])
+    project.write("other.yml", "a: [x]")
+    project.write("cases.jsonl", '{"input": {}, "expected": "x"}')
+    command = ["eval", "--cases", "cases.jsonl", "--run-id", "e"]
+    project.cli(*command)
+    assert project.cli("resume", "last", "-m", "scripted:other.yml").status == 0
+    assert "has changed since run e-" in project.cli(*command).err

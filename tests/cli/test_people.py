@@ -125,7 +125,7 @@ def test_a_terminal_is_asked_on_the_spot(project, text, typed, status, out):
 
 
 def test_no_answer_stores_an_api_key(project, monkeypatch):
-    monkeypatch.setenv("OUR_KEY", key := "made-up-key-0123456789")
+    monkeypatch.setenv("OUR_KEY", key := "made-up-key-" + "0123456789" * 10)
     project.run("""
         model: {name: "openai:m", api_key_env: OUR_KEY, base_url: "http://127.0.0.1:9/v1"}
         steps:
@@ -136,4 +136,4 @@ def test_no_answer_stores_an_api_key(project, monkeypatch):
     assert (taken.status, "holds an API key" in taken.err) == (2, True)
     assert project.cli("answer", "last", "name", stdin=f'"{key}"').status == 1
     assert project.cli("answer", "last", "name", "--reject", "--reason", key).status == 1
-    assert key not in project.stored()
+    assert key[:30] not in project.stored()

@@ -149,3 +149,13 @@ def test_the_tries_of_format_1_get_their_kinds_and_show_as_before(format_1):
         ("tool", 'tool get"Pet', False),
         ("hook", "post_script", False),
     ]
+
+
+def test_a_journal_is_not_upgraded_under_a_run_that_an_earlier_release_owns(either, later_release):
+    either.run(ONE_STEP, run_id="old")
+    with open_journal(None) as owner:
+        assert owner.claim("old")
+        later_release.append(LATER)
+        with pytest.raises(gatepost.JournalError, match="an earlier release"):
+            either.run(run_id="new")
+    assert either.run(run_id="new").status == "succeeded"

@@ -13,15 +13,20 @@ from gatepost import ModelError, UsageError
 from gatepost.models import ConstraintRefusedError, ModelSetupError, ModelTimeoutError
 
 TINY = {"name": "local:HuggingFaceTB/SmolLM2-135M-Instruct", "max_tokens": 40}
-ENDLESS = "start: /[a-z ]{1500}/"
+ENDLESS = "root ::= [a-z ]{1500}"
 BUSY_PROGRAM = f"""
 import threading
 from support.models import complete
 model = {TINY | {"max_tokens": 2000}}
-complete(model, grammar='start: "a"')
+complete(model, grammar='root ::= "a"')
 threading.Timer(0.2, print, ["busy"], {{"flush": True}}).start()
 complete(model, grammar={ENDLESS!r})
 """
+on_each_engine = pytest.mark.parametrize(
+    ("model", "rule", "endless"),
+    [(TINY, "root ::=", ENDLESS), (TINY | {"dtype": "f16"}, "start:", "start: /[a-z ]{1500}/")],
+    ids=["llama.cpp", "mistral.rs"],
+)
 
 
 def workers():
@@ -45,12 +50,15 @@ def test_a_broken_model_is_a_setup_error_and_prints_nothing(tmp_path, capfd):
 
 
 @pytest.mark.slow
-def test_it_loads_once_and_decodes_under_the_contract_in_silence(capfd):
-    assert complete(TINY, grammar='start: "<a>é</a>"').text == "<a>é</a>"
+@on_each_engine
+def test_it_loads_once_and_decodes_under_the_contract_in_silence(capfd, model, rule, endless):
+    assert complete(model, grammar=f'{rule} "<a>é</a>"').text == "<a>é</a>"
     loaded = workers()
     assert capfd.readouterr().out == ""
     schema = {"properties": {"a": {"const": 1}}, "required": ["a"], "additionalProperties": False}
-    reply = complete(TINY, json_schema={"type": "object", **schema})
+    reply = complete(model, json_schema={"type": "object", **schema}, logprobs=True)
+    assert b"".join(token.text for token in reply.tokens).startswith(reply.text.encode())
+    assert -100 < sum(token.logprob for token in reply.tokens[:-1]) < 0
     assert json.loads(reply.text) == {"a": 1}
     assert loaded
     assert workers() == loaded
@@ -61,7 +69,7 @@ def test_it_loads_once_and_decodes_under_the_contract_in_silence(capfd):
 def test_a_first_use_survives_a_download_that_broke_off(project, monkeypatch):
     from huggingface_hub import try_to_load_from_cache
 
-    complete(TINY, grammar='start: "a"')
+    complete(TINY, grammar='root ::= "a"')
     config = try_to_load_from_cache(TINY["name"].removeprefix("local:"), "config.json")
     project.workflow("""
         model: local:tiny/model
@@ -82,14 +90,15 @@ def test_a_first_use_survives_a_download_that_broke_off(project, monkeypatch):
 
 
 @pytest.mark.slow
-def test_it_goes_on_after_each_way_of_failing():
+@on_each_engine
+def test_it_goes_on_after_each_way_of_failing(model, rule, endless):
     with pytest.raises(ModelTimeoutError):
-        complete(TINY, grammar=ENDLESS, timeout=0.01)
+        complete(model, grammar=endless, timeout=0.01)
     with pytest.raises(ModelError, match="length"):
-        complete(TINY, prompt="word " * 9000)
-    assert complete(TINY, grammar=ENDLESS).finish == "cut_off"
+        complete(model, prompt="word " * 9000)
+    assert complete(model, grammar=endless).finish == "cut_off"
     with pytest.raises(ConstraintRefusedError):
-        complete(TINY, grammar="start: broken (")
+        complete(model, grammar=f"{rule} broken (")
 
 
 @pytest.mark.slow

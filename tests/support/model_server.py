@@ -6,6 +6,7 @@ server.requests[0].body["messages"]
 """
 
 import json
+import math
 import threading
 from collections import deque
 from contextlib import suppress
@@ -57,6 +58,15 @@ def completion(content, *, finish="stop", **message):
     usage = {"prompt_tokens": 11, "completion_tokens": 7, "total_tokens": 18}
     heading = {"id": "chatcmpl-1", "object": "chat.completion", "created": 1, "model": "m"}
     return Answer({**heading, "choices": [choice], "usage": usage})
+
+
+def written(*pieces):
+    """A completion with log-probabilities. A piece is certain text, or `(text, probability)`."""
+    pairs = [(piece, 1) if isinstance(piece, str) else piece for piece in pieces]
+    answer = completion("".join(text for text, _ in pairs))
+    tokens = [{"token": t, "bytes": list(t.encode()), "logprob": math.log(p)} for t, p in pairs]
+    answer.body["choices"][0]["logprobs"] = {"content": tokens}
+    return answer
 
 
 def tool_calls(*calls, content=None):

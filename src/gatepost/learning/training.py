@@ -94,7 +94,7 @@ class Training:
             gradient_accumulation_steps=_BATCH // at_once,
             learning_rate=_LEARNING_RATE,
             warmup_steps=0.05,
-            gradient_checkpointing=at_once * longest > _LONGEST_LESSON // 2,
+            activation_checkpointing=at_once * longest > _LONGEST_LESSON // 2,
             save_steps=_UPDATES_BETWEEN_SAVES,
             save_total_limit=2,
             logging_steps=_UPDATES_BETWEEN_SAVES,

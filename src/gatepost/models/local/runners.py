@@ -30,7 +30,7 @@ def on_llama_cpp(folder: Path, say: Callable[[str], None]) -> Runner:
     def answer(question: dict[str, Any]) -> dict[str, Any]:
         completion: dict[str, Any] = server.handle_chat_completions(question)
         if error := completion.get("error"):
-            raise ValueError(error["message"].removesuffix(", try increasing it"))
+            raise ValueError(error["message"].replace("size", "length").partition(", try")[0])
         return completion
 
     return answer

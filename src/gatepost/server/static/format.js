@@ -4,6 +4,7 @@ import { h } from "./dom.js";
 
 const STATES = {
   accepted: ["good", "✓"],
+  doubted: ["held", "?"],
   succeeded: ["good", "✓"],
   tool_answered: ["good", "✓", "answered"],
   failed: ["bad", "✕"],

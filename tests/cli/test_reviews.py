@@ -1,0 +1,167 @@
+"""`review`, `reviews`, examples chosen for each task, and what `learn` refuses."""
+
+import json
+
+import pytest
+from support.schemas import COUNT, INVOICE_XSD
+
+import gatepost
+
+COUNTING = f"steps: [{{id: a, prompt: 'Count: {{{{ inputs.text }}}}', schema: {COUNT}%s}}]"
+CASES = {"three red apples": 3, "two old bicycles": 2, "nine green apples": 9, "Zoë's café": 1}
+
+
+def write_cases(project, cases=CASES):
+    lines = (json.dumps({"input": {"text": t}, "expected": {"n": n}}) for t, n in cases.items())
+    return project.write("my cases.jsonl", "\ufeff" + "\r\n".join(lines) + "\r\n\r\n")
+
+
+def shown(project):
+    """The answers that the last call was shown as examples."""
+    [(messages,)] = project.sql("SELECT messages FROM calls ORDER BY started DESC LIMIT 1")
+    return [json.loads(m["content"]) for m in json.loads(messages) if m["role"] == "assistant"]
+
+
+def count(project, text, keys="", reply=0, **options):
+    model = project.replies(a=[{"n": reply}])
+    return project.run(COUNTING % keys, {"text": text}, model=model, **options)
+
+
+def test_a_review_passes_the_contract_changes_nothing_in_its_run_and_outlives_it(project):
+    before = count(project, "five pears", run_id="r")
+    wrong = project.cli("review", "r", "a", "--json", stdin='{"n": "5"}')
+    assert (wrong.status, wrong.json["violations"][0]["path"]) == (1, "n")
+    assert project.cli("review", "r", "a", "--confirm", "--json").json["verdict"] == "confirmed"
+    project.write("right.txt", "It is {n: 5}\r\n")
+    assert project.cli("review", "r", "a", "right.txt").status == 0
+    assert project.cli("show", "r", "--json").json == before
+    assert project.cli("prune", "--older-than", 0).out == "r\n"
+    [review] = project.cli("reviews", "workflow.yml", "--json").json["reviews"]
+    assert (review["verdict"], review["draft"], review["value"]) == (
+        "corrected",
+        {"n": 0},
+        {"n": 5},
+    )
+    assert project.sql("SELECT count(*) FROM reviews") == [(2,)]
+    project.cli("reviews", "--out", "cases.jsonl")
+    assert project.lines("cases.jsonl") == [
+        '{"input": {"text": "five pears"}, "expected": {"n": 5}}'
+    ]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["each", "--confirm"], "name one, such as each[0]"),
+        (["code", "--confirm"], "is no model task"),
+        (["later", "--confirm"], "has not finished"),
+        (["each[0]"], "the value is empty"),
+        (["each[0]", "x.json", "--confirm"], "either FILE or --confirm"),
+    ],
+)
+def test_what_cannot_be_reviewed_is_a_bad_call(project, arguments, cause):
+    text = """
+        steps:
+          - {id: each, for_each: range(1), prompt: Say it, schema: text}
+          - {id: code, value: 1}
+          - {id: ok, human: Go?}
+          - {id: later, predecessor: ok, prompt: Say it, schema: text}
+    """
+    project.run(text, model=project.replies(each=["x"]))
+    ran = project.cli("review", "last", *arguments)
+    assert (ran.status, cause in ran.err) == (2, True)
+
+
+def test_the_nearest_cases_of_a_file_are_shown_with_the_nearest_last(project):
+    write_cases(project)
+    count(project, "some red apples", ", examples: {from: my cases.jsonl, nearest: 2}")
+    assert shown(project) == [{"n": 9}, {"n": 3}]
+
+
+def test_under_eval_a_case_is_never_its_own_example(project):
+    write_cases(project)
+    count(project, "three red apples", ", examples: {from: my cases.jsonl, nearest: 1}")
+    assert shown(project) == [{"n": 3}]
+    project.cli("eval", "--cases", "my cases.jsonl", "--limit", 1, "-m", "scripted:replies.yml")
+    assert shown(project) == [{"n": 9}]
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ('{"input": {"text": "x"}, "expected": {"n": "1"}}', "breaks the contract"),
+        ('{"input": {"txt": "x"}, "expected": {"n": 1}}', "cannot be rendered"),
+        ('{"input": {"text": "x"}}', 'needs "expected"'),
+    ],
+)
+def test_a_bad_case_is_named_by_its_line_before_anything_runs(project, line, cause):
+    project.write("c.jsonl", f'{{"input": {{"text": "x"}}, "expected": {{"n": 1}}}}\n{line}')
+    with pytest.raises(gatepost.WorkflowError, match=rf"c\.jsonl:2: .*{cause}"):
+        count(project, "x", ", examples: {from: c.jsonl, nearest: 1}")
+    project.workflow(COUNTING % "")
+    ran = project.cli("learn", "--cases", "c.jsonl", "--out", "tuned")
+    assert (ran.status, "c.jsonl:2" in ran.err, cause in ran.err) == (2, True, True)
+
+
+def test_a_misspelt_key_of_examples_gets_a_suggestion(project):
+    with pytest.raises(gatepost.WorkflowError, match='did you mean "nearest"'):
+        count(project, "x", ", examples: {from: reviews, neerest: 1}")
+
+
+def test_reviews_become_examples_while_they_fit_the_contract(project, caplog):
+    keys = ", examples: {from: reviews, nearest: 1}"
+    count(project, "five pears", keys)
+    assert shown(project) == []
+    project.cli("review", "last", "a", stdin='{"n": 5}')
+    count(project, "six pears", keys)
+    assert shown(project) == [{"n": 5}]
+    project.edit("type: integer", "type: integer, maximum: 4")
+    project.run(None, {"text": "six pears"}, model="scripted:replies.yml")
+    assert (shown(project), "1 of the reviews no longer fit" in caplog.text) == ([], True)
+
+
+def test_the_review_of_an_item_under_an_xsd_is_a_case_with_its_own_prompt(project):
+    project.write("invoice.xsd", INVOICE_XSD)
+    text = "steps: [{id: a, for_each: '[\"tea\"]', prompt: Bill it, schema: invoice.xsd%s}]"
+    model = project.replies(a=["<invoice><total>1.00</total></invoice>"])
+    project.run(text % "", model=model)
+    project.cli("review", "last", "a[0]", stdin="<invoice><total>2.50</total></invoice>")
+    project.cli("reviews", "--out", "c.jsonl")
+    project.run(text % ", examples: {from: c.jsonl, nearest: 1}", model=model)
+    [(messages,)] = project.sql("SELECT messages FROM calls ORDER BY started DESC LIMIT 1")
+    asked, answered, _ = (each["content"] for each in json.loads(messages))
+    assert (asked.endswith("## item\n\ntea"), "<total>2.50</total>" in answered) == (True, True)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (
+            ["--cases", "my cases.jsonl"],
+            "at least 10 cases with different prompts, and there are 4",
+        ),
+        (["--reviews"], "and there are 0"),
+        (["--runs"], "and there are 1"),
+        (["--runs", "--reviews"], "give one of"),
+        (["--runs", "--step", "b"], "the model steps are a"),
+    ],
+)
+def test_learn_refuses_before_any_training(project, arguments, cause):
+    write_cases(project)
+    count(project, "five pears")
+    ran = project.cli("learn", "--out", "tuned", *arguments)
+    assert (ran.status, cause in ran.err, (project.folder / "tuned").exists()) == (2, True, False)
+
+
+def test_learn_writes_over_no_folder_that_it_did_not_make(project):
+    write_cases(project, {f"{n} pears": n for n in range(10)})
+    project.workflow(COUNTING % "")
+    ran = project.cli("learn", "--cases", "my cases.jsonl", "--out", ".")
+    assert (ran.status, "holds other files" in ran.err) == (2, True)
+
+
+def test_check_warns_of_a_model_that_was_tuned_under_another_contract(project):
+    note = {"base": "b", "workflow": "test", "step": "a", "contract": "another"}
+    project.write("tuned/gatepost.json", json.dumps(note))
+    project.workflow(COUNTING % ", model: 'local:tuned'")
+    assert "under another contract" in project.cli("check").err

@@ -1,0 +1,110 @@
+"""A record with quotes is asked for one field at a time, and what is not stated is left out."""
+
+import json
+
+import pytest
+from support.model_server import ModelServer, failure, written
+
+TEXT = "Will it snow in Ghent or in Lille on Monday morning"
+FIELDS = ("city", "country", "when")
+SCHEMA = {
+    "type": "object",
+    "properties": {key: {"type": "string", "description": f"The {key}"} for key in FIELDS}
+    | {"urgent": {"type": "boolean"}},
+}
+XSD = """
+    <xs:schema xmlns:xs="http://www.w3.org/2001/XMLSchema">
+    <xs:element name="ask"><xs:complexType><xs:sequence>
+      <xs:element name="city" type="xs:string" minOccurs="0"/>
+      <xs:element name="country" type="xs:string" minOccurs="0"/>
+      <xs:element name="when" type="xs:string" minOccurs="0"/>
+      <xs:element name="urgent" type="xs:boolean" minOccurs="0"/>
+    </xs:sequence></xs:complexType></xs:element></xs:schema>
+"""
+SAID = {"city": ("Ghent", 0.8), "country": ("Ghent", 0.3), "when": ("Monday", 0.9)}
+
+
+def by_key(**changes):
+    def answer(asked):
+        key = json.loads(asked.body["messages"][-1]["content"].strip("{:"))
+        said = (SAID | changes).get(key)
+        return written(' "', said, '",') if said else written((" true", 0.01), "}")
+
+    return answer
+
+
+def run(project, *answers, schema=SCHEMA, **keys):
+    project.write("ask.xsd", XSD)
+    checks = [{"quote": key, "from": "inputs.text"} for key in FIELDS]
+    step = {"id": "a", "prompt": "Read: {{ inputs.text }}", "schema": schema, "checks": checks}
+    with ModelServer(*answers) as server:
+        text = f"steps: {json.dumps([step | keys])}"
+        record = project.run(text, {"text": TEXT}, model="llamacpp:m", base_url=server.url)
+    return record, server.requests
+
+
+@pytest.mark.parametrize("schema", [SCHEMA, "ask.xsd"], ids=["json", "xsd"])
+def test_unlikely_values_and_words_that_another_field_has_are_left_out(project, schema):
+    record, requests = run(project, by_key(), schema=schema)
+    assert (record.output, record.usage.calls) == ({"city": "Ghent", "when": "Monday"}, 1)
+    assert len({json.dumps(each.body["messages"][:-1]) for each in requests}) == 1
+    fields = {"city": 0.8, "country": 0.7, "when": 0.9, "urgent": 0.99}
+    assert record.steps["a"].confidence == {"overall": 0.49896, "fields": fields}
+    [call] = project.cli("show", "last", "a", "--json").json["task"]["tries"]
+    assert call["fixes"] == [
+        'left out country, whose best value "Ghent" overlaps the likelier city',
+        "left out urgent, whose best value true had a chance of 1.0%",
+    ]
+
+
+def test_two_fields_may_quote_the_same_word_where_the_source_has_it_twice(project):
+    record, _ = run(project, by_key(city=("in", 0.8), country=("in", 0.3)))
+    assert (record.output["city"], record.output["country"]) == ("in", "in")
+
+
+def test_a_required_field_is_kept_however_unlikely_and_a_nullable_one_becomes_null(project):
+    nullable = {"country": {"type": ["string", "null"]}}
+    schema = SCHEMA | {"required": ["city", "country"]}
+    schema["properties"] = SCHEMA["properties"] | nullable
+    record, _ = run(project, by_key(city=("Ghent", 0.001)), schema=schema)
+    assert record.output == {"city": "Ghent", "country": None, "when": "Monday"}
+
+
+def test_a_long_required_passage_does_not_crowd_out_a_value_inside_it(project):
+    said = by_key(country=("snow in Ghent or in Lille", 0.9))
+    record, _ = run(project, said, schema=SCHEMA | {"required": ["country"]})
+    assert record.output["city"] == "Ghent"
+
+
+def test_no_optional_value_can_be_the_whole_source(project):
+    from support.gbnf import Gbnf
+
+    _, requests = run(project, by_key())
+    grammar = Gbnf(requests[0].body["grammar"])
+    assert [grammar.accepts(f' "{text}",') for text in ("in Lille", TEXT)] == [True, False]
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"decoding": "constrained"},
+        {"checks": []},
+        {"schema": SCHEMA | {"properties": SCHEMA["properties"] | {"note": {"type": "string"}}}},
+    ],
+    ids=["constrained", "no quotes", "free text"],
+)
+def test_any_other_record_is_asked_for_whole(project, keys):
+    record, requests = run(project, '{"city": "Lille"}', **keys)
+    assert (record.output, len(requests)) == ({"city": "Lille"}, 1)
+
+
+@pytest.mark.parametrize(
+    ("first", "calls"),
+    [(failure(400, "prefill is incompatible with enable_thinking"), 1), (' "Ghent",', 2)],
+    ids=["refuses", "gives no log-probabilities"],
+)
+def test_a_server_that_cannot_do_it_is_asked_for_the_whole_record(project, first, calls):
+    record, requests = run(project, first, '{"city": "Lille"}')
+    assert (record.output, record.usage.calls) == ({"city": "Lille"}, calls)
+    assert "grammar" in requests[-1].body
+    assert requests[-1].body["messages"][-1]["role"] == "user"
