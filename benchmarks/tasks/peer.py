@@ -28,6 +28,7 @@ def response_model(schema):
 def instructor_result(file, cases, url):
     import instructor
     import openai
+    from instructor.core import IncompleteOutputException, InstructorRetryException
 
     from gatepost.contracts import json_schema_of
 
@@ -52,7 +53,7 @@ def instructor_result(file, cases, url):
                 max_retries=2,
             )
             outputs.append(record.model_dump(exclude_none=True))
-        except instructor.core.InstructorError:
+        except (InstructorRetryException, IncompleteOutputException):
             outputs.append(None)
     pairs = [(output, case["expected"]) for output, case in zip(outputs, cases, strict=True)]
     leaves = sum((Leaves.compare(*pair, valid=pair[0] is not None) for pair in pairs), Leaves())

@@ -1,4 +1,4 @@
-"""A proxy that asks the model each request only once. At temperature 0, a second answer is the same.
+"""A proxy that sends each request to the model only once, which at temperature 0 loses nothing.
 
 Gatepost sends the same requests under an XSD as under its JSON Schema, so this halves the time.
 """

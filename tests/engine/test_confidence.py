@@ -71,7 +71,11 @@ def test_a_fan_out_has_a_list_and_a_step_of_that_name_keeps_it(project):
             "  - {id: b, predecessor: a, value: '{{ confidence.a | map(attribute=\"overall\") }}'}"
         )
         assert project.output(text + read) == [0.5, 0.5]
-    own = "steps: [{id: confidence, value: 3}, {id: b, predecessor: confidence, value: '{{ confidence }}'}]"
+    own = """
+        steps:
+          - {id: confidence, value: 3}
+          - {id: b, predecessor: confidence, value: "{{ confidence }}"}
+    """
     assert project.output(own) == 3
 
 

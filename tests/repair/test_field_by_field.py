@@ -76,6 +76,27 @@ def test_a_long_required_passage_does_not_crowd_out_a_value_inside_it(project):
     assert record.output["city"] == "Ghent"
 
 
+def test_examples_decide_how_a_value_is_written_but_cannot_make_one_up(project):
+    def answer(asked):
+        has_examples = len(asked.body["messages"]) > 2
+        swayed = {"when": ("on Monday", 0.9), "country": ("Lille", 0.9)}
+        return by_key(**swayed if has_examples else {"country": ("Lille", 0.001)})(asked)
+
+    record, _ = run(
+        project, answer, examples=[{"input": "on Sunday", "output": {"when": "on Sunday"}}]
+    )
+    assert record.output == {"city": "Ghent", "when": "on Monday"}
+
+
+@pytest.mark.parametrize(
+    ("options", "listed"), [(["low", "very high"], False), (["P1", "P2"], True)]
+)
+def test_an_optional_choice_is_listed_only_if_it_could_not_be_guessed(project, options, listed):
+    schema = SCHEMA | {"properties": SCHEMA["properties"] | {"urgent": {"enum": options}}}
+    _, requests = run(project, by_key(), schema=schema)
+    assert (options[1] in requests[0].prompt) == listed
+
+
 def test_no_optional_value_can_be_the_whole_source(project):
     from support.gbnf import Gbnf
 

@@ -38,7 +38,7 @@ def ask_in_person(journal: Journal, record: RunRecord) -> bool:
         question = Question(journal, run, waiting["path"])
         note(f"\n{question.path} asks: {question.text}")
         if question.draft is not None:
-            note(f"The best draft: {question.draft}")
+            note(f"The best draft:\n{question.draft_text}")
             word = _line("Is it right? yes, or Enter to give another: ").strip().lower()
             if word in ("y", "yes") and _taken(asyncio.run(question.approve()).violations):
                 continue

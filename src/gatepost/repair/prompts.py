@@ -30,7 +30,6 @@ def opening(job: Job, form: Form | None, description: str | None = None) -> Mess
 
 
 def describe_keys(descriptions: Mapping[str, str]) -> str:
-    """Without their allowed values: shown those, a small model copies the first."""
     keys = (f"- {key}: {about}" if about else f"- {key}" for key, about in descriptions.items())
     request = "Reply with one JSON object. Use only those of these keys that the text states:"
     return "\n".join([request, *keys])

@@ -79,6 +79,16 @@ class Question:
             return await self.answer(as_text(value))
         return await self._settle(dumps(value), lambda checker: checker.check_data(value))
 
+    @property
+    def draft_text(self) -> str | None:
+        """The draft as `answer` takes it, for a person to edit."""
+        if self.draft is None:
+            return None
+        data, contract = loads_exact(self.draft), self.step.contract
+        if contract and contract.language == "xml":
+            return contract.check_value(data).text
+        return dumps(data, indent=2) if contract else data
+
     @cached_property
     def _redact(self) -> Callable[[str], str]:
         return pool_for(RunSettings.parse(self._run.choices), self._workflow).redact

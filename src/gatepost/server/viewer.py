@@ -90,7 +90,8 @@ async def question(server: Served, run_id: str, path: str) -> Response:
     """What kind of answer a waiting task takes."""
     asked = Question(server.journal, server.served_run(run_id), path)
     contract = asked.step.contract
-    return Json({"approval": asked.is_approval, "outline": contract and contract.outline()})
+    outline = contract and contract.outline()
+    return Json({"approval": asked.is_approval, "outline": outline, "draft": asked.draft_text})
 
 
 @_data.get("/repairs", response_model=RejectedFields)

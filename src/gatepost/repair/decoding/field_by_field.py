@@ -4,6 +4,7 @@ Asked for a whole record, a small model fills every field. Made to begin its ans
 it writes a stated value with ease and any other with reluctance, which its log-probabilities show.
 """
 
+import re
 import time
 from collections.abc import Sequence
 from dataclasses import replace
@@ -14,7 +15,15 @@ from gatepost.models import Message, Model, Reply, Request
 from gatepost.repair import prompts
 from gatepost.repair.decoding.choice import has_learnt
 from gatepost.repair.decoding.forms import bare_form, steerable
-from gatepost.repair.decoding.weighing import FlatField, Weighed, read_candidate, weigh
+from gatepost.repair.decoding.weighing import (
+    LEAST_LOGPROB,
+    LEAST_MEAN_LOGPROB,
+    Candidate,
+    FlatField,
+    Weighed,
+    read_candidate,
+    weigh,
+)
 from gatepost.repair.job import Job
 from gatepost.repair.quotes import Quote
 
@@ -22,7 +31,12 @@ _MOST_FIELDS = 32
 _LARGEST_SHARE = 0.75
 """Of a source of several words, the most that one optional value may quote."""
 _FEW_WORDS = 3
+_WORDS = re.compile(r"(?![A-Z]{2})[^\W\d_]+( [^\W\d_]+)*")
 _FREE_TEXT = (None, "string", "normalizedString", "token")
+
+
+class _NoValueError(Exception):
+    """A reply was cut off, or came without the tokens of a value."""
 
 
 class FieldByField:
@@ -33,8 +47,10 @@ class FieldByField:
         self._grammars: dict[str, str] = {}
         self._steerable = {quote.source for quote in steerable(job)}
         self.form = bare_form(contract)
-        described = prompts.describe_keys({field.key: field.description for field in fields})
+        described = prompts.describe_keys({field.key: _about(field) for field in fields})
         self.messages = prompts.opening(job, self.form, described)
+        # Examples teach a small model how to write a value, but also to give one where none is.
+        self._without_examples = prompts.opening(replace(job, examples=()), self.form, described)
 
     @classmethod
     def if_suited(cls, job: Job, model: Model) -> "FieldByField | None":
@@ -48,28 +64,40 @@ class FieldByField:
 
     async def complete(self, model: Model, request: Request) -> Weighed:
         """A reply that shows the server to be unable is given as it came, for the gate to judge."""
-        candidates, total = [], Reply(text="")
+        self._total = Reply(text="")
         async with model.turns:
-            deadline = request.timeout and time.monotonic() + request.timeout
-            for field in self._fields:
-                begun = Message("assistant", f"{{{dumps(field.key)}:")
-                reply = await model.complete(
-                    replace(
-                        request,
-                        messages=(*request.messages, begun),
-                        grammar=self._grammar(field, model),
-                        logprobs=True,
-                        timeout=deadline and max(deadline - time.monotonic(), 0.001),
-                    )
-                )
-                total = _with_cost(total, reply)
-                if not (
-                    candidate := reply.finish == "complete" and read_candidate(field, reply.tokens)
-                ):
-                    model.weighs_fields = reply.finish != "complete"
-                    return Weighed(replace(total, text=reply.text, finish=reply.finish))
-                candidates.append(candidate)
-        return weigh(candidates, total)
+            self._deadline = request.timeout and time.monotonic() + request.timeout
+            try:
+                bare = replace(request, messages=self._without_examples)
+                candidates = [await self._ask(model, bare, field) for field in self._fields]
+                if self._without_examples == self.messages:
+                    return weigh(candidates, self._total, LEAST_LOGPROB)
+                for index, alone in enumerate(candidates):
+                    if alone.may_yet_pass:
+                        candidates[index] = alone.with_second(
+                            await self._ask(model, request, alone.field)
+                        )
+                return weigh(candidates, self._total, LEAST_MEAN_LOGPROB)
+            except _NoValueError as error:
+                [reply] = error.args
+                model.weighs_fields = reply.finish != "complete"
+                return Weighed(replace(self._total, text=reply.text, finish=reply.finish))
+
+    async def _ask(self, model: Model, request: Request, field: FlatField) -> Candidate:
+        begun = Message("assistant", f"{{{dumps(field.key)}:")
+        reply = await model.complete(
+            replace(
+                request,
+                messages=(*request.messages, begun),
+                grammar=self._grammar(field, model),
+                logprobs=True,
+                timeout=self._deadline and max(self._deadline - time.monotonic(), 0.001),
+            )
+        )
+        self._total = _with_cost(self._total, reply)
+        if reply.finish == "complete" and (candidate := read_candidate(field, reply.tokens)):
+            return candidate
+        raise _NoValueError(reply)
 
     def _grammar(self, field: FlatField, model: Model) -> str:
         assert model.grammar_dialect
@@ -85,6 +113,18 @@ class FieldByField:
             shape = Shape(language="json", root=Choice(options=leaves))
             self._grammars[alike] = member_grammar_of(shape, model.grammar_dialect)
         return self._grammars[alike]
+
+
+def _about(field: FlatField) -> str:
+    """Shown a list of options, a small model takes one even where the source states none.
+
+    So they are listed only where it must choose, or could not guess how they are spelt.
+    """
+    options = [value for leaf in field.leaves for value in leaf.values or ()]
+    are_words = all(isinstance(each, str) and _WORDS.fullmatch(each) for each in options)
+    if not options or (field.is_optional and are_words):
+        return field.description
+    return f"{field.description} (one of {', '.join(map(dumps, options))})".lstrip()
 
 
 def _quoting(leaf: Leaf, source: str | None, most: int | None) -> Leaf:

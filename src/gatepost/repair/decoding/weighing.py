@@ -12,8 +12,10 @@ from gatepost.models import Reply, Token
 from gatepost.repair.confidence.measure import Confidence, confidence_of
 from gatepost.repair.locating import Legible
 
-_LEAST_LOGPROB = -3.0
+LEAST_LOGPROB = -3.0
 """About 5%. A value with any token less likely than this is not in the source."""
+LEAST_MEAN_LOGPROB = -2.0
+"""The same for the mean of two askings, one with examples and one without."""
 
 
 _legible = lru_cache(4)(Legible)
@@ -43,6 +45,16 @@ class Candidate:
     weakest: float
     """The lowest log-probability among the value's tokens."""
 
+    @property
+    def may_yet_pass(self) -> bool:
+        """Whether a second asking could save it."""
+        return not self.field.is_optional or self.weakest >= 2 * LEAST_MEAN_LOGPROB
+
+    def with_second(self, other: "Candidate") -> "Candidate":
+        """The second value, as likely as the two askings found on average that there is one."""
+        chance = math.sqrt(self.chance * other.chance)
+        return replace(other, chance=chance, weakest=(self.weakest + other.weakest) / 2)
+
 
 @dataclass(frozen=True)
 class Weighed:
@@ -69,7 +81,7 @@ def read_candidate(field: FlatField, tokens: Sequence[Token]) -> Candidate | Non
     return Candidate(field, value, math.exp(sum(own)), min(own, default=-math.inf))
 
 
-def weigh(candidates: list[Candidate], total: Reply) -> Weighed:
+def weigh(candidates: list[Candidate], total: Reply, least: float) -> Weighed:
     """Required fields first, then the likeliest. Each quote needs words of its own."""
     kept: dict[str, Candidate] = {}
     places: list[tuple[Candidate, Span]] = []
@@ -80,7 +92,7 @@ def weigh(candidates: list[Candidate], total: Reply) -> Weighed:
         place, rival = _free_place(one, places)
         if not field.is_optional:
             doubt = None
-        elif one.weakest < _LEAST_LOGPROB:
+        elif one.weakest < least:
             doubt = f"had a chance of {one.chance:.1%}"
         elif rival:
             doubt = f"overlaps the likelier {rival.field.key}"

@@ -4,7 +4,6 @@ import { h } from "./dom.js";
 
 const STATES = {
   accepted: ["good", "✓"],
-  doubted: ["held", "?"],
   succeeded: ["good", "✓"],
   tool_answered: ["good", "✓", "answered"],
   failed: ["bad", "✕"],
@@ -16,6 +15,7 @@ const STATES = {
   tool_failed: ["bad", "✕", "failed"],
   tolerated: ["warn", "!"],
   interrupted: ["warn", "!"],
+  doubted: ["warn", "?"],
   waiting: ["warn", "?"],
   running: ["busy", ""],
 };

@@ -23,7 +23,7 @@ export function questionView(run, task, wake) {
   return card;
 }
 
-function answerForm({ approval, outline }, answer) {
+function answerForm({ approval, outline, draft }, answer) {
   function act({ choice, text, reason }) {
     if (choice === "Reject") return answer({ reject: true, reason: reason || null });
     return answer(approval ? { approve: true } : { text });
@@ -34,7 +34,7 @@ function answerForm({ approval, outline }, answer) {
     act,
     !approval && [
       outline && fold("What the answer must look like", () => block(outline), true),
-      field("Your answer", area("text", 5)),
+      field("Your answer", Object.assign(area("text", 5), { value: draft ?? "" })),
     ],
     field("Reason, if you reject", area("reason", 1)),
     h("div.row", submit(approval ? "Approve" : "Answer"), submit("Reject", "plain")),

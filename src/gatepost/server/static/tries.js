@@ -6,7 +6,7 @@ import { badge, count, dollars, duration, facts, tokens } from "./format.js";
 import { marked } from "./marked.js";
 import { block, clipped, fold, notice } from "./widgets.js";
 
-const JUDGED = ["accepted", "rejected", "cut_off"];
+const JUDGED = ["accepted", "rejected", "cut_off", "valid", "doubted", "outvoted"];
 const FOLDERS = /:\/.*\//;
 
 const judgedText = (one) => one.text ?? one.reply;
@@ -33,6 +33,7 @@ function heading(one, index, isLive) {
       one.attempt > 1 && `attempt ${one.attempt}`,
       one.inherited && "kept from the forked run",
       one.model && tokens(one),
+      one.confidence && `confidence ${one.confidence.overall.toPrecision(2)}`,
       dollars(one.usd),
       duration(one.seconds),
     ),
