@@ -34,6 +34,7 @@ class RunContext:
         self.run_folder = RunFolder(lasting) if workflow.run_folder_variable else None
         self._scopes: dict[str, Scope] = {}
         self._inputs: OrderedDict[TaskPath, StepInputs] = OrderedDict()
+        self._last_round: TaskRow | None = None
 
     def step(self, path: TaskPath) -> Step:
         return self.scope(path.scope).workflow.steps[path.step]
@@ -73,7 +74,11 @@ class RunContext:
         return TaskInputs(shared, path, self._identity, own)
 
     def _round_before(self, path: TaskPath) -> TaskRow | None:
-        return self.values.row(path._replace(round=path.round - 1)) if path.round else None
+        if not path.round:
+            return None
+        before = str(path._replace(round=path.round - 1))
+        is_at_hand = self._last_round and self._last_round.path == before
+        return self._last_round if is_at_hand else self.values.row(before)
 
     def _step_inputs(self, path: TaskPath) -> StepInputs:
         if path not in self._inputs:
@@ -87,6 +92,11 @@ class RunContext:
                 self._inputs.popitem(last=False)
         self._inputs.move_to_end(path)
         return self._inputs[path]
+
+    def settled(self, path: TaskPath, row: TaskRow) -> None:
+        """A round that another follows is kept, which spares that one reading it back."""
+        self._last_round = row if row.again else None
+        self.forget(path)
 
     def forget(self, path: TaskPath) -> None:
         """Free what was held for a task that has settled."""

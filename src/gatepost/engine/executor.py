@@ -79,7 +79,7 @@ class Executor:
             return self._settled(self._journal.task(self._run_id, row.path) or row)
         await self._hooks.after(row)
         if row.status != "running":
-            self._context.forget(path)
+            self._context.settled(path, row)
         return failure or recorded_outcome(row) or Outcome(State.WAITING)
 
     def give_up(self, task: Task, error: TaskError) -> Outcome:
@@ -93,7 +93,7 @@ class Executor:
 
     def _row(self, task: Task) -> TaskRow:
         path = task.path
-        if row := self._journal.task(self._run_id, str(path)):
+        if self._may_have_row(task) and (row := self._journal.task(self._run_id, str(path))):
             return row
         return TaskRow(
             run_id=self._run_id,
@@ -106,6 +106,12 @@ class Executor:
             work_digest=self._context.step(path).work_digest,
             started=time.time(),
         )
+
+    def _may_have_row(self, task: Task) -> bool:
+        """The planner runs no task that the owner has settled, but workers and people write too."""
+        if task.action != "run" or self._has_workers:
+            return True
+        return isinstance(self._context.step(task.path).action, Human | Prompt)
 
     def _settled(self, row: TaskRow) -> Outcome:
         """Another process got there first, as a person's answer may."""

@@ -33,7 +33,12 @@ from gatepost.journal.tables import (
     storable,
 )
 
+_EventColumns = tuple[EventKind, str | None, str, float, str | None]
 _PAGE = 500
+_ADD_EVENT = (
+    "INSERT INTO events VALUES"
+    " (?, (SELECT coalesce(max(seq), 0) + 1 FROM events WHERE run_id = ?), ?, ?, ?, ?, ?)"
+)
 _SPENT = (
     "count(*), coalesce(sum(input_tokens), 0), coalesce(sum(output_tokens), 0), sum(usd)"
     " FROM tries WHERE run_id = ? AND model IS NOT NULL AND inherited = 0"
@@ -49,7 +54,7 @@ class Journal:
         self._database: Database = database
         self._query = database.query
         self._writing = database.transaction
-        self._unwritten_starts: dict[str, list[tuple[str, float]]] = {}
+        self._unwritten_starts: dict[str, list[_EventColumns]] = {}
 
     def transaction(self, run_id: str | None = None) -> AbstractContextManager[None]:
         """On disk when the outermost block ends. Nothing may be awaited inside."""
@@ -263,30 +268,27 @@ class Journal:
         self, run_id: str, kind: EventKind, path: str | None, status: str, **facts: Any
     ) -> None:
         """`facts` are further fields of `Event`."""
+        event = kind, path, status, time.time(), dumps(facts) if facts else None
         with self._writing(run_id):
-            self.write_starts(run_id)
-            details = dumps(facts) if facts else None
-            self._insert_event(run_id, kind, path, status, time.time(), details)
+            self._insert_events(run_id, [*self._unwritten_starts.pop(run_id, ()), event])
 
     def note_start(self, run_id: str, path: str) -> None:
         """A task has begun. Its event goes with the run's next one, or with `write_starts`.
 
         Most tasks end within a moment, and are then spared a transaction.
         """
-        self._unwritten_starts.setdefault(run_id, []).append((path, time.time()))
+        self._unwritten_starts.setdefault(run_id, []).append(
+            ("task", path, "running", time.time(), None)
+        )
 
     def write_starts(self, run_id: str) -> None:
         if starts := self._unwritten_starts.pop(run_id, None):
             with self.without_sync(), self._writing(run_id):
-                for path, at in starts:
-                    self._insert_event(run_id, "task", path, "running", at, None)
+                self._insert_events(run_id, starts)
 
-    def _insert_event(self, run_id: str, *columns: Any) -> None:
-        self._query(
-            "INSERT INTO events VALUES"
-            " (?, (SELECT coalesce(max(seq), 0) + 1 FROM events WHERE run_id = ?), ?, ?, ?, ?, ?)",
-            [run_id, run_id, *map(storable, columns)],
-        )
+    def _insert_events(self, run_id: str, events: list[_EventColumns]) -> None:
+        for kind, path, status, at, details in events:
+            self._query(_ADD_EVENT, [run_id, run_id, kind, path, status, at, storable(details)])
 
     def _select(self, table: Table[Row], where: str, parameters: Sequence[Any]) -> list[Row]:
         return list(map(table.row, self._query(f"{table.select} WHERE {where}", parameters)))

@@ -34,7 +34,9 @@ class Table(Generic[Row]):
         return self._kind(**dict(zip(self._read, values, strict=True)))
 
     def values(self, row: Row) -> list[Any]:
-        return [storable(v) if isinstance(v, str) else v for v in self._fields_of(row)]
+        return [
+            storable(v) if type(v) is str and not v.isascii() else v for v in self._fields_of(row)
+        ]
 
 
 RUNS = Table("runs", RunRow)

@@ -1,7 +1,7 @@
 """A contract, a model and a prompt give an accepted document, or a failure with every try."""
 
-from gatepost.repair.asking import Unrecorded, aask, ask, model_chain
-from gatepost.repair.confidence.measure import Confidence, leaves_of
+from typing import TYPE_CHECKING
+
 from gatepost.repair.examples import Example, accept_example
 from gatepost.repair.job import (
     DecodingMode,
@@ -12,10 +12,7 @@ from gatepost.repair.job import (
     Try,
     list_violations,
 )
-from gatepost.repair.lessons import lesson_of
-from gatepost.repair.loop import obtain
 from gatepost.repair.nearest import ExampleIndex
-from gatepost.repair.prompts import ANSWER_NOW
 from gatepost.repair.quotes import (
     EACH,
     Quote,
@@ -25,6 +22,25 @@ from gatepost.repair.quotes import (
     spell_quote_path,
 )
 from gatepost.repair.tool_use import Tools
+from gatepost.system.lazy import lazy_exports
+
+if TYPE_CHECKING:
+    from gatepost.repair.asking import Unrecorded, aask, ask, model_chain
+    from gatepost.repair.confidence.measure import Confidence, leaves_of
+    from gatepost.repair.lessons import lesson_of
+    from gatepost.repair.loop import obtain
+    from gatepost.repair.prompts import ANSWER_NOW
+else:
+    __getattr__ = lazy_exports(
+        __name__,
+        {
+            "asking": ["Unrecorded", "aask", "ask", "model_chain"],
+            "confidence.measure": ["Confidence", "leaves_of"],
+            "lessons": ["lesson_of"],
+            "loop": ["obtain"],
+            "prompts": ["ANSWER_NOW"],
+        },
+    )
 
 __all__ = [
     "ANSWER_NOW",

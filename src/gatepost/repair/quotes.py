@@ -10,7 +10,6 @@ from typing import Any
 
 from gatepost._errors import UsageError
 from gatepost.contracts import Keys, Violation, wording
-from gatepost.repair.locating import Legible
 
 EACH = "[]"
 QuotePath = tuple[str, ...]
@@ -45,6 +44,8 @@ def spell_quote_path(path: QuotePath) -> str:
 
 
 def misquotes(quote: Quote, value: Any, xml_root: str | None) -> list[Violation]:
+    from gatepost.repair.locating import Legible  # Its patterns are slow to compile.
+
     source = Legible(quote.source)
     violations: list[Violation] = []
     for place, found, wanted in _reach(value, quote.path, ()):

@@ -1,5 +1,7 @@
 """Turn rows into records, writing none."""
 
+from typing import TYPE_CHECKING
+
 from gatepost.reports.details import (
     RunSummary,
     TaskDetail,
@@ -11,12 +13,25 @@ from gatepost.reports.details import (
     tries_of,
 )
 from gatepost.reports.diff import diff_runs, differences
-from gatepost.reports.events import follow
-from gatepost.reports.export import export_run
-from gatepost.reports.pages import Overview, PartFilter, PartsPage, RunPages, TaskPage
 from gatepost.reports.record import RunRecord, read_record, record_of_no_run, run_confidence
-from gatepost.reports.rejected_fields import RejectedFields, most_rejected_fields
 from gatepost.reports.status import status_of
+from gatepost.system.lazy import lazy_exports
+
+if TYPE_CHECKING:
+    from gatepost.reports.events import follow
+    from gatepost.reports.export import export_run
+    from gatepost.reports.pages import Overview, PartFilter, PartsPage, RunPages, TaskPage
+    from gatepost.reports.rejected_fields import RejectedFields, most_rejected_fields
+else:
+    __getattr__ = lazy_exports(
+        __name__,
+        {
+            "events": ["follow"],
+            "export": ["export_run"],
+            "pages": ["Overview", "PartFilter", "PartsPage", "RunPages", "TaskPage"],
+            "rejected_fields": ["RejectedFields", "most_rejected_fields"],
+        },
+    )
 
 __all__ = [
     "Overview",

@@ -21,7 +21,7 @@ from gatepost.engine.task_inputs import TaskInputs
 from gatepost.engine.try_log import TryLog
 from gatepost.journal import TaskRow, exact_value
 from gatepost.models import HUMAN, ModelPool, ModelSetupError, ModelSpec, Workplace, on_wait
-from gatepost.repair import DoubtedError, Job, RejectedError, obtain
+from gatepost.repair import DoubtedError, Job, RejectedError
 from gatepost.workflows import Prompt, Step, render_prompt
 
 
@@ -86,6 +86,8 @@ class ModelSteps:
         log: TryLog,
         row: TaskRow,
     ) -> Accepted:
+        from gatepost.repair import obtain  # Slow to import, and many workflows ask no model.
+
         is_scored = self._settings.is_evaluation
         examples = examples_for(prompt, inputs, job.prompt, self._journal, log, is_scored=is_scored)
         job = replace(job, examples=examples, checks=[checker.violations])
