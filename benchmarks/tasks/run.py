@@ -20,6 +20,10 @@ from remembering import remembering
 
 SHARED = Path(__file__).parents[3] / "shared"
 TASKS = ("weather", "tables", "banking")
+EXAMPLES = {
+    "nearest": "nearest: 4",
+    "embedded": "nearest: 4, embeddings: sentence-transformers/all-MiniLM-L6-v2",
+}
 ARMS = {
     "json": "Gatepost, JSON Schema",
     "xsd": "Gatepost, XSD",
@@ -27,6 +31,7 @@ ARMS = {
     "json-nearest": "Gatepost, JSON Schema, 4 nearest",
     "xsd-nearest": "Gatepost, XSD, 4 nearest",
     "instructor-nearest": "Instructor, the same 4",
+    "json-embedded": "Gatepost, JSON Schema, 4 nearest by embeddings",
     "json-tuned": "Gatepost, JSON Schema, tuned",
     "xsd-tuned": "Gatepost, XSD, tuned",
 }
@@ -48,14 +53,14 @@ def gatepost(*arguments):
     return json.loads(printed), peak
 
 
-def workflow_of(task, language, nearest, out):
+def workflow_of(task, language, setting, out):
     """The task's own file, moved to `out`, with the one key more that the arm is about."""
     folder = SHARED / "tasks" / task
     text = (folder / f"{language}.yml").read_text()
     text = re.sub(r"(?m)^(    (?:prompt|schema): )", rf"\g<1>{folder}/", text)
-    if nearest:
-        text += f"    examples: {{from: {folder / 'learn.jsonl'}, nearest: 4}}\n"
-    file = out / f"{task}-{language}{'-nearest' * nearest}.yml"
+    if setting in EXAMPLES:
+        text += f"    examples: {{from: {folder / 'learn.jsonl'}, {EXAMPLES[setting]}}}\n"
+    file = out / f"{task}-{language}-{setting}.yml"
     file.write_text(text)
     return file
 
@@ -65,7 +70,7 @@ def tuned_model(task, out):
     model, noted = out / f"{task}-tuned", out / f"{task}-learning.json"
     if not noted.exists():
         began, cases = time.monotonic(), SHARED / "tasks" / task / "learn.jsonl"
-        file = workflow_of(task, "json", False, out)
+        file = workflow_of(task, "json", "tuned", out)
         learnt, peak = gatepost("learn", file, "--cases", cases, "--out", model)
         cost = {"minutes": (time.monotonic() - began) / 60, "gigabytes": peak / 1e9}
         noted.write_text(json.dumps(learnt | cost))
@@ -76,7 +81,7 @@ def measure(arm, task, options):
     kind, _, setting = arm.partition("-")
     path = SHARED / "tasks" / task / options.cases
     cases = [json.loads(line) for line in path.read_text().splitlines()][: options.limit]
-    file = workflow_of(task, "xsd" if kind == "xsd" else "json", setting == "nearest", options.out)
+    file = workflow_of(task, "xsd" if kind == "xsd" else "json", setting, options.out)
     with remembering(options.base_url, options.out / "replies.db") as url:
         if kind == "instructor":
             return instructor_result(file, cases, url)

@@ -78,6 +78,16 @@ def test_the_nearest_cases_of_a_file_are_shown_with_the_nearest_last(project):
     assert shown(project) == [{"n": 9}, {"n": 3}]
 
 
+@pytest.mark.slow
+def test_embeddings_find_a_case_that_shares_no_word(project):
+    write_cases(project)
+    model = "sentence-transformers/all-MiniLM-L6-v2"
+    count(
+        project, "a bike", f", examples: {{from: my cases.jsonl, nearest: 1, embeddings: {model}}}"
+    )
+    assert shown(project) == [{"n": 2}]
+
+
 def test_under_eval_a_case_is_never_its_own_example(project):
     write_cases(project)
     count(project, "three red apples", ", examples: {from: my cases.jsonl, nearest: 1}")

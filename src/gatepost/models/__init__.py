@@ -37,12 +37,14 @@ from gatepost.system.lazy import lazy_exports
 if TYPE_CHECKING:
     from gatepost.models.chat import CALL_EXTRAS, SIGNED_FIELDS
     from gatepost.models.local.download import SMALL_FILES, fetch_model
+    from gatepost.models.local.embeddings import embedder
 else:
     __getattr__ = lazy_exports(
         __name__,
         {
             "chat": ["CALL_EXTRAS", "SIGNED_FIELDS"],
             "local.download": ["SMALL_FILES", "fetch_model"],
+            "local.embeddings": ["embedder"],
         },
     )
 
@@ -72,6 +74,7 @@ __all__ = [
     "Wait",
     "Workplace",
     "default_model",
+    "embedder",
     "fetch_model",
     "is_placeholder",
     "lacks_confidence",

@@ -1,6 +1,8 @@
 """Choosing, among many worked examples, those most like the task at hand."""
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
+from itertools import filterfalse, islice
 from os.path import commonprefix
 from typing import Any
 
@@ -12,37 +14,50 @@ _COMPARED_CHARACTERS = 2000
 
 
 class ExampleIndex:
-    """A BM25 index of the examples' prompts, built when it is first asked."""
+    """An index of the examples' prompts, built when it is first asked.
 
-    def __init__(self, examples: Sequence[Example]) -> None:
+    It compares letters, by BM25, or else meanings, by the model that `embeddings` names.
+    """
+
+    def __init__(self, examples: Sequence[Example], embeddings: str | None = None) -> None:
         self._examples = examples
+        self._embeddings = embeddings
         prompts = [example.input for example in examples]
         # What the template puts around every case tells none from another.
         self._before = _shared_start(prompts)
         self._after = _shared_start([text[::-1] for text in prompts])[::-1]
-        self._index: Any = None
 
     def nearest(self, prompt: str, count: int, is_barred: Callable[[int], bool]) -> list[Example]:
         """The nearest comes last, where a model heeds it most. `is_barred` gets an index."""
         if not self._examples:
             return []
-        if self._index is None:
-            import bm25s
+        ranked = (-self._likeness(self._own_part(prompt))).argsort(kind="stable")
+        chosen = islice(filterfalse(is_barred, ranked), count)
+        return [self._examples[index] for index in chosen][::-1]
 
-            self._index = bm25s.BM25()
-            self._index.index([self._grams(e.input) for e in self._examples], show_progress=False)
-        chosen: list[Example] = []
-        for index in (-self._index.get_scores(self._grams(prompt))).argsort(kind="stable"):
-            if len(chosen) == count:
-                break
-            if not is_barred(index):
-                chosen.append(self._examples[index])
-        return chosen[::-1]
+    @cached_property
+    def _likeness(self) -> Callable[[str], Any]:
+        """From a text to an array of how like each example it is."""
+        texts = [self._own_part(example.input) for example in self._examples]
+        if self._embeddings:
+            from gatepost.models import embedder
 
-    def _grams(self, prompt: str) -> list[str]:
-        own = prompt.removeprefix(self._before).removesuffix(self._after)
-        text = f" {' '.join(own[:_COMPARED_CHARACTERS].casefold().split())} ".ljust(_GRAM)
-        return [text[start : start + _GRAM] for start in range(len(text) - _GRAM + 1)]
+            embed = embedder(self._embeddings)
+            vectors = embed(texts)
+            return lambda text: vectors @ embed([text])[0]
+        import bm25s
+
+        index = bm25s.BM25()
+        index.index([_grams(text) for text in texts], show_progress=False)
+        return lambda text: index.get_scores(_grams(text))
+
+    def _own_part(self, prompt: str) -> str:
+        return prompt.removeprefix(self._before).removesuffix(self._after)[:_COMPARED_CHARACTERS]
+
+
+def _grams(text: str) -> list[str]:
+    text = f" {' '.join(text.casefold().split())} ".ljust(_GRAM)
+    return [text[start : start + _GRAM] for start in range(len(text) - _GRAM + 1)]
 
 
 def _shared_start(texts: list[str]) -> str:

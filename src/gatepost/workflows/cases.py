@@ -91,11 +91,13 @@ def worked_case(data: dict[str, Any], prompt: Prompt, contract: Contract | None)
 class CasePool:
     """Cases to show as examples, of which each task gets those most like its own."""
 
-    def __init__(self, cases: Sequence[WorkedCase], version: object = None) -> None:
+    def __init__(
+        self, cases: Sequence[WorkedCase], embeddings: str | None, version: object = None
+    ) -> None:
         self.version = version
         """What the cases were read from, for whoever must know when to read them again."""
         self._cases = cases
-        self._index = ExampleIndex([case.example for case in cases])
+        self._index = ExampleIndex([case.example for case in cases], embeddings)
 
     def nearest(self, prompt: str, count: int, *, unlike: Names | None = None) -> list[Example]:
         """With `unlike`, the task's own names, no case with its prompt or its inputs is given."""

@@ -117,6 +117,8 @@ class Nearest:
 
     count: int
     from_reviews: bool
+    embeddings: str | None = None
+    """The model that compares them by meaning, if they are not compared by their letters."""
     pool: Pool | None = None
     """A file's cases, or the reviews as the engine last read them."""
 

@@ -22,7 +22,7 @@ def examples_for(
         version = journal, journal.review_count()
         if nearest.pool is None or nearest.pool.version != version:
             reviewed = reviewed_cases(journal, inputs.scope.workflow, inputs.step, log.warn)
-            nearest.pool = CasePool(reviewed, version)
+            nearest.pool = CasePool(reviewed, nearest.embeddings, version)
     assert nearest.pool
     return nearest.pool.nearest(text, nearest.count, unlike=inputs.names if is_scored else None)
 

@@ -10,7 +10,9 @@ from gatepost._errors import UsageError
 from gatepost.contracts import Contract, fingerprint_of
 from gatepost.data.digest import digest
 from gatepost.data.yaml import Keys
+from gatepost.models import parse_model
 from gatepost.repair import Example, accept_example, parse_quote_path
+from gatepost.system.extras import require_extra
 from gatepost.workflows.cases import CasePool, read_worked_cases
 from gatepost.workflows.compiled import (
     Action,
@@ -217,15 +219,20 @@ class StepCompiler:
         )
 
     def _nearest(self, keys: NearestKeys, prompt: Prompt, contract: Contract | None) -> Nearest:
+        embeddings = None
+        if keys.embeddings:
+            with self._source.placing(self._at("examples", "embeddings")):
+                require_extra("learn", "`embeddings`")
+                embeddings = parse_model(f"local:{keys.embeddings}", self._source.folder).name
         if keys.from_ == "reviews":
-            return Nearest(keys.nearest, from_reviews=True)
+            return Nearest(keys.nearest, from_reviews=True, embeddings=embeddings)
         file = self._source.path.parent / keys.from_
         with self._source.placing(self._at("examples", "from")):
             cases = read_worked_cases(file, self._keys.id, prompt, contract)
             if not cases:
                 raise UsageError(f"{keys.from_} holds no case for this step")
         self._prompts.append(digest([(c.example.input, c.example.output.text) for c in cases]))
-        return Nearest(keys.nearest, from_reviews=False, pool=CasePool(cases))
+        return Nearest(keys.nearest, from_reviews=False, pool=CasePool(cases, embeddings))
 
     def _equipped(self, prompt: Prompt) -> Prompt:
         source, keys = self._source, self._keys

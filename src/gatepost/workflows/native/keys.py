@@ -76,6 +76,7 @@ class ExampleKeys(_Keys):
 class NearestKeys(_Keys):
     from_: Filled = Field(alias="from", description="A file of cases, or `reviews`.")
     nearest: Positive = _key("How many of the most similar cases each task is shown.", 4)
+    embeddings: Filled | None = _key("A hub id or folder: the model that compares by meaning.")
 
 
 Examples = Annotated[
