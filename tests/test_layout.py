@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+import pkgutil
 from importlib import import_module
 from pathlib import Path
 
@@ -34,3 +35,10 @@ def test_every_exported_class_has_a_docstring(name):
         ast.parse(inspect.getsource(each)).body[0] for each in exported if inspect.isclass(each)
     ]
     assert [each.name for each in sources if not ast.get_docstring(each)] == []
+
+
+@pytest.mark.parametrize("name", ["gatepost", *(f"gatepost.{each}" for each in PACKAGES)])
+def test_no_export_has_the_name_of_a_module_that_would_hide_it(name):
+    package = import_module(name)
+    modules = {each.name for each in pkgutil.iter_modules(package.__path__)}
+    assert modules.isdisjoint(getattr(package, "__all__", ()))

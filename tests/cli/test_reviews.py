@@ -1,11 +1,15 @@
 """`review`, `reviews`, examples chosen for each task, and what `learn` refuses."""
 
 import json
+from pathlib import Path
 
 import pytest
 from support.schemas import COUNT, INVOICE_XSD
 
 import gatepost
+from gatepost.journal import open_journal
+from gatepost.learning import cases_in_runs
+from gatepost.workflows import load_workflow
 
 COUNTING = f"steps: [{{id: a, prompt: 'Count: {{{{ inputs.text }}}}', schema: {COUNT}%s}}]"
 CASES = {"three red apples": 3, "two old bicycles": 2, "nine green apples": 9, "Zoë's café": 1}
@@ -72,6 +76,25 @@ def test_what_cannot_be_reviewed_is_a_bad_call(project, arguments, cause):
     assert (ran.status, cause in ran.err) == (2, True)
 
 
+def test_the_cache_gives_what_a_person_corrected(project):
+    count(project, "five pears", ", cache: true")
+    project.cli("review", "last", "a", stdin='{"n": 5}')
+    record = count(project, "five pears", ", cache: true")
+    assert (record.output, record.usage.calls) == ({"n": 5}, 0)
+
+
+def test_learning_from_runs_takes_a_review_in_place_of_its_answer_under_todays_prompt(project):
+    text = f"steps: [{{id: a, for_each: range(2), prompt: 'Old {{{{ item }}}}', schema: {COUNT}}}]"
+    project.run(text, model=project.replies(a=[{"n": 7}, {"n": 1}]), concurrency=1)
+    project.cli("review", "last", "a[0]", stdin='{"n": 0}')
+    project.edit("Old", "New")
+    workflow = load_workflow(Path("workflow.yml"))
+    with open_journal(None) as journal:
+        cases = cases_in_runs(journal, workflow, workflow.steps["a"], print)
+    found = sorted((case.example.input, case.example.output.value["n"]) for case in cases)
+    assert found == [("New 0", 0), ("New 1", 1)]
+
+
 def test_the_nearest_cases_of_a_file_are_shown_with_the_nearest_last(project):
     write_cases(project)
     count(project, "some red apples", ", examples: {from: my cases.jsonl, nearest: 2}")
@@ -130,12 +153,12 @@ def test_reviews_become_examples_while_they_fit_the_contract(project, caplog):
     assert (shown(project), "1 of the reviews no longer fit" in caplog.text) == ([], True)
 
 
-def test_the_review_of_an_item_under_an_xsd_is_a_case_with_its_own_prompt(project):
+def test_the_review_of_an_item_under_an_xsd_may_be_data_and_is_a_case(project):
     project.write("invoice.xsd", INVOICE_XSD)
     text = "steps: [{id: a, for_each: '[\"tea\"]', prompt: Bill it, schema: invoice.xsd%s}]"
     model = project.replies(a=["<invoice><total>1.00</total></invoice>"])
     project.run(text % "", model=model)
-    project.cli("review", "last", "a[0]", stdin="<invoice><total>2.50</total></invoice>")
+    project.cli("review", "last", "a[0]", stdin='{"total": 2.50}')
     project.cli("reviews", "--out", "c.jsonl")
     project.run(text % ", examples: {from: c.jsonl, nearest: 1}", model=model)
     [(messages,)] = project.sql("SELECT messages FROM calls ORDER BY started DESC LIMIT 1")

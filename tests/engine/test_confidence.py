@@ -45,6 +45,68 @@ def test_a_field_that_the_model_passed_over_has_the_chance_of_passing_it_over(pr
     assert record.steps["a"].confidence == {"overall": 0.3, "fields": {"city": 0.5, "zip": 0.6}}
 
 
+@pytest.mark.parametrize("decoding", ["auto", "free"])
+@pytest.mark.parametrize(
+    ("schema", "pieces"),
+    [
+        (
+            "{properties: {a: {}, b: {type: array}}, required: [a, b]}",
+            ['{"a": 1', ', "b": ', "[]", "}"],
+        ),
+        ("{items: {properties: {a: {}}, required: [a]}}", ['[{"a": "A"', "}\n", "]"]),
+        ("{type: object, additionalProperties: {type: integer}}", [" ", '{"', "apples", '": 3}']),
+    ],
+    ids=["an empty list", "a list's end", "a key of its own"],
+)
+def test_every_choice_of_the_model_counts(project, schema, pieces, decoding):
+    with ModelServer(written(*pieces[:2], (pieces[2], 0.02), *pieces[3:])) as server:
+        text = f"steps: [{{id: a, prompt: Say it, schema: {schema}, decoding: {decoding}}}]"
+        record = project.run(text, model="llamacpp:m", base_url=server.url)
+    assert record.steps["a"].confidence["overall"] == 0.02
+
+
+def test_a_first_field_that_was_passed_over_counts_and_prose_does_not(project):
+    schema = "{type: object, properties: {a: {type: string}, b: {type: string}}}"
+    with ModelServer(written(("Sure: ", 0.5), '{"', ("b", 0.02), '": "B"}')) as server:
+        text = f"steps: [{{id: a, prompt: Say it, schema: {schema}, decoding: free}}]"
+        record = project.run(text, model="llamacpp:m", base_url=server.url)
+    assert record.steps["a"].confidence == {"overall": 0.02, "fields": {"a": 0.02, "b": 0.02}}
+
+
+def test_votes_outlast_an_error_and_tell_empty_lists_apart(project):
+    record = project.run(ask(", votes: 5"), model=project.replies(a=[{"city": "Ghent"}] * 4))
+    assert record.steps["a"].confidence["overall"] == 0.8
+    text = "steps: [{id: a, prompt: Say it, schema: {type: object}, votes: 2}]"
+    record = project.run(text, model=project.replies(a=[{"a": []}, {}]))
+    assert record.steps["a"].confidence["overall"] == 0.5
+
+
+def test_a_resume_does_not_go_back_to_a_model_that_had_run_out_of_repairs(project):
+    with ModelServer("no") as small, ModelServer(HANG, '{"city": "Ghent"}') as large:
+        project.workflow(ask(", max_retries: 1", [at(small), at(large, "openai:large")]))
+        process = project.start("run")
+        assert large.asked.wait(60)
+        process.kill()
+        process.wait()
+        assert (gatepost.resume("last").status, len(small.requests)) == ("succeeded", 2)
+
+
+def test_eval_scores_a_draft_and_never_the_persons_answer(project):
+    project.write("cases.jsonl", '{"input": {}, "expected": {"city": "Ghent"}}')
+    command = ["eval", "--cases", "cases.jsonl", "--run-id", "e", "--json"]
+    with ModelServer(place("Bonn", 0.3)) as server:
+        project.workflow(ask(", min_confidence: 0.9", [at(server), "human"]))
+        [before] = project.cli(*command).json["results"]
+        assert project.cli("answer", "last", "a", stdin='{"city": "Ghent"}').status == 0
+        [after] = project.cli(*command).json["results"]
+    for result in (before, after):
+        assert (result["outputs"], result["confidences"], result["exact"]) == (
+            [{"city": "Bonn"}],
+            [0.3],
+            0,
+        )
+
+
 def test_an_xml_reply_is_measured_by_its_data(project):
     project.write("invoice.xsd", INVOICE_XSD)
     with ModelServer(
@@ -134,6 +196,9 @@ def test_with_no_model_left_the_task_fails_and_a_lower_threshold_costs_no_call(p
         assert "`min_confidence` of 0.9: the best, from llamacpp:small, has 0.3" in record.error
         assert "least of all in city" in record.error
         assert project.sql("SELECT * FROM results") == []
+        assert project.cli("review", "last", "a", "--confirm", "--json").json["value"] == {
+            "city": "Bonn"
+        }
         project.edit("0.9", "0.2")
         assert gatepost.resume("last").output == {"city": "Bonn"}
     assert outcomes(project) == [("llamacpp:small", "accepted")]

@@ -1,6 +1,7 @@
 """A record with quotes is asked for one field at a time, and what is not stated is left out."""
 
 import json
+import math
 
 import pytest
 from support.model_server import ModelServer, failure, written
@@ -48,8 +49,10 @@ def test_unlikely_values_and_words_that_another_field_has_are_left_out(project, 
     record, requests = run(project, by_key(), schema=schema)
     assert (record.output, record.usage.calls) == ({"city": "Ghent", "when": "Monday"}, 1)
     assert len({json.dumps(each.body["messages"][:-1]) for each in requests}) == 1
-    fields = {"city": 0.8, "country": 0.7, "when": 0.9, "urgent": 0.99}
-    assert record.steps["a"].confidence == {"overall": 0.49896, "fields": fields}
+    fields = {"city": 0.8, "country": 1 - 0.3 / 1.8, "when": 0.9, "urgent": 0.0498 / 0.0598}
+    confidence = record.steps["a"].confidence
+    assert confidence["fields"] == pytest.approx(fields, abs=1e-4)
+    assert confidence["overall"] == pytest.approx(math.prod(fields.values()), abs=1e-4)
     [call] = project.cli("show", "last", "a", "--json").json["task"]["tries"]
     assert call["fixes"] == [
         'left out country, whose best value "Ghent" overlaps the likelier city',
@@ -97,12 +100,17 @@ def test_an_optional_choice_is_listed_only_if_it_could_not_be_guessed(project, o
     assert (options[1] in requests[0].prompt) == listed
 
 
-def test_no_optional_value_can_be_the_whole_source(project):
-    from support.gbnf import Gbnf
+def test_the_whole_source_is_a_value_only_where_no_other_field_quotes_it(project):
+    said = by_key(city=(TEXT, 0.95), country=("snow", 0.001))
+    assert run(project, said)[0].output == {"when": "Monday"}
+    alone = {"type": "object", "properties": {"city": {"type": "string"}}}
+    checks = [{"quote": "city", "from": "inputs.text"}]
+    assert run(project, said, schema=alone, checks=checks)[0].output == {"city": TEXT}
 
-    _, requests = run(project, by_key())
-    grammar = Gbnf(requests[0].body["grammar"])
-    assert [grammar.accepts(f' "{text}",') for text in ("in Lille", TEXT)] == [True, False]
+
+def test_two_fields_keep_the_same_words_if_both_are_sure(project):
+    record, _ = run(project, by_key(city=("Ghent", 0.99), country=("Ghent", 0.93)))
+    assert record.output["city"] == record.output["country"] == "Ghent"
 
 
 @pytest.mark.parametrize(

@@ -12,10 +12,11 @@ from gatepost.data.digest import digest
 from gatepost.engine import Observer, RunSettings, models_of, pool_for
 from gatepost.evals.breakdown import by_field, coverage
 from gatepost.evals.cases import Case
+from gatepost.evals.own_output import Given, models_own_output
 from gatepost.evals.scoring import Leaves, Scorers, score
 from gatepost.journal import Event, Journal
 from gatepost.models import HUMAN
-from gatepost.reports import RunRecord, read_record, run_confidence
+from gatepost.reports import RunRecord, read_record
 from gatepost.runs import RunOptions, has_changed, own_new_run, own_run, run_to_end
 from gatepost.system.concurrency import run_all
 from gatepost.workflows import Workflow
@@ -127,9 +128,9 @@ class Evaluation:
     def _totals(self, records: list[RunRecord]) -> dict[str, Any]:
         every: dict[str, list[float]] = {"valid": [], "exact": []}
         leaves = Leaves()
-        for record, case in zip(records, self.cases, strict=True):
-            valid = record.status == "succeeded"
-            scores, own = score(record.output, case.data, self.scorers, valid=valid)
+        given = [models_own_output(self.journal, self.workflow, record) for record in records]
+        for record, case, one in zip(records, self.cases, given, strict=True):
+            scores, own = score(one.output, case.data, self.scorers, valid=one.is_valid)
             self.journal.put_scores(record.run_id, scores)
             leaves += own
             for name, value in scores.items():
@@ -146,21 +147,18 @@ class Evaluation:
             "exact": int(sum(every["exact"])),
             "field_f1": means["field_f1"],
             "unordered_f1": means["unordered_f1"],
-            **self._breakdown(records, every["exact"]),
+            **self._breakdown(given, every["exact"]),
             "scores": means,
             "usage": usage | {"usd": sum(costs) if costs else None},
             "seconds": round(sum(self.journal.find_run(r.run_id).seconds for r in records), 3),
-            "outputs": [record.output for record in records],
+            "outputs": [one.output for one in given],
             "run_ids": [record.run_id for record in records],
         }
 
-    def _breakdown(self, records: list[RunRecord], exact: list[float]) -> dict[str, Any]:
-        confidences = [
-            run_confidence(self.journal, record.run_id) if record.status == "succeeded" else None
-            for record in records
-        ]
+    def _breakdown(self, given: list[Given], exact: list[float]) -> dict[str, Any]:
+        confidences = [one.confidence for one in given]
         known = [index for index, case in enumerate(self.cases) if "expected" in case.data]
         covered = coverage([confidences[index] for index in known], list(map(bool, exact)))
-        pairs = ((records[index].output, self.cases[index].data["expected"]) for index in known)
+        pairs = ((given[index].output, self.cases[index].data["expected"]) for index in known)
         share = covered.share if covered else None
         return {"confidences": confidences, "coverage": share, **by_field(pairs)}

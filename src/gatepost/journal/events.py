@@ -45,14 +45,13 @@ def task_facts(row: TaskRow) -> dict[str, Any]:
 
 def try_facts(row: TryRow) -> dict[str, Any]:
     faults, details = loads(row.violations), loads(row.details) if row.details else {}
-    is_ruling = details.get("key") and row.outcome != "valid"
     first = faults and ": ".join(filter(None, (faults[0]["path"], faults[0]["message"])))
     return _given(
         try_kind=row.kind,
         name=row.name,
         model=row.model,
         # A call that is ruled on later has told of its tokens already.
-        tokens=None if is_ruling else row.input_tokens + row.output_tokens or None,
+        tokens=None if details.get("ruled") else row.input_tokens + row.output_tokens or None,
         repair=bool(row.repair) or None,
         violations=len(faults) or None,
         confidence=(details.get("confidence") or {}).get("overall"),

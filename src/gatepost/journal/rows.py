@@ -160,6 +160,7 @@ class ReviewRow:
     inputs: str
     """JSON: the names that the task could read."""
     prompt: str | None
+    """Only where `inputs` would not give it again, as with an XML document, which prints as XML."""
     draft: str | None
     """JSON: the model's value, if it gave one."""
     value: str

@@ -245,6 +245,12 @@ class Journal:
         latest = {(row.run_id, row.path, row.inputs): row for row in rows}
         return sorted(latest.values(), key=lambda row: row.id or 0)
 
+    def review_of_cached(self, key: str) -> ReviewRow | None:
+        """The latest review of any task with that cache key."""
+        tasks = "SELECT run_id, path FROM tasks WHERE cache_key = ?"
+        where = f"(run_id, path) IN ({tasks}) ORDER BY id DESC LIMIT 1"
+        return next(iter(self._select(REVIEWS, where, [key])), None)
+
     def review_count(self) -> int:
         return int(self._query("SELECT count(*) FROM reviews")[0][0])
 

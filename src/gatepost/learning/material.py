@@ -31,6 +31,8 @@ def step_to_learn(workflow: Workflow, step_id: str | None) -> Step:
     if step_id not in asking:
         fault = f'there is no model step "{step_id}"' if step_id else "name the step with --step"
         known = f"the model steps are {', '.join(asking)}" if asking else "this file has none"
+        used = {around[-1].path for around, step in workflow.every_step() if around[1:]}
+        known += f"; for a step of {min(used)}, give that file" if used else ""
         raise UsageError(f"{fault}; {known}", file=workflow.path)
     return asking[step_id]
 
@@ -44,18 +46,23 @@ def cases_in_runs(
     journal: Journal, workflow: Workflow, step: Step, warn: Callable[[str], None]
 ) -> list[WorkedCase]:
     """The accepted answers of models that are not tuned. A review takes its answer's place."""
-    found: dict[str, WorkedCase] = {}
+    reviewed = {(each.run_id, each.path) for each in journal.reviews(workflow.name, step.id)}
+    found: list[WorkedCase] = []
     for run in reversed(journal.runs()):
         if run.workflow == workflow.name:
             with RunContext(journal, run, workflow) as context:
-                found |= {case.example.input: case for case in _answers(context, step)}
-    found |= {case.example.input: case for case in reviewed_cases(journal, workflow, step, warn)}
-    return list(found.values())
+                found += _answers(context, step, reviewed)
+    # Of the cases that have one prompt, the last counts.
+    return found + reviewed_cases(journal, workflow, step, warn)
 
 
-def _answers(context: RunContext, step: Step) -> Iterator[WorkedCase]:
+def _answers(
+    context: RunContext, step: Step, reviewed: set[tuple[str, str]]
+) -> Iterator[WorkedCase]:
     assert isinstance(step.action, Prompt)
     for row in context.values.documents(context.values.row(TaskPath(step=step.id))):
+        if (row.run_id, row.path) in reviewed:
+            continue
         tries = context.journal.tries(row.run_id, row.path)
         model = next((one.model for one in reversed(tries) if one.outcome == "accepted"), None)
         # Learning from its own answers would only make a model surer of its mistakes.

@@ -150,18 +150,20 @@ class DoubtedError(GatepostError):
     def __init__(self, best: Try, least: float, failure: GatepostError | None) -> None:
         self.best = best
         if best.confidence is None:
-            doubt = f"{best.model} gave no log-probabilities to measure it by; set `votes`"
+            found, remedy = (
+                f"{best.model} gave no log-probabilities to measure it by",
+                "set `votes`",
+            )
         else:
             fields = best.confidence["fields"]
             worst = (
                 f", least of all in {min(fields, key=fields.__getitem__)}" if any(fields) else ""
             )
-            doubt = (
-                f"the best, from {best.model}, has {best.confidence['overall']:.2g}{worst}; "
-                "lower it, or add a stronger model or `human` to `model`"
-            )
+            found = f"the best, from {best.model}, has {best.confidence['overall']:.2g}{worst}"
+            remedy = "lower it, or add a stronger model or `human` to `model`"
+        self.doubt = f"no answer reached the `min_confidence` of {least:g}: {found}"
         last = f"\nthe last model failed: {failure}" if failure else ""
-        super().__init__(f"no answer reached the `min_confidence` of {least:g}: {doubt}{last}")
+        super().__init__(f"{self.doubt}; {remedy}{last}")
 
 
 def list_violations(violations: Sequence[Violation]) -> list[str]:

@@ -19,34 +19,22 @@ async def obtain(
     job: Job,
     models: Sequence[Model],
     recorder: Recorder,
-    earlier: Mapping[str, list[Try]] | None = None,
+    earlier: Mapping[str, list[Try | None]] | None = None,
 ) -> Try:
     """The winning try. Raises `DoubtedError`, or the last model's `RejectedError` or `ModelError`.
 
     Each model gets at most `votes x attempts x (1 + max_retries)` calls. The rounds of tool calls
-    come on top, once for all models. `earlier` has valid answers to this same job, by model, which
-    are used up in place of calls.
+    come on top, once for all models. `earlier` has, by model, the answers that this same job got
+    before, with None for one that was spent in vain. They are used up in place of calls.
     """
     tries: list[Try] = []
     tools, doubted = ToolUse(job.tools), []
     failure: GatepostError | None = None
     for model in models:
-        caller, known = (
-            Caller(job, model, tools, recorder, tries),
-            (earlier or {}).get(model.name, []),
-        )
-        try:
-            answers = [
-                known.pop(0) if known else await _ask(job, vote, caller, tools)
-                for vote in range(1, job.votes + 1)
-            ]
-        except ModelSetupError:
-            raise
-        except ModelError as error:
-            failure = error
-            continue
-        if not (valid := [answer for answer in answers if answer]):
-            failure = RejectedError(tries)
+        caller = Caller(job, model, tools, recorder, tries)
+        valid, error = await _votes(job, caller, tools, (earlier or {}).get(model.name, []))
+        if not valid:
+            failure = error or (RejectedError(tries) if tries else None)
             continue
         best, is_sure = _rule(job, valid, recorder)
         if is_sure:
@@ -57,6 +45,22 @@ async def obtain(
         raise DoubtedError(max(reversed(doubted), key=_overall), job.min_confidence, failure)
     assert failure
     raise failure
+
+
+async def _votes(
+    job: Job, caller: Caller, tools: ToolUse, known: list[Try | None]
+) -> tuple[list[Try], ModelError | None]:
+    """One model's valid answers, and the error that ended them early."""
+    valid: list[Try] = []
+    for vote in range(1, job.votes + 1):
+        try:
+            answer = known.pop(0) if known else await _ask(job, vote, caller, tools)
+        except ModelSetupError:
+            raise
+        except ModelError as error:
+            return valid, error
+        valid += [answer] if answer else []
+    return valid, None
 
 
 async def _ask(job: Job, vote: int, caller: Caller, tools: ToolUse) -> Try | None:

@@ -143,3 +143,13 @@ def try_detail(row: TryRow) -> TryDetail:
 
 def moment(timestamp: float) -> str:
     return datetime.fromtimestamp(timestamp, UTC).isoformat(timespec="milliseconds")
+
+
+def best_doubted(journal: Journal, run_id: str, path: str) -> tuple[str, float | None] | None:
+    """The text and the confidence of the likeliest answer that a task doubted, if there was one."""
+    doubted = [try_detail(one) for one in journal.tries(run_id, path) if one.outcome == "doubted"]
+    found = [
+        (one["text"] or one["reply"] or "", (one["confidence"] or {}).get("overall"))
+        for one in reversed(doubted)
+    ]
+    return max(found, key=lambda pair: pair[1] or 0, default=None)

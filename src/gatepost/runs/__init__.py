@@ -6,7 +6,7 @@ from gatepost.runs.answers import Question
 from gatepost.runs.options import RunOptions
 from gatepost.runs.ownership import Owner, workflow_of
 from gatepost.runs.reconcile import has_changed
-from gatepost.runs.resume import own_run
+from gatepost.runs.resuming import own_run
 from gatepost.runs.start import accepted_inputs, own_new_run, run_to_end
 from gatepost.system.lazy import lazy_exports
 

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any
 
 from gatepost._errors import ConflictError, UsageError
-from gatepost.contracts import Verdict
+from gatepost.contracts import Verdict, parse_json
 from gatepost.data.json import dumps, loads, loads_exact
 from gatepost.engine import (
     RunContext,
@@ -70,6 +70,9 @@ class Question:
         """A rejected answer is put on record, and the task goes on waiting."""
         self._require_a_question()
         text = text.removesuffix("\n")
+        is_xml = self.step.contract and self.step.contract.language == "xml"
+        if is_xml and isinstance(self.step.action, Prompt) and (data := parse_json(text).text):
+            return await self.give(loads_exact(data))  # The record shows a draft as data.
         return await self._settle(text, lambda checker: checker.check_text(text, strict=False))
 
     async def give(self, value: Any) -> Verdict:

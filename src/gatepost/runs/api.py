@@ -9,7 +9,7 @@ from gatepost.engine import Listener, ModelChoice
 from gatepost.journal import Event, Location, open_journal
 from gatepost.reports import RunRecord
 from gatepost.runs.options import RunOptions
-from gatepost.runs.resume import own_run
+from gatepost.runs.resuming import own_run
 from gatepost.runs.start import own_new_run, run_to_end
 from gatepost.system.concurrency import run_blocking
 from gatepost.workflows import load_workflow

@@ -9,7 +9,7 @@ from typing import Any, Literal
 from typing_extensions import TypedDict
 
 from gatepost._errors import ConflictError, InputError, UsageError
-from gatepost.contracts import Verdict
+from gatepost.contracts import Contract, Verdict, parse_json
 from gatepost.data.json import dumps, loads_exact
 from gatepost.engine import (
     Accepted,
@@ -24,10 +24,10 @@ from gatepost.engine import (
     pool_for,
     result_of,
 )
-from gatepost.journal import Journal, ReviewRow, RunRow, TaskPath, TaskRow
-from gatepost.reports import differences, find_task, moment
+from gatepost.journal import Journal, ReviewRow, RunRow, TaskPath, TaskRow, exact_value
+from gatepost.reports import best_doubted, differences, find_task, moment
 from gatepost.runs.ownership import workflow_of
-from gatepost.workflows import Prompt, Workflow, name_of
+from gatepost.workflows import EvaluationError, Prompt, Workflow, name_of, render_prompt
 
 
 class Review(TypedDict):
@@ -52,24 +52,36 @@ def review_task(journal: Journal, run: RunRow, name: str, text: str | None) -> R
     step = find_step(workflow, path)
     if not (step and isinstance(step.action, Prompt)):
         raise UsageError(f"{path} is no model task, and only those are reviewed")
-    if text is None and row.value is None:
+    contract, draft = step.contract, row.value
+    if draft is None and (doubted := best_doubted(journal, run.id, row.path)):
+        judged = check_given(contract, doubted[0])
+        draft = result_of(contract, judged, text=True).value if judged.ok else None
+    if text is None and draft is None:
         raise UsageError(f"{path} has no value to confirm; give the right one")
     with RunContext(journal, run, workflow) as context:
         inputs = context.task_inputs(path)
-        contract = step.contract
         if text is None:
-            own = context.values.value(row)
+            own = exact_value(draft or "", row.document)
             verdict = check_data(contract, own) if contract else Verdict(own, own)
         else:
-            verdict = contract.check(text) if contract else Verdict(text, text)
+            verdict = check_given(contract, text)
         if not verdict.ok:
             raise InputError(f"this cannot be the value of {path}:", verdict.violations)
         result = result_of(contract, verdict, text=True)
         if holds_a_key(result, pool_for(RunSettings.parse(run.choices), workflow).redact):
             raise UsageError("this holds an API key, which the journal must not store")
-        review = new_review(inputs, row, row.value, result)
+        review = new_review(inputs, row, draft, result)
     journal.add_review(review)
     return _listed(review)
+
+
+def check_given(contract: Contract | None, text: str) -> Verdict:
+    """A person may write a document, or under an XSD its data, as a record shows it."""
+    if contract is None:
+        return Verdict(text, text)
+    if contract.language == "xml" and (data := parse_json(text).text):
+        return contract.check_value(loads_exact(data))
+    return contract.check(text)
 
 
 def _finished_model_task(journal: Journal, run: RunRow, name: str) -> TaskRow:
@@ -89,6 +101,10 @@ def new_review(inputs: TaskInputs, row: TaskRow, draft: str | None, right: Accep
     """`draft` is the model's value, as JSON."""
     assert isinstance(inputs.step.action, Prompt)
     is_same = draft is not None and not any(differences(loads_exact(draft), right.data))
+    names = dumps({name_of(key): seen for key, seen in inputs.payload.items()})
+    prompt, again = job_for(inputs.step.action, inputs).prompt, None
+    with suppress(EvaluationError):
+        again = render_prompt(inputs.step.action, loads_exact(names))
     author = None
     with suppress(KeyError, OSError):
         author = getpass.getuser()
@@ -101,8 +117,8 @@ def new_review(inputs: TaskInputs, row: TaskRow, draft: str | None, right: Accep
         verdict="confirmed" if is_same else "corrected",
         author=author,
         created=time.time(),
-        inputs=dumps({name_of(key): seen for key, seen in inputs.payload.items()}),
-        prompt=row.prompt or job_for(inputs.step.action, inputs).prompt,
+        inputs=names,
+        prompt=None if again == prompt else prompt,
         draft=draft,
         value=right.value,
         document=right.document,

@@ -13,7 +13,7 @@ from gatepost.journal import Journal
 from gatepost.runs.driver import drive
 from gatepost.runs.options import RunOptions
 from gatepost.runs.ownership import Owner, RunBusyError
-from gatepost.runs.resume import own_run
+from gatepost.runs.resuming import own_run
 
 _log = logging.getLogger("gatepost")
 

@@ -16,8 +16,17 @@ from gatepost.repair import Confidence, Ruling, Try
 class CallRecorder:
     """A model call is on record before it is made, so that a killed one still counts."""
 
-    def __init__(self, log: TryLog, scope: Scope, earlier: list[TryRow], key: str | None) -> None:
-        """With a `key`, a valid answer may yet be passed over, and is kept under it at once."""
+    def __init__(
+        self,
+        log: TryLog,
+        scope: Scope,
+        earlier: list[TryRow],
+        key: str | None,
+        *,
+        deliberates: bool,
+    ) -> None:
+        """Calls are kept under `key`. A job that `deliberates` may pass over a valid answer."""
+        self._deliberates = deliberates
         self._log = log
         self._scope = scope
         self._earlier = [row for row in earlier if row.kind == "call"]
@@ -25,13 +34,17 @@ class CallRecorder:
         self._was_rejected = bool(self._earlier) and self._earlier[-1].violations != "[]"
         self._rows: dict[int, tuple[Try, TryRow]] = {}
 
-    async def earlier_answers(self, checker: StepChecker) -> dict[str, list[Try]]:
-        """By model, the valid answers to this same request that still pass the gate."""
-        answers: dict[str, list[Try]] = {}
-        for row in self._earlier if self._key else ():
-            details = loads(row.details or "{}")
-            if details.get("key") != self._key:
-                continue
+    async def earlier_answers(
+        self, checker: StepChecker, votes: int
+    ) -> dict[str, list[Try | None]]:
+        """By model, the valid answers to this same request that still pass the gate.
+
+        After an interruption, the models that had been moved on from have no votes left.
+        """
+        answers: dict[str, list[Try | None]] = {}
+        noted = [(row, loads(row.details or "{}")) for row in self._earlier if self._key]
+        same = [(row, details) for row, details in noted if details.get("key") == self._key]
+        for row, details in (pair for pair in same if "confidence" in pair[1]):
             text = row.reply if row.text is None else row.text
             if row.model and (verdict := await checker.check_text(text or "", strict=False)).ok:
                 answer = Try(
@@ -46,6 +59,12 @@ class CallRecorder:
                 )
                 self._rows[id(answer)] = answer, row
                 answers.setdefault(row.model, []).append(answer)
+        last = same[-1][0] if same else None
+        if last and (last.outcome == "unfinished" or last.error == "interrupted"):
+            asked = [row.model for row, _ in same]
+            for model in asked[: asked.index(last.model)]:
+                known = answers.setdefault(model or "", [])
+                known += [None] * (votes - len(known))
         return answers
 
     def started(self, model: str, attempt: int, messages: Sequence[Message]) -> None:
@@ -53,6 +72,7 @@ class CallRecorder:
         self._row = row = self._log.begin("call", attempt)
         row.model, row.repair = model, int(self._was_rejected)
         row.messages, self._messages = _as_json(messages), messages
+        row.details = dumps({"key": self._key}) if self._key else None
         self._log.announce(row)
 
     def finished(self, try_: Try) -> None:
@@ -69,7 +89,7 @@ class CallRecorder:
         row.seconds = try_.seconds
         self._was_rejected = bool(try_.violations)
         self._scope.end_call(row)
-        is_candidate = try_.outcome == "accepted" and self._key is not None
+        is_candidate = try_.outcome == "accepted" and self._deliberates
         if is_candidate:
             self._rows[id(try_)] = try_, row
         if is_candidate or try_.confidence:
@@ -80,7 +100,7 @@ class CallRecorder:
 
     def ruled(self, try_: Try, ruling: Ruling, confidence: Confidence | None) -> None:
         _, row = self._rows[id(try_)]
-        row.details = dumps({"key": self._key, "confidence": confidence})
+        row.details = dumps({"key": self._key, "confidence": confidence, "ruled": True})
         if ruling != row.outcome:
             self._log.end(row, ruling)
 

@@ -48,5 +48,5 @@ def case_of(review: ReviewRow) -> dict[str, Any]:
     """A review as a line of a file of cases."""
     sees = loads_exact(review.inputs)
     case = {"input": sees.pop("inputs"), "expected": loads_exact(review.value)}
-    # An XML document prints as XML, which its data alone could not give again.
-    return case | {"sees": sees, "prompt": review.prompt} if sees else case
+    more = {"sees": sees, "prompt": review.prompt}
+    return case | {key: value for key, value in more.items() if value}

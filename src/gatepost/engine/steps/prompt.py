@@ -57,7 +57,9 @@ class ModelSteps:
         except (RejectedError, DoubtedError, ModelError) as error:
             if HUMAN not in chain:
                 raise TaskError(str(error)) from None
-            best, reason = error.best if isinstance(error, DoubtedError) else None, str(error)
+            best, reason = (
+                (error.best, error.doubt) if isinstance(error, DoubtedError) else (None, str(error))
+            )
         draft = {"draft": checker.result(best.verdict).data} if best else {}
         details = {"confidence": best and best.confidence, "reason": reason, **draft}
         row.status, row.given = "waiting", dumps(row.prompt)
@@ -104,11 +106,13 @@ class ModelSteps:
         models = [self._pool.get(spec) for spec in specs]
         if any(model.tool_kind == "agent" for model in models):
             job = replace(job, workplace=_workplace(prompt, specs, inputs, row.run_id))
-        key = _request_key(job, inputs) if job.deliberates else None
+        key = _request_key(job, inputs) if job.deliberates or specs[1:] else None
         is_fresh = self._is_first_owner and not inputs.step.restarts
-        recorder = CallRecorder(log, inputs.scope, [] if is_fresh else log.earlier(), key)
+        recorder = CallRecorder(
+            log, inputs.scope, [] if is_fresh else log.earlier(), key, deliberates=job.deliberates
+        )
         async with recorded_tools(prompt, log) as tools:
-            earlier = await recorder.earlier_answers(checker)
+            earlier = await recorder.earlier_answers(checker, job.votes)
             won = await obtain(replace(job, tools=tools), models, recorder, earlier)
         row.details = dumps({"confidence": won.confidence}) if won.confidence else None
         return checker.result(won.verdict)
@@ -136,6 +140,10 @@ class ModelSteps:
         earlier = self._journal.cached(task.cache_key or "")
         if earlier is None or earlier.value is None:
             return None
+        if review := self._journal.review_of_cached(task.cache_key or ""):
+            # What a person has said of this very request outranks what the model said.
+            earlier = replace(earlier, value=review.value, document=review.document, details=None)
+        assert earlier.value is not None
         row = log.begin("cached", name=earlier.run_id)
         is_text = earlier.format == "text"
         row.reply = (

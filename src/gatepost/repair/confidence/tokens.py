@@ -1,12 +1,13 @@
 """Confidence from the probabilities of the tokens in which a model wrote its answer.
 
-A field's is that of its value's tokens. Where the model also chose which keys to write, the tokens
-before a value count towards it, and towards the fields that were passed over there.
+A field's is that of its value's tokens. Where the model also chose the key, or the length of a
+list, the tokens before a value count towards it and towards the fields passed over there.
 """
 
 import math
+import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from itertools import accumulate, pairwise
 from typing import Any
 
@@ -25,32 +26,62 @@ def from_tokens(reply: Reply, form: Form | None, value: Any, *, held: bool) -> C
         return confidence_of(math.exp(tokens.logprob(0, len(tokens))), {})
     written = form.leaf_spans(reply.text)
     shape = shape_of(form.contract)
-    order = list(_places(shape, shape.root, value, ()))
+    order = dict(_places(shape, shape.root, value, ()))
     # A key that a grammar forced can look unlikely, though the model had no say in it.
-    chose_keys = any(optional for _, optional in order) and not (held and form.marker)
+    has_options = any(order.values()) and not (held and form.marker)
+    chose_keys = has_options or not written.keys() <= order.keys()
+    passed_over = _passed_over(order, written)
+    [(done, end)] = tokens.covering([_document(reply.text, written, form, held)], closed=True)
+    leaves = list(tokens.covering(written.values()))
+    if leaves and not held:
+        done = min(done + 1, leaves[0][0])  # The first token only vied with prose or a fence.
     fields: dict[Keys, float] = {}
-    gaps: dict[Keys | None, float] = {}
-    done, was_in_list = 0, False
-    for keys, (first, after) in zip(written, tokens.covering(written.values()), strict=True):
-        first, is_in_list = max(first, done), any(isinstance(key, int) for key in keys)
-        if chose_keys and (done or held):
-            gaps[keys] = tokens.logprob(done, first)
-        elif done and (is_in_list or was_in_list):
-            gaps[keys] = tokens.logprob(done, min(first, done + 1))  # Whether the list goes on.
-        fields[keys] = gaps.get(keys, 0) + tokens.logprob(first, after)
-        done, was_in_list = max(after, done), is_in_list
-    if chose_keys or was_in_list or not written:
-        is_whole = (held and chose_keys) or not written
-        gaps[None] = tokens.logprob(done, len(tokens) if is_whole else done + 1)
-    overall = sum(fields.values()) + gaps.get(None, 0)
-    following: Keys | None = None
-    for keys, _ in reversed(order):
+    overall = 0.0
+    items: Keys = ()
+    for keys, (first, after) in zip([*written, None], [*leaves, (end, end)], strict=True):
+        first, skipped = max(first, done), passed_over.get(keys, [])
+        items, earlier_items = _items_of(keys), items
+        was_chosen = chose_keys or items != earlier_items
+        gap = tokens.logprob(done, first) if was_chosen or skipped else 0
+        own = tokens.logprob(first, after)
+        fields |= dict.fromkeys(skipped, gap)
+        if keys is not None:
+            fields[keys] = own + (gap if was_chosen else 0)
+        overall, done = overall + gap + own, max(after, done)
+    return confidence_of(math.exp(overall), {k: math.exp(v) for k, v in fields.items()})
+
+
+def _passed_over(order: Iterable[Keys], written: Container[Keys]) -> dict[Keys | None, list[Keys]]:
+    """The absent fields and empty lists, by the written leaf that follows them, if one does."""
+    before: dict[Keys | None, list[Keys]] = {None: []}
+    for keys in order:
         if keys in written:
-            following = keys
-        elif following in gaps:
-            fields[keys] = gaps[following]
-    ordered = {keys: fields[keys] for keys, _ in order if keys in fields} | fields
-    return confidence_of(math.exp(overall), {k: math.exp(v) for k, v in ordered.items()})
+            before[keys], before[None] = before[None], []
+        else:
+            before[None].append(keys)
+    return before
+
+
+def _items_of(keys: Keys | None) -> Keys:
+    """The innermost list item that a leaf is in."""
+    indexes = [place for place, key in enumerate(keys or ()) if isinstance(key, int)]
+    return keys[: indexes[-1] + 1] if keys and indexes else ()
+
+
+def _document(text: str, written: dict[Keys, Span], form: Form, held: bool) -> Span:
+    """The document among any prose: as many brackets or tags out as its leaves are deep."""
+    if held or not written:
+        return 0, len(text)
+    is_xml = form.shape.language == "xml"
+    first, last = next(iter(written)), next(reversed(written))
+    depths = [
+        sum(isinstance(k, str) for k in keys) + 1 if is_xml else len(keys) for keys in (first, last)
+    ]
+    opening, closing = ("<", ">") if is_xml else (r"[{\[]", r"[}\]]")
+    start, end = written[first][0], written[last][1]
+    opened = [mark.start() for mark in re.finditer(opening, text[:start])][::-1][: depths[0]]
+    closed = [end + mark.end() for mark in re.finditer(closing, text[end:])][: depths[1]]
+    return min(opened, default=start), max(closed, default=end)
 
 
 def _places(
@@ -60,7 +91,7 @@ def _places(
     options = alternatives(shape, node)
     records = [each for each in options if isinstance(each, Record)]
     lists = [each for each in options if isinstance(each, ListOf)]
-    if isinstance(value, dict) and records:
+    if isinstance(value, dict) and any(record.fields for record in records):
         record = max(records, key=lambda each: len(value.keys() & each.fields.keys()))
         for key, field in record.fields.items():
             is_optional = optional or not field.required
@@ -99,13 +130,13 @@ class _Tokens:
     def logprob(self, first: int, after: int) -> float:
         return min(0, self._sums[min(max(after, first), len(self))] - self._sums[first])
 
-    def covering(self, spans: Iterable[Span]) -> Iterator[tuple[int, int]]:
+    def covering(self, spans: Iterable[Span], *, closed: bool = False) -> Iterator[tuple[int, int]]:
         """For each, its first token and the one after its last, which is the one that ends it."""
         spans = list(spans)
         places = sorted({0, *(place for span in spans for place in span)})
         sizes = (len(to_utf8(self._text[start:end])) for start, end in pairwise(places))
         in_bytes = dict(zip(places, [0, *accumulate(sizes)], strict=True))
         for start, end in spans:
-            is_closed = self._text[end - 1 : end] == '"'
+            is_closed = closed or self._text[end - 1 : end] == '"'
             last = bisect_left(self._ends, in_bytes[end] + (not is_closed))
             yield bisect_right(self._ends, in_bytes[start]), min(last + 1, len(self))

@@ -21,4 +21,6 @@ def most_typical(values: Sequence[Any], votes: int) -> tuple[int, Confidence]:
     support = [[tally[said] for tally, said in zip(tallies, b, strict=True)] for b in ballots]
     winner = max(range(len(values)), key=lambda index: sum(support[index]))
     fields = {keys: count / votes for keys, count in zip(places, support[winner], strict=True)}
-    return winner, confidence_of(ballots.count(ballots[winner]) / votes, fields)
+    # Equal leaves may still stand among other empty lists.
+    whole = list(zip(ballots, values, strict=True))
+    return winner, confidence_of(whole.count(whole[winner]) / votes, fields)

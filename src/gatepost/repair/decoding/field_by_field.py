@@ -28,10 +28,8 @@ from gatepost.repair.job import Job
 from gatepost.repair.quotes import Quote
 
 _MOST_FIELDS = 32
-_LARGEST_SHARE = 0.75
-"""Of a source of several words, the most that one optional value may quote."""
-_FEW_WORDS = 3
 _WORDS = re.compile(r"(?![A-Z]{2})[^\W\d_]+( [^\W\d_]+)*")
+_KINDS = {"boolean": "true or false", "integer": "a whole number", "number": "a number"}
 _FREE_TEXT = (None, "string", "normalizedString", "token")
 
 
@@ -102,10 +100,7 @@ class FieldByField:
     def _grammar(self, field: FlatField, model: Model) -> str:
         assert model.grammar_dialect
         source = field.source if field.source in self._steerable else None
-        most = None
-        if source and field.is_optional and len(source.split()) > _FEW_WORDS:
-            most = int(len(source) * _LARGEST_SHARE)
-        leaves = tuple(_quoting(leaf, source, most) for leaf in field.leaves)
+        leaves = tuple(_quoting(leaf, source) for leaf in field.leaves)
         # Fields of one type share a grammar, which for a long source is slow to make.
         if (alike := repr(leaves)) not in self._grammars:
             from gatepost.contracts import member_grammar_of
@@ -122,18 +117,16 @@ def _about(field: FlatField) -> str:
     """
     options = [value for leaf in field.leaves for value in leaf.values or ()]
     are_words = all(isinstance(each, str) and _WORDS.fullmatch(each) for each in options)
+    if not (options or field.description) and field.source is None:
+        leaf = field.leaves[0]
+        return _KINDS.get(leaf.kind) or leaf.format or f"text like /{leaf.patterns[0]}/"
     if not options or (field.is_optional and are_words):
         return field.description
     return f"{field.description} (one of {', '.join(map(dumps, options))})".lstrip()
 
 
-def _quoting(leaf: Leaf, source: str | None, most: int | None) -> Leaf:
-    leaf = replace(leaf, description="")
-    if source is None or leaf.kind != "string":
-        return leaf
-    if most is not None and leaf.min_length <= most < (leaf.max_length or most + 1):
-        leaf = replace(leaf, max_length=most)
-    return replace(leaf, excerpt_of=source)
+def _quoting(leaf: Leaf, source: str | None) -> Leaf:
+    return replace(leaf, description="", excerpt_of=source if leaf.kind == "string" else None)
 
 
 def _flat_fields(shape: Shape, quotes: Sequence[Quote]) -> list[FlatField]:

@@ -18,6 +18,11 @@ LEAST_MEAN_LOGPROB = -2.0
 """The same for the mean of two askings, one with examples and one without."""
 
 
+_SURE = 0.9
+"""From this chance on, a value stays though another field quotes the very same words."""
+_LARGEST_SHARE = 0.75
+"""A quote of more than this of a source of several words only repeats the source."""
+_FEW_WORDS = 3
 _legible = lru_cache(4)(Legible)
 
 
@@ -87,20 +92,13 @@ def weigh(candidates: list[Candidate], total: Reply, least: float) -> Weighed:
     places: list[tuple[Candidate, Span]] = []
     chances: dict[str, float] = {}
     left_out = []
+    quoted = sum(each.field.source is not None for each in candidates)
     for one in sorted(candidates, key=lambda each: (each.field.is_optional, -each.weakest)):
         field = one.field
         place, rival = _free_place(one, places)
-        if not field.is_optional:
-            doubt = None
-        elif one.weakest < least:
-            doubt = f"had a chance of {one.chance:.1%}"
-        elif rival:
-            doubt = f"overlaps the likelier {rival.field.key}"
-        else:
-            doubt = "is not in the source" if field.source is not None and not place else None
-        if doubt:
-            left_out.append(f"left out {field.key}, whose best value {dumps(one.value)} {doubt}")
-            chances[field.key] = 1 - one.chance
+        if field.is_optional and (doubt := _doubt(one, place, rival, least, quoted > 1)):
+            left_out.append(f"left out {field.key}, whose best value {dumps(one.value)} {doubt[0]}")
+            chances[field.key] = doubt[1]
         else:
             kept[field.key], chances[field.key] = one, one.chance
             places += [(one, place)] if place else []
@@ -112,6 +110,26 @@ def weigh(candidates: list[Candidate], total: Reply, least: float) -> Weighed:
     by_keys: dict[Keys, float] = {(c.field.key,): chances[c.field.key] for c in candidates}
     confidence = confidence_of(math.prod(chances.values()), by_keys)
     return Weighed(replace(total, text=dumps(data)), confidence, tuple(left_out))
+
+
+def _doubt(
+    one: Candidate, place: Span | None, rival: Candidate | None, least: float, shares_source: bool
+) -> tuple[str, float] | None:
+    """Why an optional value is left out, if it is, and the confidence that this is right."""
+    source = one.field.source
+    if one.weakest < least:
+        # Even odds at the threshold itself.
+        return f"had a chance of {one.chance:.1%}", 1 / (1 + math.exp(one.weakest - least))
+    if rival and not (one.value == rival.value and one.chance >= _SURE):
+        return f"overlaps the likelier {rival.field.key}", 1 - one.chance / (1 + rival.chance)
+    if source is None or rival:
+        return None
+    if place is None:
+        return "is not in the source", 1 - one.chance
+    is_most = (
+        place[1] - place[0] > _LARGEST_SHARE * len(source) and len(source.split()) > _FEW_WORDS
+    )
+    return ("is most of the source", 1 - one.chance) if is_most and shares_source else None
 
 
 def _free_place(
