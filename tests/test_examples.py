@@ -55,7 +55,7 @@ def test_the_orders_are_doubted_less_after_learning_from_a_person(project, monke
     shutil.copytree(EXAMPLES / "orders", project.folder, dirs_exist_ok=True)
     answers = json.loads(project.read("answers.json"))
     monday = project.cli("run", "--input", "monday.json", "--json").json
-    assert len(monday["waiting"]) >= 15
+    assert len(monday["waiting"]) >= 23
     subprocess.run([sys.executable, "person.py"], check=True)
     assert project.cli("show", "last", "--json").json["status"] == "succeeded"
 
