@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 from support.project import Project
@@ -6,6 +7,11 @@ from support.project import Project
 
 def pytest_addoption(parser):
     parser.addoption("--journal", choices=["sqlite", "postgres"], default="sqlite")
+
+
+def pytest_configure():
+    # A shell's background job ignores SIGINT, and would hand that on to the programs under test.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
