@@ -18,9 +18,15 @@ test-postgres: .venv/test
 		tests/engine tests/journal tests/runs tests/workers \
 		tests/cli/test_history.py tests/cli/test_people.py tests/server/test_viewer_routes.py
 
-# One at a time: a real model needs every core. Downloads count towards a test's time.
+# These files may share the machine. The others run alone: a real model needs every core.
+SIDE_BY_SIDE := tests/contracts/test_grammar_corpus.py tests/test_install.py tests/mcp_server \
+	tests/models/test_real_agents.py tests/server
+# Downloads count towards a test's time.
+SLOW := $(BIN)/pytest --quiet -m slow --timeout 600
+
 test-slow: .venv/dev
-	$(BIN)/pytest --quiet -m slow --timeout 600
+	$(SLOW) --numprocesses 2 --dist loadfile $(SIDE_BY_SIDE)
+	$(SLOW) $(addprefix --ignore ,$(SIDE_BY_SIDE))
 
 lint: .venv/dev
 	$(BIN)/ruff check .

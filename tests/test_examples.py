@@ -64,7 +64,7 @@ def test_the_orders_are_doubted_less_after_learning_from_a_person(project, monke
 
     monkeypatch.setenv("HF_HOME", HF_HOME)
     monkeypatch.setenv("XDG_CACHE_HOME", str(project.folder / "cache"))
-    learn = ["learn", "--reviews", "--epochs", "5", "--out", "tuned", "--json"]
+    learn = ["learn", "--reviews", "--epochs", "8", "--out", "tuned", "--json"]
     killed = project.start(*learn)
     assert any(line.startswith("update") for line in killed.stderr)
     wait_until(lambda: list(project.folder.glob("tuned/.learning/*/*/trainer_state.json")))

@@ -57,7 +57,9 @@ def test_it_loads_once_and_decodes_under_the_contract_in_silence(capfd, model, r
     assert capfd.readouterr().out == ""
     schema = {"properties": {"a": {"const": 1}}, "required": ["a"], "additionalProperties": False}
     reply = complete(model, json_schema={"type": "object", **schema}, logprobs=True)
-    assert b"".join(token.text for token in reply.tokens).startswith(reply.text.encode())
+    # llama.cpp lets a model put JSON in a fence, which is in the tokens and not in the text.
+    written = b"".join(token.text for token in reply.tokens).decode()
+    assert written.removeprefix("```json\n").startswith(reply.text)
     assert -100 < sum(token.logprob for token in reply.tokens[:-1]) < 0
     assert json.loads(reply.text) == {"a": 1}
     assert loaded
