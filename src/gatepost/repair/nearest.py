@@ -6,6 +6,7 @@ from itertools import filterfalse, islice
 from os.path import commonprefix
 from typing import Any
 
+from gatepost.repair.confidence.measure import leaves_of
 from gatepost.repair.examples import Example
 
 _GRAM = 4
@@ -48,11 +49,19 @@ class ExampleIndex:
         import bm25s
 
         index = bm25s.BM25()
-        index.index([_grams(text) for text in texts], show_progress=False)
+        pairs = zip(texts, map(_labels, self._examples), strict=True)
+        index.index([_grams(f"{text} {labels}") for text, labels in pairs], show_progress=False)
         return lambda text: index.get_scores(_grams(text))
 
     def _own_part(self, prompt: str) -> str:
         return prompt.removeprefix(self._before).removesuffix(self._after)[:_COMPARED_CHARACTERS]
+
+
+def _labels(example: Example) -> str:
+    """What its answer says beyond its prompt. A label's words are those of the tasks it fits."""
+    texts = (leaf for _, (_, leaf) in leaves_of(example.output.value) if isinstance(leaf, str))
+    own = " ".join(text for text in texts if text not in example.input)
+    return own[:_COMPARED_CHARACTERS].replace("_", " ")
 
 
 def _grams(text: str) -> list[str]:

@@ -24,7 +24,9 @@ _LONGEST_LIST = 200
 """Characters. The outline writes a longer list once, however often it is used."""
 
 
-def with_blanks(shape: Shape, marker: str | None) -> Shape:
+def with_blanks(shape: Shape, marker: str | None, *, lists_all: bool = True) -> Shape:
+    """Without `lists_all`, a long list of options is left to the examples and the constraint."""
+
     def blank(node: Node, about: str) -> tuple[Node, str]:
         options = alternatives(shape, node)
         if not options or not all(isinstance(option, Leaf) for option in options):
@@ -34,6 +36,8 @@ def with_blanks(shape: Shape, marker: str | None) -> Shape:
         is_marked = len(values) < len(options)
         if len(values) == 1 and (listed := _listing(values[0], shape.language == "xml")):
             node, notes = _BLANK, [*notes, f"one of: {listed}"]
+        elif not lists_all and len(values) == 1 and _is_long_list(values[0]):
+            node = _BLANK
         elif is_marked:
             node = values[0] if len(values) == 1 else Choice(options=tuple(values))
         return node, "; ".join(filter(None, [*notes, f"or {marker}" * is_marked]))
@@ -57,6 +61,11 @@ def with_blanks(shape: Shape, marker: str | None) -> Shape:
         return replace(one, node=node, description=description)
 
     return map_records(shape, change)
+
+
+def _is_long_list(node: Node) -> bool:
+    values = node.values if isinstance(node, Leaf) and node.kind == "string" else None
+    return len(", ".join(values or ())) > _LONGEST_LIST
 
 
 def _listing(node: Node, is_xml: bool) -> str:
