@@ -3,6 +3,7 @@
 import json
 import timeit
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import json_repair
 import jsonschema
@@ -54,8 +55,9 @@ def side_by_side(contract, peer, reply):
 
 
 def main():
-    Path("notes.xsd").write_text(XSD)
-    for_json, for_xml = Contract.load(SCHEMA), Contract.load("notes.xsd")
+    with TemporaryDirectory() as folder:
+        Path(folder, "notes.xsd").write_text(XSD)
+        for_json, for_xml = Contract.load(SCHEMA), Contract.load(Path(folder, "notes.xsd"))
     fast, usual = jsonschema_rs.validator_for(SCHEMA), jsonschema.Draft202012Validator(SCHEMA)
     libxml2 = etree.XMLSchema(etree.XML(XSD))
     clean = json.dumps({"notes": NOTES})

@@ -17,6 +17,7 @@ from gatepost._errors import (
 from gatepost.system.lazy import lazy_exports
 
 if TYPE_CHECKING:
+    from gatepost.batches import BatchRecord, batch
     from gatepost.contracts import Contract, Verdict, Violation
     from gatepost.journal import Event
     from gatepost.repair import RejectedError, aask, ask
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from gatepost.runs import aresume, arun, resume, run
 
 __all__ = [
+    "BatchRecord",
     "Contract",
     "Event",
     "GatepostError",
@@ -41,12 +43,14 @@ __all__ = [
     "aresume",
     "arun",
     "ask",
+    "batch",
     "resume",
     "run",
 ]
 
 # Loaded on first use, so that a program that wants only the gate pays for nothing else.
 _HOMES = {
+    "batches": ("BatchRecord", "batch"),
     "contracts": ("Contract", "Verdict", "Violation"),
     "journal": ("Event",),
     "repair": ("RejectedError", "aask", "ask"),

@@ -242,7 +242,7 @@ def test_ollama_is_asked_natively_and_may_not_cut(monkeypatch):
 
 def test_ollamas_context_grows_until_it_cannot_be_the_fault():
     too_long = ollama.error(400, "the input length exceeds the context length")
-    with ModelServer(too_long) as server, pytest.raises(ModelError, match="shorten the prompt"):
+    with ModelServer(too_long) as server, pytest.raises(ModelError, match="too long for this model, so split"):
         complete("ollama:m", server.url, prompt="7" * 30_000)
     assert [each.body["options"]["num_ctx"] for each in server.requests] == [16_384, 32_768]
 
@@ -288,5 +288,5 @@ def test_llamacpp_is_never_sent_both_a_grammar_and_a_schema():
 
 def test_llamacpps_full_context_is_not_blamed_on_the_schema():
     answer = failure(400, "request (900 tokens) exceeds the available context size (512 tokens)")
-    with pytest.raises(ModelError, match="shorten the prompt"):
+    with pytest.raises(ModelError, match="too long for this model, so split"):
         sent("llamacpp:m", answer, json_schema=SCHEMA)

@@ -72,7 +72,7 @@ def test_a_cut_off_reply_is_told(tiny):
 
 
 def test_a_prompt_beyond_the_models_own_context_is_refused_not_cut(tiny):
-    with pytest.raises(ModelError, match="shorten the prompt"):
+    with pytest.raises(ModelError, match="too long for this model, so split"):
         complete(tiny, prompt="one two " * 5000)
 
 

@@ -8,6 +8,7 @@ import typer
 
 from gatepost._errors import GatepostError, InputError, JournalError, UsageError
 from gatepost.cli import (
+    batch_commands,
     contract_commands,
     evaluating,
     history,
@@ -22,6 +23,7 @@ from gatepost.cli import (
 from gatepost.cli.output import Status, note, print_json, use_utf8
 
 _COMMANDS: dict[str, dict[str, Any]] = {
+    "Documents and tables": {"extract": batch_commands.extract, "batch": batch_commands.batch},
     "Workflows": {
         "init": project.init,
         "check": project.check,
@@ -132,4 +134,6 @@ def _result_of_nothing(command: str) -> dict[str, Any]:
         from gatepost.reports import record_of_no_run
 
         return record_of_no_run()
+    if command in ("batch", "extract"):
+        return batch_commands.record_of_no_batch()
     return {"ok": False}

@@ -23,6 +23,7 @@ def validate(
     strict: Annotated[
         bool, Option("--strict", help="The text must be exactly one well-formed document.")
     ] = False,
+    rules: options.Rules = None,
     root: options.Root = None,
     xsd_version: options.XsdVersion = None,
     json: options.Json = False,
@@ -30,7 +31,7 @@ def validate(
     """Check a reply against a contract, and print the document in it."""
     from gatepost.contracts import Contract
 
-    contract = Contract.load(schema, root, xsd_version)
+    contract = Contract.load(schema, root, xsd_version, rules=rules or ())
     from_stdin = file is None or str(file) == "-"
     text = read_stream(sys.stdin.buffer, "stdin") if file is None or from_stdin else read_text(file)
     return _report(contract.check(text, strict=strict), "stdin" if from_stdin else str(file), json)
@@ -106,13 +107,13 @@ def _with_stdin(prompt: str) -> str:
 
 
 def _report(verdict: "Verdict", source: str, json: bool) -> Status:
-    from gatepost.contracts import verdict_data
+    from gatepost.contracts import WARNING, verdict_data
 
     if json:
         print_json(verdict_data(verdict))
     elif verdict.text is not None:
         for fix in verdict.fixes:
-            note(f"note: {fix}")
+            note(fix if fix.startswith(WARNING) else f"note: {fix}")
         print_result(verdict.text)
     else:
         for violation in verdict.violations:

@@ -59,3 +59,7 @@ Root = Annotated[
 XsdVersion = Annotated[
     str | None, Option(metavar="1.0|1.1", help="By default, the one that the schema needs.")
 ]
+Rules = Annotated[
+    list[Path] | None,
+    Option("--rules", metavar="FILE", help="Schematron, or its compiled XSLT. It may repeat."),
+]

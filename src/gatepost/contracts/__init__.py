@@ -9,13 +9,14 @@ from gatepost.contracts.contract import (
     leaf_spans,
     load_detached,
     load_inline,
+    narrowed,
     shape_of,
     source_of,
     warnings_of,
 )
 from gatepost.contracts.data import path_of
 from gatepost.contracts.gates.json import parse_json
-from gatepost.contracts.verdict import Keys, Span, Verdict, Violation, verdict_data
+from gatepost.contracts.verdict import WARNING, Keys, Span, Verdict, Violation, verdict_data
 from gatepost.system.lazy import lazy_exports
 
 if TYPE_CHECKING:
@@ -40,6 +41,7 @@ if TYPE_CHECKING:
         Shape,
     )
     from gatepost.contracts.shape_walk import alternatives, elements_of, map_elements, map_records
+    from gatepost.contracts.subset.fixing import Fixing
     from gatepost.contracts.xsd.sources import Sources
 else:
     __getattr__ = lazy_exports(
@@ -66,16 +68,19 @@ else:
                 "Shape",
             ],
             "shape_walk": ["alternatives", "elements_of", "map_elements", "map_records"],
+            "subset.fixing": ["Fixing"],
             "xsd.sources": ["Sources"],
         },
     )
 
 __all__ = [
+    "WARNING",
     "Anything",
     "Choice",
     "Contract",
     "Element",
     "Field",
+    "Fixing",
     "Group",
     "Keys",
     "Leaf",
@@ -103,6 +108,7 @@ __all__ = [
     "map_elements",
     "map_records",
     "member_grammar_of",
+    "narrowed",
     "outline_of",
     "parse_json",
     "path_of",

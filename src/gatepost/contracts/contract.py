@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeGuard
@@ -12,10 +13,13 @@ from gatepost._errors import SchemaError, UsageError
 from gatepost.contracts.gates.base import Gate
 from gatepost.contracts.gates.json import JsonGate
 from gatepost.contracts.verdict import Keys, Span, Verdict
+from gatepost.data.digest import digest
+from gatepost.system.extras import require_extra
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
 
+    from gatepost.contracts.schematron.rules import Rules
     from gatepost.contracts.shape import Language, Shape
 
 
@@ -39,13 +43,15 @@ class Contract:
         xsd_version: str | None = None,
         *,
         base: str | PathLike[str] | None = None,
+        rules: Sequence[str | PathLike[str]] = (),
     ) -> Contract:
         """Load a `.xsd`, `.json`, `.yaml` or `.yml` file, a JSON Schema as a dict, or a model.
 
         With a Pydantic model class, its validators run too and an accepted value is an instance.
         Any global element of an XSD may be the root unless `root` names one. XSD 1.1 is used
         when `xsd_version` is "1.1" or the schema needs it. A dict's relative `$ref`s resolve
-        against the folder `base`, by default the working one. Raises `SchemaError`.
+        against the folder `base`, by default the working one. `rules` are Schematron files that an
+        XSD's documents must pass too. Raises `SchemaError`.
         """
         is_given = isinstance(source, Mapping | bool) or _is_model(source)
         path = None if is_given else _schema_path(source)
@@ -53,9 +59,9 @@ class Contract:
             from gatepost.contracts.gates.xml import XmlGate
             from gatepost.contracts.xsd import Xsd
 
-            return cls(XmlGate(Xsd.load(path, root, xsd_version)))
-        if root is not None or xsd_version is not None:
-            option = "xsd_version" if root is None else "root"
+            return cls(XmlGate(Xsd.load(path, root, xsd_version), _load_rules(rules)))
+        if root is not None or xsd_version is not None or rules:
+            option = "rules" if rules else "xsd_version" if root is None else "root"
             raise SchemaError(f"{option} applies only to an XSD; leave it out", file=path)
         if _is_model(source):
             from gatepost.contracts.gates.pydantic import ModelGate
@@ -111,6 +117,15 @@ def _is_model(source: object) -> TypeGuard[type[BaseModel]]:
     return bool(pydantic and isinstance(source, type) and issubclass(source, pydantic.BaseModel))
 
 
+def _load_rules(files: Sequence[str | PathLike[str]]) -> list[Rules]:
+    if not files:
+        return []
+    require_extra("rules", "`rules`")
+    from gatepost.contracts.schematron.rules import Rules
+
+    return [Rules(Path(file)) for file in ([files] if isinstance(files, str | PathLike) else files)]
+
+
 def _schema_path(source: object) -> Path:
     remedy = (
         "give the path of a .xsd, .json, .yaml or .yml file, "
@@ -145,6 +160,25 @@ def load_inline(schema: Mapping[str, Any], folder: Path) -> Contract:
     source = source_of(schema, folder)
     refuse_misspelt_keywords(source)
     return Contract(JsonGate(JsonSchema(source)))
+
+
+def narrowed(contract: Contract, paths: Iterable[str]) -> Contract:
+    """It asks only for these parts, and still judges by the whole. Raises `UsageError`."""
+    from gatepost.contracts.subset.paths import resolve_paths
+    from gatepost.contracts.subset.pruning import pruned
+
+    paths = sorted(paths)
+    shape = pruned(*resolve_paths(shape_of(contract), paths))
+    assert shape
+    less = reshaped(contract, shape)
+    less._gate.fingerprint = digest(fingerprint_of(contract), paths)
+    return less
+
+
+def reshaped(contract: Contract, shape: Shape) -> Contract:
+    gate = copy(contract._gate)
+    gate.shape = shape
+    return Contract(gate)
 
 
 def leaf_spans(contract: Contract, text: str) -> dict[Keys, Span]:

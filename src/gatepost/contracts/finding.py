@@ -7,7 +7,7 @@ from gatepost.contracts.gates.xml import XmlGate
 from gatepost.contracts.replies.passage import Passage
 from gatepost.contracts.replies.xml_search import XmlSearch, wrong_root
 from gatepost.contracts.replies.xml_text import read_xml
-from gatepost.contracts.shape import Element, Shape
+from gatepost.contracts.shape import Element
 from gatepost.contracts.verdict import Verdict
 
 
@@ -20,12 +20,8 @@ def find_xml(contract: Contract, reply: str, *parts: Element) -> Verdict:
 class _Finder(XmlGate):
     def __init__(self, gate: XmlGate, parts: tuple[Element, ...]) -> None:
         super().__init__(gate._xsd)
-        self._parts = parts
+        self.shape = replace(gate.shape, elements=(*parts, *gate.shape.elements))
         self._roots = {*self._xsd.root_names, *(part.name for part in parts)}
-
-    @property
-    def shape(self) -> Shape:
-        return replace(super().shape, elements=(*self._parts, *super().shape.elements))
 
     def _judge(self, document: Passage, fixes: list[str]) -> Verdict:
         root, text = read_xml(document)

@@ -52,6 +52,11 @@ class Leaf(_Node):
     excerpt_of: str | None = None
     """A source that the text must be a passage of. No schema sets it; it steers decoding."""
 
+    @property
+    def is_free_text(self) -> bool:
+        is_plain = self.format in (None, "string", "normalizedString", "token")
+        return self.kind == "string" and is_plain and not (self.values or self.patterns)
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class ListOf(_Node):
@@ -132,6 +137,11 @@ class _Named:
     node: Node
     """The content of one occurrence."""
     description: str = ""
+
+    @property
+    def tag(self) -> str:
+        """As lxml spells it."""
+        return f"{{{self.namespace}}}{self.name}" if self.namespace else self.name
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -10,6 +10,9 @@ Keys = tuple[str | int, ...]
 Span = tuple[int, int]
 """The start and end of a stretch of text, in code points, as for a slice."""
 
+WARNING = "warning: "
+"""Starts the one of a verdict's `fixes` that tells of a rule which only warns."""
+
 _STORABLE_KEY = re.compile("[^\ud800-\udfff]{0,256}")
 
 
@@ -65,7 +68,7 @@ class Verdict:
     """The document alone, as well-formed XML or strict JSON."""
     violations: list[Violation] = field(default_factory=list)
     fixes: list[str] = field(default_factory=list)
-    """What was tidied or passed over."""
+    """What was tidied or passed over, and the warnings of any `rules`."""
 
     @property
     def ok(self) -> bool:

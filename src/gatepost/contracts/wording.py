@@ -3,6 +3,8 @@
 import json
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
+from heapq import nlargest
+from itertools import pairwise
 from typing import Any
 
 from gatepost._errors import did_you_mean
@@ -11,6 +13,8 @@ from gatepost.data.text import to_utf8
 _VALUE_WIDTH = 60
 _LIST_WIDTH = 1000
 """Generous, since a model can only repair with a value that it was shown."""
+_MOST_OPTIONS = 60
+_CLOSEST = 8
 
 
 def shorten(text: str, width: int = _VALUE_WIDTH) -> str:
@@ -66,10 +70,26 @@ def not_allowed(found: Any, allowed: Sequence[Any]) -> str:
         return f"{show(found)} is not allowed; use {_option(allowed[0], bare=False)}"
     bare = all(_reads_as_a_word(option) for option in allowed if isinstance(option, str))
     options = [_option(option, bare=bare) for option in allowed]
-    message = f"{show(found)} is not allowed; use one of {listing(options)}"
-    if isinstance(found, str) and sum(len(option) + 2 for option in options) > _LIST_WIDTH:
-        message += did_you_mean(shorten(found), (o for o in allowed if isinstance(o, str)))
-    return message
+    if len(options) > _MOST_OPTIONS or sum(len(each) + 2 for each in options) > _LIST_WIDTH:
+        closest = listing(_closest(show(found).strip('"'), options))
+        return (
+            f"{show(found)} is not allowed; use one of the {len(options):,} values in the "
+            f"schema, of which the closest are {closest}"
+        )
+    return f"{show(found)} is not allowed; use one of {listing(options)}"
+
+
+def _closest(found: str, options: list[str]) -> list[str]:
+    """By shared letters and pairs of letters, which is quick enough for thousands of codes."""
+
+    def pieces(text: str) -> set[str]:
+        text = " " + text.strip('"').casefold() + " "
+        return {*text, *map("".join, pairwise(text))}
+
+    wanted = pieces(found)
+    return nlargest(
+        _CLOSEST, options, key=lambda each: len((own := pieces(each)) & wanted) / len(own | wanted)
+    )
 
 
 def _option(value: Any, *, bare: bool) -> str:

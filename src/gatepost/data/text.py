@@ -2,7 +2,8 @@
 
 import io
 import os
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -24,20 +25,32 @@ def to_utf8(text: str) -> bytes:
 
 def read_text(path: Path, limit: Limit = REPLY_BYTES) -> str:
     """The file as UTF-8, without a BOM and with `\\n` line ends."""
+    return decoded(read_bytes(path, limit, "the text"), str(path))
+
+
+def read_bytes(path: Path, limit: Limit, subject: str = "this file") -> bytes:
     try:
         with path.open("rb") as stream:
-            return read_stream(stream, str(path), limit)
+            # A pipe has no size to go by.
+            is_within = os.fstat(stream.fileno()).st_size <= limit.value
+            if is_within and len(data := stream.read(limit.value + 1)) <= limit.value:
+                return data
     except FileNotFoundError:
         siblings = (entry.name for entry in path.parent.glob("*"))
         raise UsageError(f"no such file{did_you_mean(path.name, siblings)}", file=path) from None
     except OSError as error:
         raise UsageError(f"cannot be read: {error.strerror}", file=path) from None
+    raise UsageError(limit.refusal(subject), file=path)
 
 
 def read_stream(stream: BinaryIO, name: str, limit: Limit = REPLY_BYTES) -> str:
     data = stream.read(limit.value + 1)
     if len(data) > limit.value:
         raise UsageError(limit.refusal("the text"), file=name)
+    return decoded(data, name)
+
+
+def decoded(data: bytes, name: str) -> str:
     try:
         return io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig").read()
     except UnicodeDecodeError as error:
@@ -54,11 +67,20 @@ def make_folder(folder: Path) -> None:
 
 
 def write_whole(path: Path, text: str) -> None:
-    """The file holds all of the text afterwards, or is as it was."""
-    unfinished = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
+    with writing_whole(path) as unfinished:
         unfinished.write_bytes(to_utf8(text))
-        unfinished.replace(path)
+
+
+@contextmanager
+def writing_whole(path: Path) -> Iterator[Path]:
+    """A file to write in its stead. It holds all of that afterwards, or is as it was."""
+    real = path.resolve()
+    unfinished = real.with_name(f".{real.name[:100]}.{os.getpid()}")
+    try:
+        yield unfinished
+        with suppress(FileNotFoundError):
+            unfinished.chmod(real.stat().st_mode)
+        unfinished.replace(real)
     except OSError as error:
         raise UsageError(f"cannot be written: {error.strerror}", file=path) from None
     finally:

@@ -20,7 +20,7 @@ from gatepost.engine.planner import Outcome, Perform, Planner, State, Task, role
 from gatepost.engine.settings import DEFAULT_CONCURRENCY, ModelChoice, RunSettings
 from gatepost.engine.single_step import plan_one_step
 from gatepost.engine.steps.examples import case_of, reviewed_cases
-from gatepost.engine.steps.nested import inputs_for, list_items
+from gatepost.engine.steps.nested import inputs_for, list_items, output_of
 from gatepost.engine.steps.prompt import job_for
 from gatepost.engine.steps.shell import variables
 from gatepost.engine.task_inputs import TaskInputs
@@ -57,6 +57,7 @@ __all__ = [
     "known_quotes",
     "list_items",
     "models_of",
+    "output_of",
     "plan_one_step",
     "pool_for",
     "recorded_outcome",

@@ -11,6 +11,7 @@ from gatepost.contracts import Contract, Verdict, Violation
 from gatepost.data.json import dumps
 from gatepost.data.xml_document import XmlDocument
 from gatepost.engine.errors import TaskError, describe_violations
+from gatepost.engine.sources import sources_of
 from gatepost.engine.steps.shell import describe_failure, run_script
 from gatepost.engine.task_inputs import TaskInputs
 from gatepost.journal import TaskRow, exact_value
@@ -203,6 +204,9 @@ def accept(
         until = inputs.step.until
         row.again = int(bool(until and not until.holds(inputs.names | {"output": result.data})))
         row.gate_digest = inputs.step.gate_digest
+        if any(isinstance(check, QuoteCheck) for check in inputs.step.checks):
+            quotes = known_quotes(inputs.step, inputs.names | {"output": result.data})
+            row.note(sources=sources_of(quotes, result.data, inputs))
     row.status = "accepted"
     row.format, row.value, row.document = result.format, result.value, result.document
 

@@ -11,7 +11,7 @@ from gatepost.data.digest import digest
 from gatepost.engine.budget import Scope
 from gatepost.engine.compat.output_folder import RunFolder
 from gatepost.engine.task_inputs import StepInputs, TaskInputs
-from gatepost.journal import Journal, RunRow, Spent, TaskPath, TaskRow, Values
+from gatepost.journal import Batches, Journal, RunRow, Spent, TaskPath, TaskRow, Values
 from gatepost.workflows import Budget, Step, Uses, Workflow
 
 _STEPS_KEPT = 1024
@@ -21,6 +21,8 @@ class RunContext:
     """Finds what a task needs from its path. It holds only caches, so any process can make one."""
 
     def __init__(self, journal: Journal, run: RunRow, workflow: Workflow) -> None:
+        self.shared_spent: Spent | None = None
+        """What a batch's runs have spent together, where one process drives them all."""
         self.journal = journal
         self.run = run
         self.workflow = workflow
@@ -59,10 +61,16 @@ class RunContext:
             workflow=workflow,
             outer=outer,
             inputs=self.values.given(path),
-            spent=self.journal.spent(self.run.id, path) if has_budget else Spent(),
+            spent=self.spent(path) if has_budget else Spent(),
             began=began,
             timeout=timeout,
         )
+
+    def spent(self, scope: str) -> Spent:
+        """What counts against the budget there. A batch's rows share their workflow's."""
+        if scope or not self.run.batch_id:
+            return self.journal.spent(self.run.id, scope)
+        return self.shared_spent or Batches(self.journal).spent(self.run.batch_id)
 
     def task_inputs(self, path: TaskPath) -> TaskInputs:
         shared = self._step_inputs(path.whole_step)

@@ -19,7 +19,7 @@ from gatepost.engine.task_inputs import TaskInputs
 from gatepost.engine.try_log import TryLog
 from gatepost.journal import FINISHED, ROOT, TaskPath, TaskRow, TaskState
 from gatepost.models import ModelPool
-from gatepost.workflows import EvaluationError, Human, Prompt, Uses
+from gatepost.workflows import EvaluationError, Human, Prompt, Read, Uses
 
 
 def recorded_outcome(row: TaskRow | TaskState) -> Outcome | None:
@@ -198,7 +198,7 @@ class Executor:
                 result = await self._models.run(action, inputs, checker, log, row)
             else:
                 assert not isinstance(action, Uses)
-                result = await run_code(action, inputs, checker, log)
+                result = await run_code(action, inputs, checker, log, row)
         if result:
             accept(row, result, inputs, self._redact)
 
@@ -232,5 +232,10 @@ class Executor:
 
 
 def _is_passed_over(inputs: TaskInputs) -> bool:
-    is_gap = inputs.path.item is not None and inputs.own["item"] is None
-    return is_gap or (inputs.step.when is not None and not inputs.step.when.holds(inputs.names))
+    step, steps = inputs.step, inputs.scope.workflow.steps
+    if inputs.path.item is not None:
+        item = inputs.own["item"]
+        is_blank_page = item == "" and any(isinstance(steps[i].action, Read) for i in step.walks)
+        if item is None or is_blank_page:
+            return True
+    return step.when is not None and not step.when.holds(inputs.names)

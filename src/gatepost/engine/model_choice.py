@@ -58,6 +58,13 @@ def pool_for(settings: RunSettings, workflow: Workflow) -> ModelPool:
             for spec in specs:
                 if not pool.get(spec).knows_cost and budgeted:
                     raise UsageError(_unknown_price(spec), file=budgeted[-1].path)
+                if step.action.attach and not pool.get(spec).takes:
+                    raise UsageError(
+                        f"{spec} takes no attachments; choose a model that does, or use a `read` "
+                        "step in place of `attach`",
+                        file=step.place.file,
+                        line=step.place.line,
+                    )
             prepare_tools(step, step.action, specs, pool)
     return pool
 

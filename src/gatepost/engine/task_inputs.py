@@ -14,7 +14,7 @@ from gatepost.engine.compat.history import RecordedHistory
 from gatepost.engine.compat.output_folder import RunFolder, document_of
 from gatepost.engine.errors import TaskError
 from gatepost.journal import TaskPath, Values, save_document
-from gatepost.workflows import HISTORY, Prompt, Step, name_of
+from gatepost.workflows import HISTORY, Prompt, Read, Step, name_of
 
 
 def names_in(values: Values, scope_path: str, scope: Scope, seen: Iterable[str]) -> dict[str, Any]:
@@ -61,6 +61,19 @@ class StepInputs:
     @cached_property
     def items(self) -> list[Any]:
         return self._values.given(self._path)  # type: ignore[no-any-return]
+
+    @cached_property
+    def documents(self) -> list[dict[str, Any]]:
+        """What the `read` steps of this workflow and of those around it have given."""
+        found: list[dict[str, Any]] = []
+        where = self._path.scope
+        for scope in self.scope.outwards():
+            for step in scope.workflow.steps.values():
+                if isinstance(step.action, Read):
+                    rows = self._values.documents(self._values.row(TaskPath(where, step.id)))
+                    found += map(self._values.value, rows)
+            where = TaskPath.parse(where).scope
+        return found
 
     @cached_property
     def payload(self) -> dict[str, Any]:

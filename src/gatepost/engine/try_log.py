@@ -4,8 +4,8 @@ import time
 from collections.abc import Callable
 from dataclasses import asdict
 
-from gatepost.contracts import Verdict
-from gatepost.data.json import dumps
+from gatepost.contracts import WARNING, Verdict
+from gatepost.data.json import dumps, loads
 from gatepost.journal import Journal, TaskPath, TryKind, TryRow
 from gatepost.models import Wait
 from gatepost.repair import Try
@@ -64,6 +64,9 @@ class TryLog:
             row.fixes = dumps(list(verdict.fixes))
         if outcome == "accepted":
             self.accepted = self._redacted(row)
+            for fix in loads(row.fixes) if WARNING in row.fixes else ():
+                if fix.startswith(WARNING):
+                    self._warn(f"{row.path}: {fix.removeprefix(WARNING)}")
         else:
             self.write(row)
 

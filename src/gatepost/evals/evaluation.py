@@ -1,49 +1,22 @@
 """One model over all cases, each an ordinary run."""
 
-import asyncio
 from collections.abc import Callable, Sequence
-from contextlib import aclosing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
-from gatepost._errors import ModelError, UsageError
+from gatepost._errors import UsageError
 from gatepost.data.digest import digest
-from gatepost.engine import Observer, RunSettings, models_of, pool_for
+from gatepost.engine import Observer, RunSettings, models_of
 from gatepost.evals.breakdown import by_field, coverage
 from gatepost.evals.cases import Case
 from gatepost.evals.own_output import Given, models_own_output
 from gatepost.evals.scoring import Leaves, Scorers, score
-from gatepost.journal import Event, Journal
+from gatepost.journal import Journal
 from gatepost.models import HUMAN
 from gatepost.reports import RunRecord, read_record
-from gatepost.runs import RunOptions, has_changed, own_new_run, own_run, run_to_end
-from gatepost.system.concurrency import run_all
+from gatepost.runs import Owner, RunOptions, Series, has_changed, new_run, own_prepared_run, own_run
 from gatepost.workflows import Workflow
-
-_UNANSWERED_CASES = 3
-"""A model that has answered nothing in this many cases is out of reach, not bad at the task."""
-
-
-class _Watch(Observer):
-    """Notes whether any call gets an answer, and says each warning once."""
-
-    def __init__(self) -> None:
-        self.answered = False
-        self.errors: list[str] = []
-        self._said: set[str] = set()
-        self.on_event = self._note
-
-    def _note(self, event: Event) -> None:
-        if event.model and event.status == "error":
-            self.errors.append(event.message or "")
-        elif event.model and event.status not in ("unfinished", "waiting"):
-            self.answered = True
-
-    def warn(self, message: str) -> None:
-        if message not in self._said:
-            self._said.add(message)
-            super().warn(message)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,30 +36,24 @@ class Evaluation:
         RunOptions(model=model, base_url=self.base_url).settings(self.workflow, RunSettings())
 
     async def of(self, model: str | None) -> dict[str, Any]:
-        watch = _Watch()
-        options = RunOptions(
-            model=model, base_url=self.base_url, observer=watch, is_evaluation=True
+        series = Series(
+            self.workflow, RunOptions(model=model, base_url=self.base_url, is_evaluation=True)
         )
-        settings = options.settings(self.workflow, RunSettings())
         run_ids = [f"{self.name}-{digest(model)[:4]}-{n + 1}" for n in range(len(self.cases))]
-        for run_id, case in zip(run_ids, self.cases, strict=True):
-            self._require_unchanged(run_id, case, settings)
-        label = self._label(model, settings, watch)
+        cases = dict(zip(run_ids, self.cases, strict=True))
+        for run_id, case in cases.items():
+            self._require_unchanged(run_id, case, series.settings)
+        label = self._label(model, series.settings, series.options.observer)
         records: dict[str, RunRecord] = {}
-        turns = asyncio.Semaphore(self.concurrency)
 
-        async def run_case(run_id: str, case: Case, shared: RunOptions) -> None:
-            async with turns:
-                records[run_id] = await self._run(run_id, case, shared)
-                self.on_case(records[run_id])
-                if watch.errors and not watch.answered:
-                    unanswered = sum(record.status == "failed" for record in records.values())
-                    if unanswered >= min(_UNANSWERED_CASES, len(run_ids)):
-                        raise ModelError(f"no call was answered: {watch.errors[-1]}")
+        async def run_case(run_id: str) -> None:
+            if owner := self._owner(run_id, cases[run_id], series):
+                await series.drive(owner)
+            records[run_id] = read_record(self.journal, run_id, exact=True)
+            self.on_case(records[run_id])
+            series.require_answers(is_over=len(records) == len(cases))
 
-        async with aclosing(pool_for(settings, self.workflow)) as pool:
-            shared = replace(options, pool=pool)
-            await run_all(run_case(*pair, shared) for pair in zip(run_ids, self.cases, strict=True))
+        await series.each(run_ids, run_case, self.concurrency)
         return {"model": label} | self._totals([records[run_id] for run_id in run_ids])
 
     def _label(self, model: str | None, settings: RunSettings, observer: Observer) -> str:
@@ -108,17 +75,16 @@ class Evaluation:
                 f"the workflow or the case has changed since run {run_id}; use a new --run-id"
             )
 
-    async def _run(self, run_id: str, case: Case, options: RunOptions) -> RunRecord:
-        journal, earlier = self.journal, self.journal.run(run_id)
-        if earlier is None:
-            owner = own_new_run(journal, self.workflow, case.data["input"], options, run_id)
-        elif earlier.status == "succeeded" or (
-            earlier.status == "failed" and self._was_judged(run_id)
-        ):
-            return read_record(journal, run_id, exact=True)
-        else:
-            owner = own_run(journal, run_id, options)
-        return await run_to_end(owner, exact=True)
+    def _owner(self, run_id: str, case: Case, series: Series) -> Owner | None:
+        """None if an earlier run of the case stands."""
+        journal, workflow, options = self.journal, self.workflow, series.options
+        if (earlier := journal.run(run_id)) is None:
+            run = new_run(workflow, series.settings, run_id)
+            return own_prepared_run(journal, run, workflow, case.inputs, options)
+        is_judged = earlier.status == "failed" and self._was_judged(run_id)
+        if earlier.status == "succeeded" or is_judged:
+            return None
+        return own_run(journal, run_id, options, workflow=workflow)
 
     def _was_judged(self, run_id: str) -> bool:
         """False if the run failed because its last model call got no answer."""

@@ -19,7 +19,7 @@ class Given(NamedTuple):
 
 def models_own_output(journal: Journal, workflow: Workflow, record: RunRecord) -> Given:
     """Where the output is one model task's value and a person was asked, it is the draft."""
-    answered = (one.path for one in journal.tries_within(record.run_id) if one.kind == "answer")
+    answered = journal.answered(record.run_id)
     asked = [TaskPath.parse(path) for path in (*answered, *(each.path for each in record.waiting))]
     handed_on = {
         path for path in asked if (step := find_step(workflow, path)) and step.kind == "prompt"

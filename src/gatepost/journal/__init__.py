@@ -1,10 +1,12 @@
 """The rows, and all SQL."""
 
+from gatepost.journal.batches import Batches, Member
 from gatepost.journal.events import Event
 from gatepost.journal.location import Location, is_shared, journal_exists, open_journal
 from gatepost.journal.queries import ChildSummary, RunQueries
 from gatepost.journal.rows import (
     FINISHED,
+    BatchRow,
     ReviewRow,
     Role,
     RunRow,
@@ -23,10 +25,13 @@ from gatepost.journal.values import Values, exact_value, plain_value, save_docum
 __all__ = [
     "FINISHED",
     "ROOT",
+    "BatchRow",
+    "Batches",
     "ChildSummary",
     "Event",
     "Journal",
     "Location",
+    "Member",
     "ReviewRow",
     "Role",
     "RunQueries",

@@ -1,7 +1,9 @@
 """The journal's rows. Each field is a column of the same name."""
 
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
+
+from gatepost.data.json import dumps, loads
 
 RunStatus = Literal["succeeded", "failed", "waiting", "running", "interrupted", "cancelled"]
 TaskStatus = Literal["accepted", "skipped", "tolerated", "failed", "running", "waiting", "refused"]
@@ -38,6 +40,24 @@ class RunRow:
     """When the latest owner took the run."""
     seconds: float = 0
     """The running time under owners that have ended."""
+    batch_id: str | None = None
+    batch_key: str | None = None
+    """The digests of the workflow as it was, and of the row that this run is for."""
+    batch_position: int | None = None
+    """Its row's place in the batch as that last ran. None once the row is gone or changed."""
+
+
+@dataclass(kw_only=True, slots=True)
+class BatchRow:
+    """A workflow over one table or folder. The same pair is the same batch, however often run."""
+
+    id: str
+    workflow: str
+    file: str
+    source: str
+    created: float
+    details: str | None = None
+    """JSON: the versions of its workflow, and how many rows it has."""
 
 
 @dataclass(kw_only=True, slots=True)
@@ -72,6 +92,17 @@ class TaskRow:
     """JSON: an object of whatever else is known of the result."""
     started: float
     finished: float | None = None
+
+    @property
+    def confidence(self) -> Any:
+        """That of its accepted value, or None."""
+        return self.noted("confidence") if self.status == "accepted" else None
+
+    def noted(self, key: str) -> Any:
+        return loads(self.details).get(key) if self.details else None
+
+    def note(self, **details: Any) -> None:
+        self.details = dumps(loads(self.details or "{}") | details)
 
 
 @dataclass(kw_only=True, slots=True)
@@ -121,6 +152,13 @@ class Spent:
     input_tokens: int = 0
     output_tokens: int = 0
     usd: float | None = None
+
+    def add(self, more: "Spent", *, less: "Spent") -> None:
+        self.calls += more.calls - less.calls
+        self.input_tokens += more.input_tokens - less.input_tokens
+        self.output_tokens += more.output_tokens - less.output_tokens
+        if more.usd is not None:
+            self.usd = (self.usd or 0) + more.usd - (less.usd or 0)
 
 
 class TaskState(NamedTuple):

@@ -1,4 +1,4 @@
-"""Reading and writing the journal's rows. All SQL on them is here, in `tables` and in `queries`."""
+"""Reading and writing the rows of runs, tasks, tries, reviews and events."""
 
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -39,10 +39,11 @@ _ADD_EVENT = (
     "INSERT INTO events VALUES"
     " (?, (SELECT coalesce(max(seq), 0) + 1 FROM events WHERE run_id = ?), ?, ?, ?, ?, ?)"
 )
-_SPENT = (
+SPENT = (
     "count(*), coalesce(sum(input_tokens), 0), coalesce(sum(output_tokens), 0), sum(usd)"
-    " FROM tries WHERE run_id = ? AND model IS NOT NULL AND inherited = 0"
+    " FROM tries WHERE model IS NOT NULL AND inherited = 0"
 )
+_SPENT = f"{SPENT} AND run_id = ?"
 
 
 class Journal:
@@ -65,6 +66,8 @@ class Journal:
         return self._database.without_sync()
 
     def reclaim_space(self) -> None:
+        with self._writing():
+            self._query("DELETE FROM blobs WHERE digest NOT IN (SELECT digest FROM run_blobs)")
         self._database.reclaim_space()
 
     @property
@@ -210,6 +213,11 @@ class Journal:
             if not row.inherited and (row.model or row.outcome != "accepted"):
                 self.add_event(row.run_id, "try", row.path, row.outcome, **try_facts(row))
 
+    def answered(self, run_id: str) -> list[str]:
+        """The paths of the tasks to which a person has given an answer."""
+        sql = "SELECT DISTINCT path FROM tries WHERE run_id = ? AND kind = 'answer'"
+        return [path for (path,) in self._query(sql, [run_id])]
+
     def tries(self, run_id: str, path: str) -> list[TryRow]:
         return self._select(TRIES, "run_id = ? AND path = ? ORDER BY id", [run_id, path])
 
@@ -229,6 +237,22 @@ class Journal:
     def spent_by_step(self, run_id: str) -> dict[str, Spent]:
         rows = self._query(f"SELECT top_step, {_SPENT} GROUP BY top_step", [run_id])
         return {step: Spent(*spent) for step, *spent in rows}
+
+    # Attachments
+
+    def put_blob(self, run_id: str, digest: str, media_type: str, content: bytes) -> None:
+        """Stored once, and kept while any run that used it is."""
+        with self._writing(run_id):
+            blob = [digest, media_type, content]
+            self._query("INSERT INTO blobs VALUES (?, ?, ?) ON CONFLICT DO NOTHING", blob)
+            self._query(
+                "INSERT INTO run_blobs VALUES (?, ?) ON CONFLICT DO NOTHING", [run_id, digest]
+            )
+
+    def share_blobs(self, source: str, run_id: str) -> None:
+        with self._writing(run_id):
+            used = "SELECT ?, digest FROM run_blobs WHERE run_id = ?"
+            self._query(f"INSERT INTO run_blobs {used}", [run_id, source])
 
     # Reviews
 

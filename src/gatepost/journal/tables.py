@@ -7,9 +7,9 @@ from operator import attrgetter
 from typing import Any, Generic, TypeVar
 
 from gatepost.data.text import to_utf8
-from gatepost.journal.rows import FINISHED, ReviewRow, RunRow, TaskRow, TryRow
+from gatepost.journal.rows import FINISHED, BatchRow, ReviewRow, RunRow, TaskRow, TryRow
 
-Row = TypeVar("Row", RunRow, TaskRow, TryRow, ReviewRow)
+Row = TypeVar("Row", RunRow, TaskRow, TryRow, ReviewRow, BatchRow)
 
 
 def marks(values: Sized) -> str:
@@ -40,6 +40,7 @@ class Table(Generic[Row]):
 
 
 RUNS = Table("runs", RunRow)
+BATCHES = Table("batches", BatchRow)
 TASKS = Table("tasks", TaskRow)
 TRIES = Table("tries", TryRow, numbered="id")
 REVIEWS = Table("reviews", ReviewRow, numbered="id")

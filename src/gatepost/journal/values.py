@@ -46,13 +46,16 @@ class Values:
 
     def confidence(self, row: TaskRow | None) -> Any:
         """That of a model step's value, or a list of them for a fan-out. None where it has none."""
+        return self.detail(row, "confidence")
+
+    def detail(self, row: TaskRow | None, key: str) -> Any:
         if row is None or row.status != "accepted":
             return None
         if row.role == "items":
-            return [self.confidence(item) for item in self._journal.parts(self._run_id, row.path)]
+            return [self.detail(item, key) for item in self._journal.parts(self._run_id, row.path)]
         if row.role == "rounds":
-            return self.confidence(self._journal.last_round(self._run_id, row.path))
-        return self._parse(row.details, None).get("confidence") if row.details else None
+            return self.detail(self._journal.last_round(self._run_id, row.path), key)
+        return self._parse(row.details, None).get(key) if row.details else None
 
     def documents(self, row: TaskRow | None) -> Iterator[TaskRow]:
         """The accepted rows that make up a task's value."""

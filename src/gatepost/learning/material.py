@@ -34,6 +34,9 @@ def step_to_learn(workflow: Workflow, step_id: str | None) -> Step:
         used = {around[-1].path for around, step in workflow.every_step() if around[1:]}
         known += f"; for a step of {min(used)}, give that file" if used else ""
         raise UsageError(f"{fault}; {known}", file=workflow.path)
+    if getattr(asking[step_id].action, "attach", None):
+        message = f'step "{step_id}" has `attach`, and only text is learnt; use a `read` step'
+        raise UsageError(message, file=workflow.path)
     return asking[step_id]
 
 

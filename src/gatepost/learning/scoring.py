@@ -32,12 +32,14 @@ def job_of(step: Step, case: WorkedCase) -> Job:
     assert isinstance(prompt, Prompt)
     try:
         system = prompt.system.render(case.names).rstrip("\n") if prompt.system else None
+        fixed = prompt.fixed.of(case.names) if prompt.fixed else None
     except EvaluationError as error:
-        raise UsageError(f"`system` cannot be rendered with a case's input: {error}") from None
+        raise UsageError(f"the step cannot be rendered with a case's input: {error}") from None
     return Job(
         prompt=case.example.input,
         system=system,
-        contract=step.contract,
+        contract=fixed.places.asked if fixed else step.contract,
+        fixed=fixed,
         quotes=known_quotes(step, dict(case.names)),
         examples=prompt.examples,
         max_retries=0,

@@ -3,8 +3,10 @@
 from typing import TYPE_CHECKING
 
 from gatepost.models.agents.grants import tool_names
+from gatepost.models.attachments import Attachment
 from gatepost.models.backends import BACKENDS
 from gatepost.models.base import (
+    SPLIT_IT,
     ConstraintRefusedError,
     Decoding,
     Message,
@@ -19,6 +21,7 @@ from gatepost.models.base import (
     ToolDescription,
     Workplace,
 )
+from gatepost.models.context_size import context_tokens
 from gatepost.models.keys import MASK, is_placeholder, read_key
 from gatepost.models.pool import ModelPool
 from gatepost.models.schema_rules import SchemaRules
@@ -55,6 +58,8 @@ __all__ = [
     "MASK",
     "SIGNED_FIELDS",
     "SMALL_FILES",
+    "SPLIT_IT",
+    "Attachment",
     "ConstraintRefusedError",
     "Decoding",
     "Message",
@@ -73,6 +78,7 @@ __all__ = [
     "Tuning",
     "Wait",
     "Workplace",
+    "context_tokens",
     "default_model",
     "embedder",
     "fetch_model",

@@ -1,6 +1,7 @@
 """What every backend takes and gives: messages in, a reply out."""
 
 import asyncio
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from gatepost._errors import ModelError
+from gatepost.models.attachments import Attachment, AttachmentKind
 from gatepost.models.schema_rules import SchemaRules
 from gatepost.models.tuning import Tuning
 
@@ -16,6 +18,13 @@ Decoding = Literal["free", "json_schema", "grammar", "fields"]
 """What held the model to the contract while it wrote. `free` is the prompt alone, and `fields`
 a grammar for each field in turn."""
 Finish = Literal["complete", "cut_off", "refused"]
+SPLIT_IT = (
+    "the prompt is too long for this model, so split its text: `for_each` over a `read` step's "
+    "`pages`, or over `TEXT | chunks(4000)`"
+)
+TOO_LONG = re.compile(
+    "context (size|length|window)|prompt (is )?too long|longer than the model maximum", re.I
+)
 
 
 @dataclass(frozen=True)
@@ -50,6 +59,7 @@ class Message:
     """The call whose result a `tool` message is."""
     native: Any = field(default=None, repr=False)
     """`Reply.native`, for the backend that gave it."""
+    attachments: tuple[Attachment, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,6 +101,10 @@ class Request:
     """The path of the task that asks, such as `each[17]/review`."""
     timeout: float | None = None
     """Seconds for the call, not counting the wait for a turn at a busy model."""
+
+    @property
+    def attachments(self) -> list[Attachment]:
+        return [each for message in self.messages for each in message.attachments]
 
     @property
     def offers_tools(self) -> bool:
@@ -142,6 +156,8 @@ class Model(ABC):
     """Whether it calls described tools, has tools of its own, or neither."""
     constrains_beside_tools: bool = False
     """If not, a request on which the model may call tools is sent without its constraint."""
+    takes: frozenset[AttachmentKind] = frozenset()
+    """The attachments that its protocol can carry."""
     speaks_chat: bool = False
     """Whether it takes `Request.chat_fields`, and a message's own fields as `native`."""
     is_scripted: bool = False
@@ -152,7 +168,7 @@ class Model(ABC):
     """Asking for them costs nothing more, so they are always asked for."""
     weighs_fields: bool = False
     """It goes on from a begun reply, over a cached prompt, and gives log-probabilities from before
-    its grammar's mask. The repair loop clears this if the server turns out otherwise."""
+    its grammar's mask."""
     tuning: Tuning | None = None
     """What `gatepost learn` taught it."""
     temperature: float = 0.0
@@ -172,6 +188,10 @@ class Model(ABC):
     def warned_of(self) -> set[str]:
         """The contracts that it was not tuned for, and has said so."""
         return set()
+
+    def stop_weighing_fields(self) -> None:
+        """For a server that has turned out not to do what its backend promises."""
+        self.weighs_fields = False
 
     def check_grants(self, grants: Sequence[str]) -> None:  # noqa: B027 (only programs have any)
         """Raises `UsageError` if the agent cannot be limited to exactly these tools of its own."""

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from gatepost.data.text import to_utf8
+from gatepost.models.attachments import Attachment
 from gatepost.models.base import Message, Reply, Request, Token, ToolCall
 from gatepost.models.cost import Usage, amount, tokens
 from gatepost.models.served import (
@@ -109,6 +110,9 @@ def _written_calls(message: Body) -> list[Body]:
 
 def _message(message: Message) -> Body:
     data: Body = {"role": message.role, "content": message.content}
+    if message.attachments:
+        text = {"type": "text", "text": message.content}
+        data["content"] = [*map(_part, message.attachments), text]
     native = dict(message.native or {})
     extras = native.pop(CALL_EXTRAS, {})
     if message.answers:
@@ -124,6 +128,12 @@ def _message(message: Message) -> Body:
             for call in message.tool_calls
         ]
     return data | native
+
+
+def _part(attachment: Attachment) -> Body:
+    if attachment.kind == "images":
+        return {"type": "image_url", "image_url": {"url": attachment.url}}
+    return {"type": "file", "file": {"filename": attachment.name, "file_data": attachment.url}}
 
 
 def _parsable(call: ToolCall) -> str:

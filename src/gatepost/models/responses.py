@@ -90,7 +90,20 @@ def _items(message: Body) -> list[Body]:
         for call in message.get("tool_calls", ())
     ]
     said = {key: message[key] for key in ("role", "name", "content") if key in message}
+    if message["role"] == "user" and isinstance(message["content"], list):
+        said["content"] = list(map(_part, message["content"]))
     return [said, *calls] if message["content"] or not calls else calls
+
+
+def _part(part: Any) -> Any:
+    match part:
+        case {"type": "text", "text": text}:
+            return {"type": "input_text", "text": text}
+        case {"type": "image_url", "image_url": {"url": url} as image}:
+            return {"type": "input_image", "image_url": url, "detail": image.get("detail", "auto")}
+        case {"type": "file", "file": dict(file)}:
+            return {"type": "input_file", **file}
+    return part
 
 
 def _reply(data: Body) -> Reply:

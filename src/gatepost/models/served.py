@@ -12,8 +12,11 @@ from urllib.parse import urlsplit
 
 from gatepost._errors import ModelError, UsageError
 from gatepost.data.json import dumps
+from gatepost.models.attachments import IMAGES
 from gatepost.models.backends import check_base_url
 from gatepost.models.base import (
+    SPLIT_IT,
+    TOO_LONG,
     ConstraintRefusedError,
     Finish,
     Model,
@@ -40,6 +43,9 @@ _ABOUT_THE_CONSTRAINT = re.compile(
     "|output_config.format",
     re.I,
 )
+_NO_VISION = re.compile(
+    "image.{0,30}(not|only) supported|not support (image|vision|multimodal)|not a multimodal", re.I
+)
 _ABOUT_LOGPROBS = re.compile("log.?prob", re.I)
 _WHOLE = re.compile(
     "stop(_sequence|ped)?|eos(_token)?|end(_turn)?|completed?|finished|(tool|function)_(calls?|use)"
@@ -56,6 +62,7 @@ class ServedModel(Model):
     """A model behind HTTP. A subclass gives its address, and translates requests and replies."""
 
     tool_kind = "functions"
+    takes = IMAGES
     default_url: str
     url_variable: str | None = None
     key_variables: tuple[str, ...]
@@ -161,6 +168,7 @@ class ServedModel(Model):
             response.is_out_of_credit
             or response.is_over_the_rate_alone
             or self._is_too_long(response)
+            or bool(_NO_VISION.search(response.complaint))
             or (request.decoding != "free" and self._refuses_constraint(response))
         )
         if response.is_passing_fault and not will_stay:
@@ -173,9 +181,8 @@ class ServedModel(Model):
         return is_refusal and bool(_ABOUT_THE_CONSTRAINT.search(response.complaint))
 
     def _is_too_long(self, response: Response) -> bool:
-        words = "context (size|length|window)|prompt (is )?too long"
         is_refusal = response.status in (400, 500)
-        return response.status == 413 or (is_refusal and bool(re.search(words, response.complaint)))
+        return response.status == 413 or (is_refusal and bool(TOO_LONG.search(response.complaint)))
 
     def _failure(self, response: Response) -> ModelError:
         said = f"{self.name} at {self._base_url}: HTTP {response.status} ({response.complaint})"
@@ -192,7 +199,9 @@ class ServedModel(Model):
         elif response.status == 200:
             return ModelDownError(f"{said}; that is not a chat completion, so check the base URL")
         elif self._is_too_long(response):
-            return ModelError(f"{said}; shorten the prompt, or give the model a larger context")
+            return ModelError(f"{said}; {SPLIT_IT}; or give it a larger context")
+        elif _NO_VISION.search(response.complaint):
+            remedy = "choose a model that takes images, or use a `read` step in place of `attach`"
         elif response.is_over_the_rate_alone:
             return ModelError(f"{said}; shorten the prompt, or have the account's limit raised")
         elif response.is_rate_limit or response.status >= 500:

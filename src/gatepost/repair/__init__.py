@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from gatepost.repair.examples import Example, accept_example
+from gatepost.repair.fixed import Fixed
 from gatepost.repair.job import (
     DecodingMode,
     DoubtedError,
@@ -19,6 +20,8 @@ from gatepost.repair.quotes import (
     QuotePath,
     misquotes,
     parse_quote_path,
+    quoted_places,
+    spell_place,
     spell_quote_path,
 )
 from gatepost.repair.tool_use import Tools
@@ -50,6 +53,7 @@ __all__ = [
     "DoubtedError",
     "Example",
     "ExampleIndex",
+    "Fixed",
     "Job",
     "Quote",
     "QuotePath",
@@ -68,5 +72,7 @@ __all__ = [
     "model_chain",
     "obtain",
     "parse_quote_path",
+    "quoted_places",
+    "spell_place",
     "spell_quote_path",
 ]

@@ -88,12 +88,8 @@ class Caller:
     async def _ask_by_field(
         self, by_field: FieldByField, request: Request, record: "_Record"
     ) -> Reply | None:
-        """None if the server refuses, as it does for a model that must think before it answers."""
         record.call = replace(record.call, decoding="fields")
-        try:
-            weighed = await by_field.complete(self._model, request)
-        except ConstraintRefusedError:
-            self._model.weighs_fields = False
+        if (weighed := await by_field.complete(self._model, request)) is None:
             return None
         record.answered(weighed.reply)
         call = await judge(record.call, weighed.reply, self._job, by_field.form, None)

@@ -6,9 +6,10 @@ from typing import Any, Literal, Protocol, get_args
 
 from gatepost._errors import GatepostError, UsageError
 from gatepost.contracts import Contract, Verdict, Violation
-from gatepost.models import Decoding, Message, Workplace
+from gatepost.models import Attachment, Decoding, Message, Workplace
 from gatepost.repair.confidence.measure import Confidence
 from gatepost.repair.examples import Example
+from gatepost.repair.fixed import Fixed
 from gatepost.repair.quotes import Quote
 from gatepost.repair.tool_use import Tools
 
@@ -30,10 +31,14 @@ class Job:
     system: str | None = None
     earlier: Sequence[Message] = ()
     """The conversation so far, which the model is shown as it is."""
+    attachments: tuple[Attachment, ...] = ()
+    fixed: Fixed | None = None
     checks: Sequence[Check] = ()
     quotes: Sequence[Quote] = ()
     """They steer decoding. Only a check holds a reply to them."""
     examples: Sequence[Example] = ()
+    has_nearest: bool = False
+    """The examples were chosen as those most like this task."""
     tools: Tools | None = None
     """For a model that calls described tools."""
     workplace: Workplace = field(default_factory=Workplace)

@@ -23,6 +23,9 @@ async def judge(call: Try, reply: Reply, job: Job, form: Form | None, part: Part
         return _with_verdict(call, Verdict(violations=draft, fixes=spliced))
     text, fixes = form.read(draft) if form else (draft, [])
     call, fixes = replace(call, draft=draft), [*spliced, *fixes]
+    if job.fixed and isinstance(text, str):
+        text, filled = job.fixed.fill(text)
+        fixes += filled
     if not isinstance(text, str):
         return _with_verdict(call, Verdict(violations=text, fixes=fixes))
     verdict = form.contract.check(text) if form else Verdict(value=text, text=text)

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from gatepost.contracts import Verdict
-from gatepost.models import Message
 from gatepost.repair import prompts
 from gatepost.repair.decoding.forms import learnt_form
 from gatepost.repair.job import Job
@@ -12,5 +11,5 @@ from gatepost.repair.job import Job
 def lesson_of(job: Job, answer: Verdict) -> list[dict[str, str]]:
     form = learnt_form(job.contract, None, ()) if job.contract else None
     asked = prompts.opening(replace(job, examples=()), form)
-    said = Message("assistant", form.write(answer) if form else answer.value)
+    said = prompts.answer(job, form, answer)
     return [{"role": each.role, "content": each.content} for each in (*asked, said)]

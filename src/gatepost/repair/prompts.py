@@ -1,8 +1,9 @@
 """Every word that Gatepost itself says to a model."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
-from gatepost.contracts import Violation
+from gatepost.contracts import Verdict, Violation
 from gatepost.models import Message
 from gatepost.repair.decoding.forms import Form
 from gatepost.repair.job import Job, list_violations
@@ -19,14 +20,21 @@ def opening(job: Job, form: Form | None, description: str | None = None) -> Mess
     """The examples as earlier turns, then the task. `description` replaces the form's own."""
     turns = []
     for example in job.examples:
-        answer = form.write(example.output) if form else example.output.value
-        turns += [Message("user", example.input), Message("assistant", answer)]
-    turns.append(Message("user", job.prompt))
+        turns += [Message("user", example.input), answer(job, form, example.output)]
+    turns.append(Message("user", job.prompt, attachments=job.attachments))
     if form and not form.is_learnt:
         # The form comes first: a small model that reads it last copies its placeholders.
-        turns[0] = Message("user", f"{description or _describe(form)}\n\n{turns[0].content}")
+        turns[0] = replace(
+            turns[0], content=f"{description or _describe(job, form)}\n\n{turns[0].content}"
+        )
     system = [Message("system", job.system)] if job.system else []
     return (*system, *job.earlier, *turns)
+
+
+def answer(job: Job, form: Form | None, output: Verdict) -> Message:
+    """An accepted document, as the model should have given it."""
+    asked = job.fixed.removed_from(output) if job.fixed else output
+    return Message("assistant", form.write(asked) if form else output.value)
 
 
 def describe_keys(descriptions: Mapping[str, str]) -> str:
@@ -40,8 +48,7 @@ def reasoning(task: Messages) -> Messages:
 
 
 def after_reasoning(task: Messages, thoughts: str) -> Messages:
-    answer = Message("user", ANSWER_NOW)
-    return (*reasoning(task), Message("assistant", thoughts), answer)
+    return (*reasoning(task), Message("assistant", thoughts), Message("user", ANSWER_NOW))
 
 
 def reasoning_and_answer(task: Messages) -> Messages:
@@ -67,16 +74,17 @@ def fresh_start(task: Messages, violations: Sequence[Violation]) -> Messages:
     )
 
 
-def _describe(form: Form) -> str:
+def _describe(job: Job, form: Form) -> str:
+    outline = form.outline_beside_cases if job.examples and job.has_nearest else form.outline
     language = form.shape.language.upper()
-    text = f"Reply with only one {language} document, in this form:\n{form.outline}"
+    text = f"Reply with only one {language} document, in this form:\n{outline}"
     if form.marker:
         text += f"\nWrite {form.marker} where you have no value."
     return text
 
 
 def _adding(task: Messages, text: str) -> Messages:
-    return (*task[:-1], Message("user", f"{task[-1].content}\n\n{text}"))
+    return (*task[:-1], replace(task[-1], role="user", content=f"{task[-1].content}\n\n{text}"))
 
 
 def _bullets(violations: Sequence[Violation]) -> str:

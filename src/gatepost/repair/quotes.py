@@ -9,7 +9,7 @@ from difflib import SequenceMatcher
 from typing import Any
 
 from gatepost._errors import UsageError
-from gatepost.contracts import Keys, Violation, wording
+from gatepost.contracts import Keys, Span, Violation, wording
 
 EACH = "[]"
 QuotePath = tuple[str, ...]
@@ -68,6 +68,16 @@ def misquotes(quote: Quote, value: Any, xml_root: str | None) -> list[Violation]
                 message += f'. The closest passage is "{closest}"'
         violations.append(Violation(spell_place(place, xml_root), "quote", message, keys=place))
     return violations
+
+
+def quoted_places(quote: Quote, value: Any) -> Iterator[tuple[Keys, Span]]:
+    """Where in the source each value at the path first stands."""
+    from gatepost.repair.locating import Legible
+
+    source = Legible(quote.source)
+    for place, found, _ in _reach(value, quote.path, ()):
+        if isinstance(found, str) and (span := source.locate(Legible(found))):
+            yield place, span
 
 
 def closest_passage(text: str, source: str) -> str:

@@ -14,7 +14,15 @@ from gatepost.reports.details import (
     tries_of,
 )
 from gatepost.reports.diff import diff_runs, differences
-from gatepost.reports.record import RunRecord, read_record, record_of_no_run, run_confidence
+from gatepost.reports.record import (
+    RunRecord,
+    Usage,
+    joint_confidence,
+    read_record,
+    record_of_no_run,
+    run_confidence,
+    usage_of,
+)
 from gatepost.reports.status import status_of
 from gatepost.system.lazy import lazy_exports
 
@@ -45,12 +53,14 @@ __all__ = [
     "TaskDetail",
     "TaskPage",
     "TryDetail",
+    "Usage",
     "best_doubted",
     "diff_runs",
     "differences",
     "export_run",
     "find_task",
     "follow",
+    "joint_confidence",
     "list_runs",
     "moment",
     "most_rejected_fields",
@@ -60,4 +70,5 @@ __all__ = [
     "status_of",
     "task_detail",
     "tries_of",
+    "usage_of",
 ]

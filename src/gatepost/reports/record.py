@@ -1,8 +1,8 @@
 """A run's record: what `--json` prints and `gatepost.run` returns."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import asdict
-from operator import itemgetter
 from typing import Any, Literal, cast
 
 from gatepost.data.fields import Fields
@@ -42,9 +42,13 @@ class StepRecord(Fields):
 
 
 class ModelStepRecord(StepRecord):
-    """`confidence` has `overall` and `fields`, or is None; under `for_each`, a list of those."""
+    """`confidence` has `overall` and `fields`, and `sources` the place of each quoted value.
+
+    Either may be None. Under `for_each`, each is a list.
+    """
 
     confidence: Any
+    sources: Any
 
 
 class Waiting(Fields):
@@ -95,7 +99,8 @@ def read_record(journal: Journal, run_id: str, *, exact: bool = False) -> RunRec
     waiting = journal.waiting(run.id) if snapshot.waiting else []
     plain = Values(journal, run.id, plain_value)
     steps: dict[str, StepRecord] = {}
-    for step_id, kind in map(itemgetter("id", "kind"), loads(run.steps)):
+    for step in loads(run.steps):
+        step_id = step["id"]
         path = str(TaskPath(step=step_id))
         row = values.row(path)
         status = task_status(snapshot, path, row.status if row else None)
@@ -105,8 +110,11 @@ def read_record(journal: Journal, run_id: str, *, exact: bool = False) -> RunRec
             errors=values.errors(row),
             calls=spent.get(step_id, Spent()).calls,
         )
-        if kind == "prompt":
-            steps[step_id] = ModelStepRecord(**steps[step_id], confidence=plain.confidence(row))
+        if step["kind"] == "prompt" or step.get("quotes"):
+            sources = plain.detail(row, "sources") if step.get("quotes") else None
+            steps[step_id] = ModelStepRecord(
+                **steps[step_id], confidence=plain.confidence(row), sources=sources
+            )
     return RunRecord(
         run_id=run.id,
         workflow=run.workflow,
@@ -132,8 +140,10 @@ def _waiting(row: TaskRow, exact: bool) -> Waiting:
 
 
 def run_confidence(journal: Journal, run_id: str) -> float | None:
-    """That all the run's model tasks are right. None if it has none, or one that has none."""
-    values = Values(journal, run_id, plain_value)
-    asked = (row for row in journal.tasks(run_id) if row.prompt is not None and not row.again)
-    each = [values.confidence(row) for row in asked]
+    return joint_confidence(journal.tasks(run_id))
+
+
+def joint_confidence(rows: Iterable[TaskRow]) -> float | None:
+    """That all the model tasks among them are right. None without any, or if one has none."""
+    each = [row.confidence for row in rows if row.prompt is not None and not row.again]
     return math.prod(one["overall"] for one in each) if each and all(each) else None

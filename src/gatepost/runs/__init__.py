@@ -3,20 +3,28 @@
 from typing import TYPE_CHECKING
 
 from gatepost.runs.answers import Question
+from gatepost.runs.dependence import steps_after
 from gatepost.runs.options import RunOptions
 from gatepost.runs.ownership import Owner, workflow_of
-from gatepost.runs.reconcile import has_changed
+from gatepost.runs.reconcile import has_changed, run_fingerprint
 from gatepost.runs.resuming import own_run
-from gatepost.runs.start import accepted_inputs, own_new_run, run_to_end
+from gatepost.runs.series import Series
+from gatepost.runs.start import accepted_inputs, new_run, own_new_run, own_prepared_run, run_to_end
 from gatepost.system.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from gatepost.runs.api import aresume, arun, resume, run
     from gatepost.runs.cancel import cancel_run
-    from gatepost.runs.fork import own_fork
+    from gatepost.runs.fork import own_fork, own_remade_run
     from gatepost.runs.prune import prune_runs
     from gatepost.runs.replay import Replay, replay_run
-    from gatepost.runs.reviews import list_reviews, review_task, reviews_as_cases, reviews_of
+    from gatepost.runs.reviews import (
+        list_reviews,
+        names_seen,
+        review_task,
+        reviews_as_cases,
+        reviews_of,
+    )
     from gatepost.runs.supervisor import Supervisor
 else:
     __getattr__ = lazy_exports(
@@ -24,10 +32,16 @@ else:
         {
             "api": ["aresume", "arun", "resume", "run"],
             "cancel": ["cancel_run"],
-            "fork": ["own_fork"],
+            "fork": ["own_fork", "own_remade_run"],
             "prune": ["prune_runs"],
             "replay": ["Replay", "replay_run"],
-            "reviews": ["list_reviews", "review_task", "reviews_as_cases", "reviews_of"],
+            "reviews": [
+                "list_reviews",
+                "names_seen",
+                "review_task",
+                "reviews_as_cases",
+                "reviews_of",
+            ],
             "supervisor": ["Supervisor"],
         },
     )
@@ -37,6 +51,7 @@ __all__ = [
     "Question",
     "Replay",
     "RunOptions",
+    "Series",
     "Supervisor",
     "accepted_inputs",
     "aresume",
@@ -44,8 +59,12 @@ __all__ = [
     "cancel_run",
     "has_changed",
     "list_reviews",
+    "names_seen",
+    "new_run",
     "own_fork",
     "own_new_run",
+    "own_prepared_run",
+    "own_remade_run",
     "own_run",
     "prune_runs",
     "replay_run",
@@ -54,6 +73,8 @@ __all__ = [
     "reviews_as_cases",
     "reviews_of",
     "run",
+    "run_fingerprint",
     "run_to_end",
+    "steps_after",
     "workflow_of",
 ]

@@ -124,9 +124,11 @@ class Question:
                 verdict = await judge(checker)
                 if verdict.ok:
                     result = checker.result(verdict)
-                    accept(row, result, inputs, self._redact)
                     if isinstance(self.step.action, Prompt):
-                        review, row.details = new_review(inputs, row, self.draft, result), None
+                        files = row.noted("files")
+                        row.details = dumps({"files": files}) if files else None
+                        review = new_review(inputs, row, self.draft, result)
+                    accept(row, result, inputs, self._redact)
             except (TaskError, EvaluationError) as error:
                 raise UsageError(f"the answer cannot be taken: {error}") from None
         log.end(attempt, "accepted" if verdict.ok else "rejected", verdict)

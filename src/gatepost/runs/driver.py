@@ -34,8 +34,8 @@ _STATUS: dict[State, RunStatus] = {
 }
 
 
-async def drive(owned: OwnedRun) -> None:
-    """Go on until the run ends, waits or is cancelled."""
+async def drive(owned: OwnedRun) -> State | None:
+    """Go on until the run ends or waits, or with None until it is cancelled."""
     context, observer = owned.context, owned.options.observer
     journal, run_id = context.journal, context.run.id
     teller = _Teller(context, observer)
@@ -46,8 +46,10 @@ async def drive(owned: OwnedRun) -> None:
             teller.catch_up()
             if journal.find_run(run_id).cancel_requested:
                 await _stop(work)
-                return _end(context, "cancelled")
-        return _end(context, _STATUS.get(work.result().state, "failed"))
+                _end(context, "cancelled")
+                return None
+        _end(context, _STATUS.get(state := work.result().state, "failed"))
+        return state
     except BaseException:
         await _stop(work)
         # If the journal is the trouble, a run without an owner reads as interrupted anyway.
@@ -118,4 +120,8 @@ async def _stop(work: asyncio.Task[Outcome]) -> None:
 def _end(context: RunContext, status: RunStatus) -> None:
     run, root = context.run, context.values.row("")
     seconds = run.seconds + time.time() - run.claimed
-    context.journal.update_run(run.id, status=status, error=root and root.error, seconds=seconds)
+    # It follows from the rows, which are on disk.
+    with context.journal.without_sync():
+        context.journal.update_run(
+            run.id, status=status, error=root and root.error, seconds=seconds
+        )

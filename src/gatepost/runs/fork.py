@@ -1,6 +1,6 @@
 """A new run that keeps what does not depend on one task of an earlier run."""
 
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Container
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from typing import Any
@@ -42,7 +42,7 @@ async def own_fork(
         while context is None:
             with journal.transaction():
                 add_run(journal, run, workflow, given)
-                _copy_rows(journal, source.id, run.id, Downstream(workflow, starts))
+                _copy_rows(journal, source.id, run.id, Downstream(workflow, starts).__contains__)
                 for ancestor in {up for path in starts for up in path.ancestors()}:
                     mark_open(journal, run.id, str(ancestor))
             try:
@@ -58,10 +58,33 @@ async def own_fork(
             yield OwnedRun(context, options)
 
 
-def _copy_rows(journal: Journal, source: str, run_id: str, left_out: Downstream) -> None:
+def _copy_rows(
+    journal: Journal, source: str, run_id: str, is_left_out: Callable[[TaskPath], bool]
+) -> None:
+    journal.share_blobs(source, run_id)
     for row in journal.tasks(source):
-        if TaskPath.parse(row.path) in left_out:
+        if is_left_out(TaskPath.parse(row.path)):
             continue
         journal.put_task(replace(row, run_id=run_id))
         for one in journal.tries(source, row.path) if row.status in FINISHED else ():
             journal.put_try(replace(one, id=None, run_id=run_id, inherited=1))
+
+
+@asynccontextmanager
+async def own_remade_run(
+    journal: Journal,
+    run: RunRow,
+    workflow: Workflow,
+    given: str,
+    options: RunOptions,
+    source: str,
+    kept: Container[str],
+) -> AsyncIterator[OwnedRun]:
+    """A new run on the inputs of `source`, with what that one has of the steps that are `kept`."""
+    run.forked_from = source
+    with claim(journal, run.id):
+        with journal.transaction():
+            add_run(journal, run, workflow, given, options.pool)
+            _copy_rows(journal, source, run.id, lambda path: path.step_ids[0] not in kept)
+        with await reconcile_run(journal, run, workflow, options) as context:
+            yield OwnedRun(context, options)

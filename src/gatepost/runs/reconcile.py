@@ -4,12 +4,12 @@ import time
 
 from gatepost.contracts import fingerprint_of
 from gatepost.data.digest import digest
-from gatepost.data.json import dumps
+from gatepost.data.json import dumps, loads
 from gatepost.engine import RunContext, RunSettings, find_step, models_of, pool_for
 from gatepost.journal import Journal, RunRow, TaskPath, TaskState
 from gatepost.runs.options import RunOptions
 from gatepost.runs.reopen import reopen
-from gatepost.workflows import Workflow
+from gatepost.workflows import QuoteCheck, Workflow
 
 _MIXED = "mixed"
 """The fingerprint of a run that went on under other files or models than it began with."""
@@ -59,7 +59,9 @@ def has_changed(journal: Journal, run: RunRow, workflow: Workflow, settings: Run
     # Of a run from before format 2, only the steps and the models that it called are known.
     called = {one.model for one in journal.tries_within(run.id) if one.model}
     names = {pool_for(settings, workflow).get(spec).name for spec in models_of(settings, workflow)}
-    return run.steps != list_steps(workflow) or not called <= names
+    before = [(step["id"], step["kind"], step["after"]) for step in loads(run.steps)]
+    now = [(step.id, step.kind, list(step.after)) for step in workflow.steps.values()]
+    return before != now or not called <= names
 
 
 def is_outdated(state: TaskState, workflow: Workflow) -> bool:
@@ -94,6 +96,7 @@ def list_steps(workflow: Workflow) -> str:
     return dumps(
         [
             {"id": step.id, "kind": step.kind, "description": step.description, "after": step.after}
+            | ({"quotes": True} if any(isinstance(c, QuoteCheck) for c in step.checks) else {})
             for step in workflow.steps.values()
         ]
     )

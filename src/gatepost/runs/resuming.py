@@ -11,15 +11,22 @@ from gatepost.runs.options import RunOptions
 from gatepost.runs.ownership import POLL_SECONDS, OwnedRun, RunBusyError, claim, workflow_of
 from gatepost.runs.reconcile import reconcile_run, seconds_until_the_kill
 from gatepost.workers import clear_workers
+from gatepost.workflows import Workflow
 
 
 @asynccontextmanager
 async def own_run(
-    journal: Journal, run_id: str, options: RunOptions, *, wait: bool = False
+    journal: Journal,
+    run_id: str,
+    options: RunOptions,
+    *,
+    wait: bool = False,
+    workflow: Workflow | None = None,
 ) -> AsyncIterator[OwnedRun]:
     """An earlier run, ready to go on and owned until the block ends.
 
     If it has an owner, this raises `RunBusyError`, or with `wait` goes on when that one is done.
+    `workflow` spares loading its files again.
     """
     if wait and journal.is_owned(run_id):
         options.observer.warn(f"run {run_id} is busy with other steps; going on when they end")
@@ -34,7 +41,7 @@ async def own_run(
             await asyncio.sleep(POLL_SECONDS)
         run = journal.find_run(run_id)
         await _wait_for_workers(journal, run, options.observer)
-        with await reconcile_run(journal, run, workflow_of(run), options) as context:
+        with await reconcile_run(journal, run, workflow or workflow_of(run), options) as context:
             yield OwnedRun(context, options)
 
 

@@ -101,7 +101,7 @@ def new_review(inputs: TaskInputs, row: TaskRow, draft: str | None, right: Accep
     """`draft` is the model's value, as JSON."""
     assert isinstance(inputs.step.action, Prompt)
     is_same = draft is not None and not any(differences(loads_exact(draft), right.data))
-    names = dumps({name_of(key): seen for key, seen in inputs.payload.items()})
+    names = names_seen(inputs)
     prompt, again = job_for(inputs.step.action, inputs).prompt, None
     with suppress(EvaluationError):
         again = render_prompt(inputs.step.action, loads_exact(names))
@@ -123,6 +123,11 @@ def new_review(inputs: TaskInputs, row: TaskRow, draft: str | None, right: Accep
         value=right.value,
         document=right.document,
     )
+
+
+def names_seen(inputs: TaskInputs) -> str:
+    """As a review holds them."""
+    return dumps({name_of(key): seen for key, seen in inputs.payload.items()})
 
 
 def reviews_of(journal: Journal, workflow: Workflow | None, step: str | None) -> list[ReviewRow]:

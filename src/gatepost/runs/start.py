@@ -4,12 +4,13 @@ import re
 import secrets
 import time
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from typing import Any
 
 from gatepost._errors import ConflictError, InputError, UsageError
 from gatepost.engine import RunContext, RunSettings, check_data, pool_for, result_of
 from gatepost.journal import Journal, RunRow, TaskRow
+from gatepost.models import ModelPool
 from gatepost.reports import RunRecord, read_record
 from gatepost.runs.driver import drive
 from gatepost.runs.options import RunOptions
@@ -31,10 +32,21 @@ async def own_new_run(
     """A new run, owned until the block ends."""
     run = new_run(workflow, options.settings(workflow, RunSettings()), run_id)
     given = accepted_inputs(workflow, inputs, options)
-    with claim(journal, run.id), RunContext(journal, run, workflow) as context:
-        add_run(journal, run, workflow, given)
+    async with own_prepared_run(journal, run, workflow, given, options) as owned:
         for warning in workflow.warnings:
             options.observer.warn(f"{warning.place}: {warning.message}")
+        yield owned
+
+
+@asynccontextmanager
+async def own_prepared_run(
+    journal: Journal, run: RunRow, workflow: Workflow, given: str, options: RunOptions
+) -> AsyncIterator[OwnedRun]:
+    """For a caller that starts many, and has made the row and accepted the inputs itself."""
+    with claim(journal, run.id), RunContext(journal, run, workflow) as context:
+        # Its first task's commit syncs it, and until then there is nothing to lose.
+        with journal.without_sync() if run.batch_id else nullcontext():
+            add_run(journal, run, workflow, given, options.pool)
         yield OwnedRun(context, options)
 
 
@@ -73,9 +85,11 @@ def new_run(workflow: Workflow, settings: RunSettings, run_id: str | None) -> Ru
     )
 
 
-def add_run(journal: Journal, run: RunRow, workflow: Workflow, given: str) -> None:
+def add_run(
+    journal: Journal, run: RunRow, workflow: Workflow, given: str, pool: ModelPool | None = None
+) -> None:
     """`given` is the accepted inputs."""
-    if pool_for(RunSettings.parse(run.choices), workflow).redact(given) != given:
+    if (pool or pool_for(RunSettings.parse(run.choices), workflow)).redact(given) != given:
         raise UsageError(
             "the inputs hold an API key, which the journal must not store; "
             "let the script that needs it read its environment variable"

@@ -5,12 +5,14 @@ from importlib.util import find_spec
 from gatepost._errors import UsageError
 
 _MODULES = {
+    "documents": ("pypdfium2", "docx", "openpyxl", "xlsxwriter", "html_text", "w3lib", "rapidocr"),
     "learn": ("torch", "transformers", "peft", "accelerate"),
     "llama.cpp": ("xllamacpp", "gguf"),
     "local": ("mistralrs", "huggingface_hub"),
     "mcp": ("mcp",),
     "postgres": ("psycopg",),
     "ripline": ("quickjs",),
+    "rules": ("saxonche",),
     "server": ("fastapi", "uvicorn"),
     "temporal": ("temporalio",),
 }

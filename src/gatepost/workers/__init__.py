@@ -7,6 +7,7 @@ The SDK is slow to import and may be absent, so nothing here needs it until a ru
 from typing import TYPE_CHECKING
 
 from gatepost.system.lazy import lazy_exports
+from gatepost.workers.fingerprints import code_fingerprints
 from gatepost.workers.leftovers import OFF, clear_workers, files_for_workers
 
 if TYPE_CHECKING:
@@ -15,4 +16,4 @@ if TYPE_CHECKING:
 else:
     __getattr__ = lazy_exports(__name__, {"dispatch": ["dispatching"], "worker": ["work"]})
 
-__all__ = ["OFF", "clear_workers", "dispatching", "files_for_workers", "work"]
+__all__ = ["OFF", "clear_workers", "code_fingerprints", "dispatching", "files_for_workers", "work"]

@@ -43,6 +43,11 @@ def fingerprint(file: Path) -> str:
     return sha256(_content(file)).hexdigest()[:32]
 
 
+def code_fingerprints(step: Step, folder: Path) -> list[str]:
+    """Of the scripts and modules beside the workflow that a step runs."""
+    return [fingerprint(file) for file in sorted(_code_of(step, folder))]
+
+
 def imported_once(workflow: Workflow) -> set[Path]:
     """The modules that a process never reads again. A step's own file is read at each load."""
     found: set[Path] = set()

@@ -85,6 +85,6 @@ class _SharedJournal(Journal):
         innermost, where = self.context.scope(path.scope), path.scope
         for scope in innermost.outwards():
             if scope.workflow.budget != Budget():
-                scope.spent = self.spent(self.context.run.id, where)
+                scope.spent = self.context.spent(where)
             where = TaskPath.parse(where).scope
         innermost.begin_call()

@@ -6,12 +6,15 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
 from pathlib import Path
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from gatepost.contracts import Contract
 from gatepost.models import ModelSpec
-from gatepost.repair import DecodingMode, Example, QuotePath
+from gatepost.repair import DecodingMode, Example, Fixed, QuotePath
 from gatepost.tools import Tool
+
+if TYPE_CHECKING:
+    from gatepost.contracts import Fixing
 
 Names = Mapping[str, Any]
 """What a template or an expression may read."""
@@ -111,6 +114,23 @@ class RequiredDocument:
     step: str
 
 
+@dataclass(frozen=True)
+class FixedValues:
+    """The `fixed` of a step: where in its contract they go, and how a task computes them."""
+
+    places: Fixing
+    values: Computation
+
+    def of(self, names: Names) -> Fixed:
+        """Raises `EvaluationError`."""
+        values = self.values.evaluate(names)
+        try:
+            self.places.require_writable(values)
+        except ValueError as error:
+            raise EvaluationError(f"`fixed`: {error}") from None
+        return Fixed(self.places, values)
+
+
 @dataclass
 class Nearest:
     """Examples that are chosen for each task: `count` of them, from a file or from reviews."""
@@ -141,6 +161,9 @@ class Prompt:
     required_documents: tuple[RequiredDocument, ...] = ()
     """LAISI only."""
     system: Template | None = None
+    attach: Computation | None = None
+    """Gives a list of files, or of lists of them."""
+    fixed: FixedValues | None = None
     models: tuple[ModelSpec, ...] = ()
     """The step's own fallback chain. Empty leaves the choice to the run."""
     preferred_model: ModelSpec | None = None
@@ -206,6 +229,13 @@ class Value:
 
 
 @dataclass(frozen=True)
+class Read:
+    """The action of a `read` step: take the text of a document."""
+
+    file: Template
+
+
+@dataclass(frozen=True)
 class Human:
     """The action of a `human` step: wait for a person's answer."""
 
@@ -222,7 +252,7 @@ class Uses:
     inputs: Computation
 
 
-Action = Prompt | Script | Python | Value | Human | Uses
+Action = Prompt | Script | Python | Value | Read | Human | Uses
 """What a step does. There is one class for each kind of step."""
 
 
@@ -355,6 +385,8 @@ class Workflow:
     """`check` lists these, and a new run prints them once."""
     reads_confidence: bool = False
     """A template reads `confidence`, so its models are asked for one whatever that costs."""
+    inputs_read: frozenset[str] = frozenset()
+    """The keys of `inputs` that its templates name."""
     reads_history: bool = False
     """Ripline only: a step reads whatever came before it, and not only what it `sees`."""
     isolation: Place | None = None

@@ -1,6 +1,7 @@
 """Jinja, set up for JSON-like data: fields before methods, exact decimals, a strict undefined."""
 
 import functools
+import re
 from collections.abc import Callable, Iterable, Iterator
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_UP, Decimal, InvalidOperation
 from typing import Any
@@ -36,6 +37,7 @@ WATCH = "the watch"
 """The key, among a template's globals, of what the filter `watched` shows its value to."""
 MAP_METHODS = ("items", "keys", "values", "get")
 NO_METHODS = "; a map has no methods here, but there are `| items`, `| list` and `| default`"
+_LONE_LINE_BREAK = re.compile(r"(?<![\r\n])\r?\n(?![ \t]*\r?\n)")
 _ROUNDINGS = {"common": ROUND_HALF_UP, "ceil": ROUND_CEILING, "floor": ROUND_FLOOR}
 
 
@@ -245,6 +247,20 @@ def _listed(lazy: Callable[..., Any]) -> Callable[..., Any]:
     return eager
 
 
+def _chunks(text: Any, size: int, overlap: int = 0) -> list[str]:
+    from semantic_text_splitter import TextSplitter
+
+    if not isinstance(text, str | Undefined):
+        raise TypeError("`chunks` takes text; of a document, give it the `text`")
+    if not (type(size) is type(overlap) is int and 0 <= overlap < size):
+        raise ValueError("`chunks` takes a size of 1 or more, and an overlap that is less")
+    # To the splitter any line break outranks a sentence's end, but a PDF breaks every line.
+    text = str(text)
+    unwrapped = _LONE_LINE_BREAK.sub(lambda found: " " * len(found[0]), text)
+    found = TextSplitter(size, overlap).chunk_indices(unwrapped)
+    return [text[start : start + len(chunk)] for start, chunk in found]
+
+
 def _range(*bounds: int) -> range:
     """Jinja's own has a limit that cannot be adjusted."""
     numbers = range(*bounds)
@@ -267,7 +283,7 @@ def _environment() -> _Sandbox:
     filters.update(format=_formatting(do_format), replace=_replace, pprint=_to_json)
     filters.update(urlencode=_urlencode, xmlattr=_xmlattr, watched=_watched)
     filters.update(float=_decimal, round=_round, length=_length, count=_length)
-    filters.update(string=as_text, tojson=_to_json, join=_join)
+    filters.update(string=as_text, tojson=_to_json, join=_join, chunks=_chunks)
     sandbox.tests["float"] = lambda value: isinstance(value, float | Decimal)
     sandbox.globals["range"] = _range
     # A resumed run must compute what the first one would have.

@@ -1,7 +1,7 @@
 """A workflow file being read: its data, the lines of that data, and the faults found so far."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
@@ -33,9 +33,10 @@ class Source:
         self._yaml = read_yaml(path)
         self.data = self._yaml.data
         self._faults: list[UsageError] = []
-        self._contracts: dict[tuple[str, str | None], Contract] = {}
+        self._contracts: dict[tuple[str | None, ...], Contract] = {}
         self.warnings: list[LoadWarning] = []
         self.names_read: set[str] = set()
+        self.inputs_read: set[str] = set()
         for keys, message in slips(self._yaml):
             self.warn(keys, message)
 
@@ -86,6 +87,8 @@ class Source:
 
     def _noted(self, compiled: _Compiled) -> _Compiled:
         self.names_read |= compiled.reads
+        if "inputs" in compiled.reads:
+            self.inputs_read.update(compiled.keys_read("inputs"))
         return compiled
 
     def prompt(self, keys: Keys, text: str) -> JinjaTemplate:
@@ -113,10 +116,18 @@ class Source:
         return TemplatedValue(data, self.place(keys), compiled)
 
     def contract(
-        self, keys: Keys, schema: str | dict[str, Any] | None, root: str | None = None
+        self,
+        keys: Keys,
+        schema: str | dict[str, Any] | None,
+        root: str | None = None,
+        rules: Sequence[str] = (),
     ) -> Contract | None:
-        if root is not None and not (isinstance(schema, str) and schema.lower().endswith(".xsd")):
-            raise self.fault((*keys[:-1], "root"), "`root` needs a `schema` that is an .xsd file")
+        is_xsd = isinstance(schema, str) and schema.lower().endswith(".xsd")
+        for key, is_given in (("root", root is not None), ("rules", rules)):
+            if is_given and not is_xsd:
+                raise self.fault(
+                    (*keys[:-1], key), f"`{key}` needs a `schema` that is an .xsd file"
+                )
         if schema is None:
             return None
         with self.placing(keys):
@@ -124,10 +135,11 @@ class Source:
                 return Contract.load({"type": "string"})
             if isinstance(schema, dict):
                 return self._examined(keys, load_inline(schema, self.folder))
-            if (schema, root) not in self._contracts:
-                contract = Contract.load(self.path.parent / schema, root)
-                self._contracts[schema, root] = self._examined(keys, contract)
-            return self._contracts[schema, root]
+            if (same := (schema, root, *rules)) not in self._contracts:
+                files = [self.path.parent / file for file in rules]
+                contract = Contract.load(self.path.parent / schema, root, rules=files)
+                self._contracts[same] = self._examined(keys, contract)
+            return self._contracts[same]
 
     def _examined(self, keys: Keys, contract: Contract) -> Contract:
         for slip in warnings_of(contract):

@@ -60,6 +60,15 @@ class _Compiled:
         """Where a line of the source stands in its file."""
         return Place(self.place.file, self.place.line + (line - 1 if self._spans_lines else 0))
 
+    def keys_read(self, name: str) -> Iterator[str]:
+        for node in self.tree.find_all((nodes.Getattr, nodes.Getitem)):
+            match node:
+                case (
+                    nodes.Getattr(node=nodes.Name(name=owner), attr=key)
+                    | nodes.Getitem(node=nodes.Name(name=owner), arg=nodes.Const(value=str(key)))
+                ) if owner == name:
+                    yield key
+
     def _parse(self) -> nodes.Template:
         return SANDBOX.parse(self.source)
 

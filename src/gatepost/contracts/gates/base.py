@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from gatepost.contracts.data import data_violations
@@ -21,11 +22,11 @@ _T = TypeVar("_T")
 class Gate(ABC):
     language: Language
 
-    @property
+    @cached_property
     @abstractmethod
     def shape(self) -> Shape: ...
 
-    @property
+    @cached_property
     @abstractmethod
     def fingerprint(self) -> str: ...
 

@@ -31,7 +31,7 @@ class JsonGate(Gate):
 
         return shape_from_json_schema(self.schema.bundled)
 
-    @property
+    @cached_property
     def fingerprint(self) -> str:
         return self.schema.fingerprint
 

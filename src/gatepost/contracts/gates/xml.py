@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from gatepost.contracts.gates.base import Gate
@@ -12,28 +13,32 @@ from gatepost.contracts.replies.xml_search import XmlSearch, wrong_root
 from gatepost.contracts.replies.xml_tags import extents
 from gatepost.contracts.replies.xml_text import fix_xml, read_xml
 from gatepost.contracts.shape import Record, Ref, Shape
-from gatepost.contracts.verdict import Keys, Span, Verdict, Violation
+from gatepost.contracts.verdict import WARNING, Keys, Span, Verdict, Violation
+from gatepost.data.digest import digest
 from gatepost.data.limits import DEPTH
 
 if TYPE_CHECKING:
     from lxml import etree
 
+    from gatepost.contracts.schematron.rules import Rules
     from gatepost.contracts.xsd import Xsd
 
 
 class XmlGate(Gate):
     language = "xml"
 
-    def __init__(self, xsd: Xsd) -> None:
+    def __init__(self, xsd: Xsd, rules: Sequence[Rules] = ()) -> None:
         self._xsd = xsd
+        self._rules = rules
 
-    @property
+    @cached_property
     def shape(self) -> Shape:
         return self._xsd.shape
 
-    @property
+    @cached_property
     def fingerprint(self) -> str:
-        return self._xsd.fingerprint
+        own = self._xsd.fingerprint
+        return digest(own, [each.fingerprint for each in self._rules]) if self._rules else own
 
     @property
     def source(self) -> str:
@@ -43,6 +48,8 @@ class XmlGate(Gate):
         root, text = self._parse(document)
         try:
             violations = self._xsd.violations(root, document.text)
+            if self._rules and not violations:
+                violations = self._broken_rules(root, document.text, fixes)
             if not violations:
                 return Verdict(self._xsd.to_data(root), text, fixes=fixes)
         except RecursionError:
@@ -55,6 +62,14 @@ class XmlGate(Gate):
             for v in violations
         ]
         return Verdict(violations=shifted, fixes=fixes)
+
+    def _broken_rules(self, root: etree._Element, text: str, fixes: list[str]) -> list[Violation]:
+        """Rules take the schema for granted, so they see only a document that has passed it."""
+        findings = [finding for rules in self._rules for finding in rules.findings(root)]
+        placed = self._xsd.placed(root, text, [finding.fault for finding in findings])
+        pairs = dict.fromkeys(zip(placed, (each.is_warning for each in findings), strict=True))
+        fixes += [f"{WARNING}{violation}" for violation, is_warning in pairs if is_warning]
+        return [violation for violation, is_warning in pairs if not is_warning]
 
     def _parse(self, document: Passage) -> tuple[etree._Element, str]:
         root, text = read_xml(document)

@@ -75,6 +75,12 @@ class Xsd:
 
         return explain(self._model, self._roots, root, text, faults)
 
+    def placed(self, root: etree._Element, text: str, faults: list[Fault]) -> list[Violation]:
+        """A violation for each, in their order."""
+        from gatepost.contracts.xsd.violations import place_faults
+
+        return place_faults(self._model, root, text, faults) if faults else []
+
     def leaves(self, root: etree._Element, text: str) -> Iterator[tuple[Keys, Span]]:
         from gatepost.contracts.xsd.places import Places
 

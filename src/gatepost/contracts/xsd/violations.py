@@ -54,6 +54,15 @@ def explain(
     return sorted(dict.fromkeys(walk.violations), key=lambda violation: violation.line or 0)
 
 
+def place_faults(
+    model: Model, root: etree._Element, text: str, faults: list[Fault]
+) -> list[Violation]:
+    walk = _Walk(model, root, text)
+    for fault in faults:
+        walk.add_unless_covered(fault)
+    return walk.violations
+
+
 class _Walk:
     def __init__(self, model: Model, root: etree._Element, text: str) -> None:
         self.violations: list[Violation] = []

@@ -29,7 +29,7 @@ from gatepost.contracts.xsd.ordering import arrange
 from gatepost.contracts.xsd.simple import TEXT, Simple
 from gatepost.contracts.xsd.value_faults import described
 
-_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _MOST_SUGGESTIONS = 100
 _MOST_PADDING = 20
 
@@ -114,7 +114,7 @@ class _Writer:
         probe = etree.Element(task.markup.tag)
         for key, value in data.items():
             text = _plain(value)
-            if text is not None and is_tag(key.lstrip("@")) and not _NOT_XML.search(text):
+            if text is not None and is_tag(key.lstrip("@")) and not NOT_XML.search(text):
                 probe.set(key.lstrip("@"), text)
         return self._model.type_of(task.slot, probe)
 
@@ -215,7 +215,7 @@ def _spelt(simple: Simple, value: Any, markup: Markup, element: Slot | None) -> 
     text = _spelling(simple, value, markup)
     if text is None or not simple.is_well_spelt(text):
         raise _UnwritableError("type", wording.wrong_type(value, described(simple)))
-    if bad := _NOT_XML.search(text):
+    if bad := NOT_XML.search(text):
         raise _UnwritableError("character", f"XML cannot hold U+{ord(bad[0]):04X}; remove it")
     read = text
     if element and element.default is not None:

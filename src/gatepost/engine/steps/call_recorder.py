@@ -122,6 +122,11 @@ def _as_data(message: Message) -> dict[str, Any]:
     data: dict[str, Any] = {"role": message.role, "content": message.content}
     if message.tool_calls:
         data["tool_calls"] = [asdict(call) for call in message.tool_calls]
+    if message.attachments:
+        data["attachments"] = [
+            {"name": each.name, "media_type": each.media_type, "digest": each.digest}
+            for each in message.attachments
+        ]
     if message.answers:
         data["tool_call_id"] = message.answers.id
     return data

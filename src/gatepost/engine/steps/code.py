@@ -1,4 +1,4 @@
-"""Performing the steps that call no model: `script`, `python` and `value`."""
+"""Performing the steps that call no model: `script`, `python`, `value` and `read`."""
 
 import asyncio
 import inspect
@@ -10,24 +10,33 @@ from gatepost.contracts import Verdict
 from gatepost.data.json import dumps
 from gatepost.engine.acceptance import Accepted, StepChecker
 from gatepost.engine.errors import TaskError, describe_violations
+from gatepost.engine.steps.files import read_document
 from gatepost.engine.steps.shell import describe_failure, run_for_effect, run_script
 from gatepost.engine.task_inputs import TaskInputs
 from gatepost.engine.try_log import TryLog
-from gatepost.journal import TryRow
+from gatepost.journal import TaskRow, TryRow
 from gatepost.system.concurrency import in_daemon_thread
-from gatepost.workflows import EvaluationError, Python, Script, Value, describe_exception
+from gatepost.workflows import EvaluationError, Python, Read, Script, Value, describe_exception
 
 _NO_FILE = Verdict(None, "null")
 
 
 async def run_code(
-    action: Script | Python | Value, inputs: TaskInputs, checker: StepChecker, log: TryLog
+    action: Script | Python | Value | Read,
+    inputs: TaskInputs,
+    checker: StepChecker,
+    log: TryLog,
+    task: TaskRow,
 ) -> Accepted:
     """Raises the last attempt's `TaskError`."""
     for attempt in range(1, inputs.step.attempts + 1):
         row = log.begin("code", attempt)
         try:
-            verdict = await _attempt(action, inputs, checker, row)
+            if isinstance(action, Read):
+                document = await read_document(action, inputs, task, log.warn)
+                verdict = await checker.check_data(document)
+            else:
+                verdict = await _attempt(action, inputs, checker, row)
         except TaskError as error:
             row.error, failure = str(error), error
             log.end(row, "error")

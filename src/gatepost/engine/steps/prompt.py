@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from gatepost._errors import ModelError
 from gatepost.contracts import fingerprint_of
 from gatepost.data.digest import digest
-from gatepost.data.json import dumps, loads
+from gatepost.data.json import dumps
 from gatepost.engine.acceptance import Accepted, StepChecker, known_quotes
 from gatepost.engine.compat.envelope import enveloped
 from gatepost.engine.context import RunContext
@@ -15,12 +16,21 @@ from gatepost.engine.model_choice import chain_for, without_person
 from gatepost.engine.settings import RunSettings
 from gatepost.engine.steps.call_recorder import CallRecorder
 from gatepost.engine.steps.examples import examples_for
+from gatepost.engine.steps.files import attachments_of
 from gatepost.engine.steps.shell import task_variables, variables, working_folder
 from gatepost.engine.steps.tool_calls import recorded_tools
 from gatepost.engine.task_inputs import TaskInputs
 from gatepost.engine.try_log import TryLog
 from gatepost.journal import TaskRow, exact_value
-from gatepost.models import HUMAN, ModelPool, ModelSetupError, ModelSpec, Workplace, on_wait
+from gatepost.models import (
+    HUMAN,
+    Attachment,
+    ModelPool,
+    ModelSetupError,
+    ModelSpec,
+    Workplace,
+    on_wait,
+)
 from gatepost.repair import DoubtedError, Job, RejectedError
 from gatepost.workflows import Prompt, Step, render_prompt
 
@@ -38,8 +48,10 @@ class ModelSteps:
         """Whether the task was handed to a person, and nothing that the models got has changed."""
         if row.status != "waiting":
             return False
-        key = self._waiting_key(job_for(prompt, inputs), self._chain(prompt, inputs), inputs)
-        return bool(loads(row.details or "{}").get("key") == key)
+        attached = tuple(attachments_of(prompt, inputs).values())
+        job = replace(job_for(prompt, inputs), attachments=attached)
+        key = self._waiting_key(job, self._chain(prompt, inputs), inputs)
+        return bool(row.noted("key") == key)
 
     async def run(
         self, prompt: Prompt, inputs: TaskInputs, checker: StepChecker, log: TryLog, row: TaskRow
@@ -47,6 +59,8 @@ class ModelSteps:
         """None if the task now waits for a person."""
         job, chain = job_for(prompt, inputs), self._chain(prompt, inputs)
         row.prompt, row.details, row.given = log.redact(job.prompt), None, None
+        if prompt.attach:
+            job = replace(job, attachments=self._attach(prompt, chain, inputs, row))
         best, reason = None, "no model is asked"
         try:
             if specs := without_person(chain):
@@ -63,8 +77,24 @@ class ModelSteps:
         draft = {"draft": checker.result(best.verdict).data} if best else {}
         details = {"confidence": best and best.confidence, "reason": reason, **draft}
         row.status, row.given = "waiting", dumps(row.prompt)
-        row.details = log.redact(dumps(details | {"key": self._waiting_key(job, chain, inputs)}))
+        row.note(**details, key=self._waiting_key(job, chain, inputs))
+        row.details = log.redact(row.details or "")
         return None
+
+    def _attach(
+        self, prompt: Prompt, chain: Sequence[ModelSpec], inputs: TaskInputs, row: TaskRow
+    ) -> tuple[Attachment, ...]:
+        attached = attachments_of(prompt, inputs)
+        for model in map(self._pool.get, without_person(chain)):
+            if unfit := next((e for e in attached.values() if e.kind not in model.takes), None):
+                raise TaskError(
+                    f"{model.name} takes no {unfit.kind}, so {unfit.name} cannot be attached; "
+                    "choose another model, or give the file to a `read` step"
+                )
+        for each in attached.values():
+            self._journal.put_blob(row.run_id, each.digest, each.media_type, each.content)
+        row.note(files={path: each.digest for path, each in attached.items()})
+        return tuple(attached.values())
 
     def _chain(self, prompt: Prompt, inputs: TaskInputs) -> tuple[ModelSpec, ...]:
         return chain_for(self._settings, prompt, (s.workflow for s in inputs.scope.outwards()))
@@ -114,7 +144,8 @@ class ModelSteps:
         async with recorded_tools(prompt, log) as tools:
             earlier = await recorder.earlier_answers(checker, job.votes)
             won = await obtain(replace(job, tools=tools), models, recorder, earlier)
-        row.details = dumps({"confidence": won.confidence}) if won.confidence else None
+        if won.confidence:
+            row.note(confidence=won.confidence)
         return checker.result(won.verdict)
 
     def _waiting_key(self, job: Job, chain: Sequence[ModelSpec], inputs: TaskInputs) -> str:
@@ -134,6 +165,7 @@ class ModelSteps:
             inputs.step.cwd and str(working_folder(inputs)),
             # Only where they are set, so that the keys of other steps stay as they were.
             *([job.votes, job.min_confidence] if job.deliberates else []),
+            *_beside_the_prompt(job),
         )
 
     async def _reuse(self, task: TaskRow, checker: StepChecker, log: TryLog) -> Accepted | None:
@@ -151,7 +183,8 @@ class ModelSteps:
         )
         verdict = await checker.check_row(earlier)
         log.end(row, "accepted" if verdict.ok else "rejected", verdict)
-        task.details = earlier.details if verdict.ok else None
+        if verdict.ok and (confidence := earlier.confidence):
+            task.note(confidence=confidence)
         return checker.result(verdict) if verdict.ok else None
 
 
@@ -175,19 +208,28 @@ def _workplace(
 
 def _request_key(job: Job, inputs: TaskInputs) -> str:
     """The same whenever the models would be asked the same, reviews as examples aside."""
-    return digest(job.system, job.prompt, inputs.step.work_digest, inputs.step.gate_digest)
+    step = inputs.step
+    return digest(
+        job.system, job.prompt, step.work_digest, step.gate_digest, *_beside_the_prompt(job)
+    )
+
+
+def _beside_the_prompt(job: Job) -> list[Any]:
+    return [*(each.digest for each in job.attachments), *([job.fixed.values] if job.fixed else [])]
 
 
 def job_for(prompt: Prompt, inputs: TaskInputs) -> Job:
-    """Without its examples, checks and tools."""
+    """Without its examples, attachments, checks and tools."""
     names, step = inputs.names, inputs.step
     return Job(
         prompt="\n\n".join(
             [render_prompt(prompt, names), *inputs.shared.required_documents(prompt)]
         ),
         system=prompt.system.render(names).rstrip("\n") if prompt.system else None,
-        contract=step.contract,
+        contract=prompt.fixed.places.asked if prompt.fixed else step.contract,
+        fixed=prompt.fixed.of(names) if prompt.fixed else None,
         quotes=known_quotes(step, names),
+        has_nearest=prompt.nearest is not None,
         votes=prompt.votes,
         min_confidence=prompt.min_confidence,
         needs_confidence=prompt.needs_logprobs or inputs.scope.workflow.reads_confidence,

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from gatepost.data.digest import digest
+from gatepost.models.attachments import IMAGES_AND_PDFS
 from gatepost.models.base import Message, Model, Reply, Request
 from gatepost.models.cost import Price, Usage, list_price, tokens
 from gatepost.models.schema_rules import ANTHROPIC
@@ -39,6 +40,7 @@ class AnthropicModel(ServedModel):
     key_variables = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
     headers = {"anthropic-version": "2026-10-21"}  # noqa: RUF012 (a Mapping in the base class)
     schema_rules = ANTHROPIC
+    takes = IMAGES_AND_PDFS
     constrains_beside_tools = True
 
     async def complete(self, request: Request) -> Reply:
@@ -121,7 +123,7 @@ def _blocks(message: Message) -> list[Body]:
         }
         for call in message.tool_calls
     ]
-    return [*text, *calls]
+    return [*(each.as_block() for each in message.attachments), *text, *calls]
 
 
 def _plain(name: str) -> str:

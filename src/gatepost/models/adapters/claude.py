@@ -10,6 +10,7 @@ from gatepost.data.json import dumps
 from gatepost.data.text import to_utf8
 from gatepost.models.agents.agent import AgentModel, Event, Turn
 from gatepost.models.agents.grants import READING, WRITING, tool_names
+from gatepost.models.attachments import IMAGES_AND_PDFS
 from gatepost.models.base import ConstraintRefusedError, Message, Model, Request
 from gatepost.models.cost import Usage, amount, tokens
 from gatepost.models.schema_rules import CLAUDE_CODE
@@ -28,6 +29,7 @@ class ClaudeModel(AgentModel):
     package = "@anthropic-ai/claude-code"
     login = "run `claude` and use /login, or set ANTHROPIC_API_KEY"
     schema_rules = CLAUDE_CODE
+    takes = IMAGES_AND_PDFS
 
     def __init__(self, spec: ModelSpec, base_url: str | None) -> None:
         super().__init__(spec, base_url)
@@ -35,8 +37,10 @@ class ClaudeModel(AgentModel):
         self.knows_cost |= bool(_PRICED.match(spec.name))
 
     def _arguments(self, request: Request, resume: str | None, scratch: Path) -> list[str]:
-        # Only --verbose shows the earlier pieces of a reply that was cut off and continued.
-        flags = ["-p", "--output-format", "json", "--verbose", "--safe-mode", "--strict-mcp-config"]
+        flags = ["-p", "--output-format", "stream-json", "--verbose"]
+        flags += ["--safe-mode", "--strict-mcp-config"]
+        if request.attachments:
+            flags += ["--input-format", "stream-json"]
         if request.workplace.unrestricted:
             flags += ["--dangerously-skip-permissions"]
         else:
@@ -77,8 +81,13 @@ class ClaudeModel(AgentModel):
             variables["ANTHROPIC_API_KEY"] = self._key
         return variables
 
-    def _prompt(self, messages: tuple[Message, ...]) -> str:
-        return super()._prompt(tuple(each for each in messages if each.role != "system"))
+    def _prompt(self, request: Request, messages: tuple[Message, ...]) -> str:
+        text = super()._prompt(request, tuple(each for each in messages if each.role != "system"))
+        if not request.attachments:
+            return text
+        files = [each.as_block() for message in messages for each in message.attachments]
+        said = {"role": "user", "content": [*files, {"type": "text", "text": text}]}
+        return dumps({"type": "user", "message": said}) + "\n"
 
     def _read(self, events: list[Event], done: Finished, request: Request) -> Turn:
         result = next((each for each in reversed(events) if each["type"] == "result"), None)

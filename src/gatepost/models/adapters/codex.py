@@ -9,6 +9,7 @@ from gatepost.data.json import dumps
 from gatepost.data.text import to_utf8
 from gatepost.models.agents.agent import AgentModel, Event, Turn
 from gatepost.models.agents.grants import READING, WRITING, tool_names
+from gatepost.models.attachments import IMAGES
 from gatepost.models.base import Model, Request
 from gatepost.models.cost import Usage, tokens
 from gatepost.models.keys import read_key
@@ -32,6 +33,7 @@ class CodexModel(AgentModel):
     package = "@openai/codex"
     login = "run `codex login`, or name a key's variable in api_key_env"
     schema_rules = OPENAI
+    takes = IMAGES
 
     def check_grants(self, grants: Sequence[str]) -> None:
         names = tool_names(grants)
@@ -43,7 +45,13 @@ class CodexModel(AgentModel):
                 )
 
     def _arguments(self, request: Request, resume: str | None, scratch: Path) -> list[str]:
-        flags = ["exec", "--json", "--skip-git-repo-check", *self._sandbox(request.workplace.tools)]
+        flags = ["exec"]
+        # First, since the flag takes every word up to the next flag.
+        for number, image in enumerate([] if resume else request.attachments):
+            file = scratch / f"{number}.{image.media_type.removeprefix('image/')}"
+            file.write_bytes(image.content)
+            flags += ["--image", str(file)]
+        flags += ["--json", "--skip-git-repo-check", *self._sandbox(request.workplace.tools)]
         if self._spec.name:
             flags += ["-m", self._spec.name]
         if self._base_url:

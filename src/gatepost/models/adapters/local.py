@@ -14,10 +14,11 @@ from gatepost._errors import ModelError, UsageError
 from gatepost.data.json import dumps
 from gatepost.data.limits import REPLY_BYTES
 from gatepost.data.text import to_utf8
+from gatepost.models.attachments import IMAGES
 from gatepost.models.base import Model, Reply, Request
 from gatepost.models.chat import chat_body, read_completion
 from gatepost.models.local.engine import Call, shared_engine
-from gatepost.models.local.families import QUANTISED, is_smollm2
+from gatepost.models.local.families import QUANTISED, is_smollm2, sees_images
 from gatepost.models.schema_rules import LLAMA_CPP, LLGUIDANCE
 from gatepost.models.spec import ModelSpec
 from gatepost.models.tuning import read_tuning
@@ -87,6 +88,13 @@ class _OnLlamaCpp(LocalModel):
 class _OnMistralRs(LocalModel):
     grammar_dialect = "lark"
     schema_rules = LLGUIDANCE
+
+    def __init__(self, spec: ModelSpec, dtype: str) -> None:
+        super().__init__(spec, dtype)
+        # Of a model on the hub, the engine finds that out once it has the files.
+        folder = Path(spec.name)
+        may_see = sees_images(folder) if folder.is_absolute() else not is_smollm2(spec.name)
+        self.takes = IMAGES if may_see else frozenset()
 
     def _question(self, request: Request) -> dict[str, Any]:
         question = chat_body(replace(request, json_schema=None))

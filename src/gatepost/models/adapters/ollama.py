@@ -6,7 +6,7 @@ from typing import Any
 from gatepost._errors import ModelError
 from gatepost.data.json import dumps
 from gatepost.data.text import to_utf8
-from gatepost.models.base import Message, Model, ModelSetupError, Reply, Request
+from gatepost.models.base import SPLIT_IT, Message, Model, ModelSetupError, Reply, Request
 from gatepost.models.chat import function_calls, function_tools, tokens_of
 from gatepost.models.complaints import Response
 from gatepost.models.cost import Price, Usage, tokens
@@ -18,6 +18,7 @@ _PORT = 11434
 _DEFAULT_MAX_TOKENS = 4096
 _SMALLEST_CONTEXT = 8192
 _USUAL_BYTES_A_TOKEN = 3
+_BYTES_AN_IMAGE = 2000 * _USUAL_BYTES_A_TOKEN
 
 
 class OllamaModel(ServedModel):
@@ -90,7 +91,7 @@ class OllamaModel(ServedModel):
         if self._stated_context and self._is_too_long(response):
             return ModelError(
                 f"the prompt does not fit in the context of {self.name} ({response.complaint}); "
-                f"raise `num_ctx` from {self._stated_context:,}, or shorten the prompt"
+                f"raise `num_ctx` from {self._stated_context:,}, or else {SPLIT_IT}"
             )
         return super()._failure(response)
 
@@ -122,6 +123,8 @@ class OllamaModel(ServedModel):
 
 def _message(message: Message) -> Body:
     data: Body = {"role": message.role, "content": message.content}
+    if message.attachments:
+        data["images"] = [each.base64 for each in message.attachments]
     if message.answers:
         data |= {"tool_name": message.answers.name, "tool_call_id": message.answers.id}
     if message.tool_calls:
@@ -133,7 +136,10 @@ def _message(message: Message) -> Body:
 
 
 def _prompt_bytes(body: Body) -> int:
-    return len(to_utf8(dumps([body["messages"], body.get("tools")])))
+    """An image counts by the tokens that it may take, whatever its size."""
+    said = [message | {"images": None} for message in body["messages"]]
+    images = sum(len(message.get("images", ())) for message in body["messages"])
+    return len(to_utf8(dumps([said, body.get("tools")]))) + images * _BYTES_AN_IMAGE
 
 
 def create(spec: ModelSpec, base_url: str | None) -> Model:

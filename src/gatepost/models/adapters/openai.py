@@ -5,6 +5,7 @@ import re
 from typing import Any
 
 from gatepost.models import responses
+from gatepost.models.attachments import IMAGES_AND_PDFS
 from gatepost.models.base import Model, Reply, Request
 from gatepost.models.chat import ChatModel
 from gatepost.models.complaints import Response
@@ -26,6 +27,7 @@ class OpenAIModel(ChatModel):
     default_url = "https://api.openai.com/v1"
     url_variable = "OPENAI_BASE_URL"
     key_variables = ("OPENAI_API_KEY",)
+    takes = IMAGES_AND_PDFS
 
     def __init__(self, spec: ModelSpec, base_url: str | None) -> None:
         super().__init__(spec, base_url)

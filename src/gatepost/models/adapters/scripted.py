@@ -7,6 +7,7 @@ from gatepost._errors import ModelError, UsageError, did_you_mean
 from gatepost.data.json import dumps
 from gatepost.data.limits import REPLY_BYTES
 from gatepost.data.yaml import read_yaml
+from gatepost.models.attachments import IMAGES_AND_PDFS
 from gatepost.models.base import Model, Reply, Request
 from gatepost.models.spec import ModelSpec
 
@@ -14,6 +15,7 @@ from gatepost.models.spec import ModelSpec
 class ScriptedModel(Model):
     is_scripted = True
     knows_cost = True
+    takes = IMAGES_AND_PDFS
 
     def __init__(self, spec: ModelSpec) -> None:
         self.name = str(spec)

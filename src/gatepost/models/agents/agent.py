@@ -13,6 +13,8 @@ from gatepost.data.json import loads_exact
 from gatepost.models.agents.conversations import Conversation, Conversations
 from gatepost.models.agents.program import ProgramModel, transcript
 from gatepost.models.base import (
+    SPLIT_IT,
+    TOO_LONG,
     ConstraintRefusedError,
     Finish,
     Message,
@@ -96,7 +98,7 @@ class AgentModel(ProgramModel):
     @abstractmethod
     def _read(self, events: list[Event], done: Finished, request: Request) -> Turn: ...
 
-    def _prompt(self, messages: tuple[Message, ...]) -> str:
+    def _prompt(self, request: Request, messages: tuple[Message, ...]) -> str:
         return f"{_FIRST_LINE}\n\n{transcript(messages)}"
 
     async def _ask(
@@ -107,7 +109,7 @@ class AgentModel(ProgramModel):
             arguments = self._arguments(request, resume, Path(scratch))
             command = [self._executable(request), *arguments]
             done = await self._run(
-                command, self._prompt(messages), request, self._variables(request)
+                command, self._prompt(request, messages), request, self._variables(request)
             )
         events = _events(done.stdout)
         return None if resume and not events else self._read(events, done, request)
@@ -132,6 +134,8 @@ class AgentModel(ProgramModel):
             return ModelSetupError(f"{self.name}: {shown}; check the model's name and address")
         if status in (None, 400) and request.json_schema is not None and "schema" in shown.lower():
             return ConstraintRefusedError(shown)
+        if TOO_LONG.search(shown):
+            return ModelError(f"{self.name}: {shown}; {SPLIT_IT}")
         if status is None or status in (408, 429) or status >= 500:
             return ModelDownError(f"{self.name} gave no answer: {shown}")
         return ModelError(f"{self.name} would not take the request: {shown}")

@@ -8,7 +8,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-SMALL_FILES = ["config.json", "generation_config.json", "tokenizer*.json", "chat_template.*"]
+SMALL_FILES = [
+    "config.json",
+    "generation_config.json",
+    "*processor_config.json",
+    "tokenizer*.json",
+    "chat_template.*",
+]
 """All that a model needs besides its weights."""
 _WEIGHTS = ["model*.safetensors", "model.safetensors.index.json"]
 _PROGRESS_SECONDS = 3

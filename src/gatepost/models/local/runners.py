@@ -7,6 +7,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from gatepost.models.local.families import sees_images
+
 Runner = Callable[[dict[str, Any]], dict[str, Any]]
 
 
@@ -40,10 +42,14 @@ def on_mistral_rs(folder: Path, dtype: str) -> Runner:
     import mistralrs
 
     kind = getattr(mistralrs.ModelDType, dtype.upper())
-    model: Any = mistralrs.Which.Plain(str(folder), dtype=kind)
+    sees = sees_images(folder)
+    which: Any = mistralrs.Which.MultimodalPlain if sees else mistralrs.Which.Plain
+    model = which(str(folder), dtype=kind)
     runner = mistralrs.Runner(model, token_source="none")
 
     def answer(question: dict[str, Any]) -> dict[str, Any]:
+        if not sees and any(isinstance(each["content"], list) for each in question["messages"]):
+            raise ValueError("it takes no images; use a `read` step in place of `attach`")
         request = mistralrs.ChatCompletionRequest(model="default", **question)
         response: Any = runner.send_chat_completion_request(request)
         choice, usage = response.choices[0], response.usage

@@ -12,6 +12,7 @@ import time
 from functools import partial
 from multiprocessing.connection import Connection
 
+from gatepost.models.base import SPLIT_IT, TOO_LONG
 from gatepost.models.local.download import fetch_model
 from gatepost.models.local.families import QUANTISED
 from gatepost.models.local.runners import on_llama_cpp, on_mistral_rs
@@ -49,7 +50,8 @@ def main(channel: Connection, source: str, dtype: str) -> None:
             ):
                 _send(channel, "refused", fault)
             else:
-                _send(channel, "failed", f"{fault}; change the prompt, or choose another model")
+                remedy = SPLIT_IT if TOO_LONG.search(fault) else "change the prompt"
+                _send(channel, "failed", f"{fault}; {remedy}, or choose another model")
 
 
 def _send(channel: Connection, kind: str, content: object) -> None:

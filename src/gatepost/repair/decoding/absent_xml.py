@@ -64,11 +64,11 @@ def remove(shape: Shape, root: etree._Element, marker: str) -> list[str]:
             if isinstance(record, Record):
                 offered = set(_optional(shape, record.content))
                 for each in elements_of(record.content):
-                    children[_tag(each)] = each, each in offered, bool(record.text_key)
+                    children[each.tag] = each, each in offered, bool(record.text_key)
         return children
 
     strays = []
-    waiting = [(root, each.node) for each in shape.elements if _tag(each) == root.tag]
+    waiting = [(root, each.node) for each in shape.elements if each.tag == root.tag]
     while waiting:
         parent, node = waiting.pop()
         for child in [child for child in parent if child.tag in declared(node)]:
@@ -98,7 +98,7 @@ def insert(shape: Shape, document: str, marker: str) -> str:
     from lxml import etree
 
     root = etree.fromstring(document.encode(), etree.XMLParser(encoding="utf-8"))
-    waiting = [(root, each.node) for each in shape.elements if _tag(each) == root.tag]
+    waiting = [(root, each.node) for each in shape.elements if each.tag == root.tag]
     while waiting:
         parent, node = waiting.pop()
         waiting += _fill(shape, parent, node, marker)
@@ -112,11 +112,11 @@ def _fill(
     record = shape.resolve(node)
     if not isinstance(record, Record) or not len(parent):
         return []
-    declared = {_tag(element): element for element in elements_of(record.content)}
+    declared = {element.tag: element for element in elements_of(record.content)}
     rank = {tag: place for place, tag in enumerate(declared)}
     children = [(child, declared[str(child.tag)].node) for child in parent if child.tag in declared]
     gap = None if record.text_key else parent.text
-    for tag in map(_tag, _optional(shape, record.content)):
+    for tag in (each.tag for each in _optional(shape, record.content)):
         if parent.find(tag) is None:
             added = parent.makeelement(tag)
             parent.append(added)
@@ -148,7 +148,3 @@ def _optional(shape: Shape, group: Group | None) -> Iterator[Element]:
 def _is_plain_text(node: Node) -> bool:
     # A QName's element needs prefixes declared, which a choice of texts does not bring.
     return isinstance(node, Leaf) and node.format not in ("QName", "NOTATION")
-
-
-def _tag(element: Element) -> str:
-    return f"{{{element.namespace}}}{element.name}" if element.namespace else element.name

@@ -11,7 +11,7 @@ from dataclasses import replace
 
 from gatepost.contracts import Choice, Contract, Leaf, Record, Shape, alternatives, shape_of
 from gatepost.data.json import dumps
-from gatepost.models import Message, Model, Reply, Request
+from gatepost.models import ConstraintRefusedError, Message, Model, Reply, Request
 from gatepost.repair import prompts
 from gatepost.repair.decoding.choice import has_learnt
 from gatepost.repair.decoding.forms import bare_form, steerable
@@ -30,7 +30,6 @@ from gatepost.repair.quotes import Quote
 _MOST_FIELDS = 32
 _WORDS = re.compile(r"(?![A-Z]{2})[^\W\d_]+( [^\W\d_]+)*")
 _KINDS = {"boolean": "true or false", "integer": "a whole number", "number": "a number"}
-_FREE_TEXT = (None, "string", "normalizedString", "token")
 
 
 class _NoValueError(Exception):
@@ -60,42 +59,36 @@ class FieldByField:
         is_suited = any(f.is_optional for f in fields) and any(f.source for f in fields)
         return cls(job, job.contract, fields) if is_suited else None
 
-    async def complete(self, model: Model, request: Request) -> Weighed:
-        """A reply that shows the server to be unable is given as it came, for the gate to judge."""
-        self._total = Reply(text="")
+    async def complete(self, model: Model, request: Request) -> Weighed | None:
+        """None if the server refuses, as it does for a model that must think before it answers.
+
+        A reply that shows the server to be unable is given as it came, for the gate to judge.
+        """
         async with model.turns:
-            self._deadline = request.timeout and time.monotonic() + request.timeout
+            asking = _Asking(model, request.timeout)
             try:
-                bare = replace(request, messages=self._without_examples)
-                candidates = [await self._ask(model, bare, field) for field in self._fields]
-                if self._without_examples == self.messages:
-                    return weigh(candidates, self._total, LEAST_LOGPROB)
-                for index, alone in enumerate(candidates):
-                    if alone.may_yet_pass:
-                        candidates[index] = alone.with_second(
-                            await self._ask(model, request, alone.field)
-                        )
-                return weigh(candidates, self._total, LEAST_MEAN_LOGPROB)
+                return await self._weighed(asking, request)
+            except ConstraintRefusedError:
+                model.stop_weighing_fields()
+                return None
             except _NoValueError as error:
                 [reply] = error.args
-                model.weighs_fields = reply.finish != "complete"
-                return Weighed(replace(self._total, text=reply.text, finish=reply.finish))
+                if reply.finish == "complete":
+                    model.stop_weighing_fields()
+                return Weighed(replace(asking.total, text=reply.text, finish=reply.finish))
 
-    async def _ask(self, model: Model, request: Request, field: FlatField) -> Candidate:
-        begun = Message("assistant", f"{{{dumps(field.key)}:")
-        reply = await model.complete(
-            replace(
-                request,
-                messages=(*request.messages, begun),
-                grammar=self._grammar(field, model),
-                logprobs=True,
-                timeout=self._deadline and max(self._deadline - time.monotonic(), 0.001),
-            )
-        )
-        self._total = _with_cost(self._total, reply)
-        if reply.finish == "complete" and (candidate := read_candidate(field, reply.tokens)):
-            return candidate
-        raise _NoValueError(reply)
+    async def _weighed(self, asking: "_Asking", request: Request) -> Weighed:
+        async def ask(request: Request, field: FlatField) -> Candidate:
+            return await asking.ask(request, field, self._grammar(field, asking.model))
+
+        bare = replace(request, messages=self._without_examples)
+        candidates = [await ask(bare, field) for field in self._fields]
+        if self._without_examples == self.messages:
+            return weigh(candidates, asking.total, LEAST_LOGPROB)
+        for index, alone in enumerate(candidates):
+            if alone.may_yet_pass:
+                candidates[index] = alone.with_second(await ask(request, alone.field))
+        return weigh(candidates, asking.total, LEAST_MEAN_LOGPROB)
 
     def _grammar(self, field: FlatField, model: Model) -> str:
         assert model.grammar_dialect
@@ -108,6 +101,31 @@ class FieldByField:
             shape = Shape(language="json", root=Choice(options=leaves))
             self._grammars[alike] = member_grammar_of(shape, model.grammar_dialect)
         return self._grammars[alike]
+
+
+class _Asking:
+    """The requests of one call, which share its time and add up to its cost."""
+
+    def __init__(self, model: Model, timeout: float | None) -> None:
+        self.model = model
+        self.total = Reply(text="")
+        self._deadline = timeout and time.monotonic() + timeout
+
+    async def ask(self, request: Request, field: FlatField, grammar: str) -> Candidate:
+        begun = Message("assistant", f"{{{dumps(field.key)}:")
+        reply = await self.model.complete(
+            replace(
+                request,
+                messages=(*request.messages, begun),
+                grammar=grammar,
+                logprobs=True,
+                timeout=self._deadline and max(self._deadline - time.monotonic(), 0.001),
+            )
+        )
+        self.total = _with_cost(self.total, reply)
+        if reply.finish == "complete" and (candidate := read_candidate(field, reply.tokens)):
+            return candidate
+        raise _NoValueError(reply)
 
 
 def _about(field: FlatField) -> str:
@@ -142,7 +160,7 @@ def _flat_fields(shape: Shape, quotes: Sequence[Quote]) -> list[FlatField]:
         if (
             len(leaves) < len(options)
             or not values
-            or (source is None and any(map(_is_free, values)))
+            or (source is None and any(leaf.is_free_text for leaf in values))
         ):
             return []
         is_nullable = len(values) < len(leaves)
@@ -151,12 +169,6 @@ def _flat_fields(shape: Shape, quotes: Sequence[Quote]) -> list[FlatField]:
         about = " ".join(about.split())
         fields.append(FlatField(key, about, tuple(values), source, is_optional, field.required))
     return fields
-
-
-def _is_free(leaf: Leaf) -> bool:
-    return (
-        leaf.kind == "string" and not (leaf.values or leaf.patterns) and leaf.format in _FREE_TEXT
-    )
 
 
 def _in_json(leaf: Leaf, shape: Shape) -> Leaf:

@@ -77,6 +77,15 @@ class Form:
         return outline_of(with_blanks(self.shape, self.marker) if self.shows_blanks else self.shape)
 
     @cached_property
+    def outline_beside_cases(self) -> str:
+        """Shown a long list of labels, a small model heeds it more than the nearest cases."""
+        from gatepost.contracts import outline_of
+
+        if not self.shows_blanks:
+            return self.outline
+        return outline_of(with_blanks(self.shape, self.marker, lists_all=False))
+
+    @cached_property
     def constraint(self) -> Constraint:
         return self.constrain(self.shape)
 

@@ -9,6 +9,7 @@ from gatepost.contracts import fingerprint_of
 from gatepost.models import HUMAN, ModelSpec, lacks_confidence, read_tuning
 from gatepost.workflows.check.calls import Calls
 from gatepost.workflows.check.fitting import misfits
+from gatepost.workflows.check.outline_size import outline_warning
 from gatepost.workflows.check.quotes import may_be_text, quote_fault
 from gatepost.workflows.check.reading import Doubt, Typed
 from gatepost.workflows.check.types import (
@@ -37,6 +38,7 @@ from gatepost.workflows.compiled import (
     Prompt,
     Python,
     QuoteCheck,
+    Read,
     Step,
     Uses,
     Value,
@@ -49,6 +51,7 @@ _MOST_FORMS = 32
 """Along a chain of `value` steps, each may add a form. Past this many, the type is given up."""
 _Chain = tuple[ModelSpec, ...]
 _CONFIDENCE = either([map_of({"overall": NUMBER, "fields": UNKNOWN}), NULL])
+_DOCUMENT = map_of({"name": TEXT, "text": TEXT, "pages": list_of(TEXT)})
 _ERRORS = list_of(map_of({"index": either([NUMBER, NULL]), "item": UNKNOWN, "message": TEXT}))
 
 
@@ -151,6 +154,8 @@ class _Walk:
             return self._checker.workflow(action.workflow, self._models).type
         if isinstance(action, Human) and action.approval:
             return map_of({"approved": BOOLEAN})
+        if isinstance(action, Read):
+            return _DOCUMENT
         return UNKNOWN if isinstance(action, Python | Value) else TEXT
 
     def _action(self, step: Step, view: View) -> tuple[Type, Calls]:
@@ -161,9 +166,12 @@ class _Walk:
             return view.value(action.value), calls
         if isinstance(action, Human):
             view.value(action.question)
+        elif isinstance(action, Read):
+            view.value(action.file)
         elif isinstance(action, Prompt):
-            view.value(action.template)
-            view.value(action.system)
+            fixed = action.fixed and action.fixed.values
+            for part in (action.template, action.system, action.attach, fixed):
+                view.value(part)
             chain = action.models or self._models
             self._check_models(step, action, chain)
             models = len(chain) - (HUMAN in chain) if chain else 1
@@ -177,6 +185,8 @@ class _Walk:
     def _check_models(self, step: Step, prompt: Prompt, chain: _Chain) -> None:
         if prompt.needs_logprobs and (fault := lacks_confidence(chain)):
             self._error(step.place, fault)
+        if warning := outline_warning(step, prompt, chain):
+            self._checker.findings.append(Finding("warning", step.place, warning, is_surprise=True))
         contract = fingerprint_of(step.contract) if step.contract else None
         for spec in (spec for spec in chain if spec.backend == "local"):
             if (tuning := read_tuning(Path(spec.name))) and tuning.contract != contract:

@@ -25,6 +25,7 @@ _GIVES = {
     **dict.fromkeys(["abs", "float", "int", "round", "wordcount"], NUMBER),
     **dict.fromkeys(["capitalize", "format", "indent", "join", "lower", "replace"], TEXT),
     **dict.fromkeys(["string", "title", "tojson", "trim", "truncate", "upper"], TEXT),
+    "chunks": list_of(TEXT),
 }
 _KEEP_ITEMS = ("list", "reverse", "sort", "unique")
 _SIFT = ("reject", "rejectattr", "select", "selectattr")

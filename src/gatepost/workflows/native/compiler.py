@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from gatepost._errors import UsageError
-from gatepost.contracts import Contract, fingerprint_of
+from gatepost.contracts import Contract, fingerprint_of, narrowed
 from gatepost.data.digest import digest
 from gatepost.data.yaml import Keys
 from gatepost.models import parse_model
@@ -19,11 +19,13 @@ from gatepost.workflows.compiled import (
     AssertCheck,
     Check,
     EvaluationError,
+    FixedValues,
     Human,
     Nearest,
     Prompt,
     Python,
     QuoteCheck,
+    Read,
     Script,
     ScriptCheck,
     Step,
@@ -45,16 +47,17 @@ from gatepost.workflows.native.tools import compile_tools
 from gatepost.workflows.source import Source
 from gatepost.workflows.templates import JinjaTemplate, render_prompt, walked_names
 
-_KINDS = ("prompt", "script", "python", "value", "human", "uses")
+_KINDS = ("prompt", "script", "python", "value", "read", "human", "uses")
 _NEEDS = {
     **dict.fromkeys(["model", "system", "examples", "decoding", "max_retries", "cache"], "prompt"),
-    **dict.fromkeys(["tools", "votes", "min_confidence"], "prompt"),
+    **dict.fromkeys(["tools", "votes", "min_confidence", "attach", "fixed"], "prompt"),
+    "only": "schema",
     "max_tool_rounds": "tools",
     "with": "uses",
     "max_iterations": "until",
 }
 _DECIDE_THE_RESULT = (
-    *_KINDS,
+    *(kind for kind in _KINDS if kind != "read"),
     *(
         "predecessor",
         "with",
@@ -69,6 +72,8 @@ _DECIDE_THE_RESULT = (
         "tools",
     ),
 )
+_DECIDE_IT_IF_GIVEN = ("read", "attach", "fixed")
+"""Apart, so that a step without them has the digest that earlier releases stored."""
 
 
 class StepCompiler:
@@ -94,7 +99,7 @@ class StepCompiler:
         action = self._action(kind)
         contract = self._contract(action)
         if isinstance(action, Prompt):
-            action = self._equipped(self._steered(action, contract))
+            action = self._equipped(self._steered(self._supplied(action, contract), contract))
         for_each = source.expression(self._at("for_each"), keys.for_each)
         walked = walked_names(for_each.node) if for_each else set()
         predecessors = tuple(dict.fromkeys(keys.predecessor))
@@ -122,9 +127,14 @@ class StepCompiler:
             env={name: self._variable(name, text) for name, text in keys.env.items()},
             cwd=source.template(self._at("cwd"), keys.cwd) if keys.cwd else None,
             queue=keys.queue,
-            work_digest=digest(self._prompts, *map(self._written.get, _DECIDE_THE_RESULT)),
+            work_digest=self._work_digest(),
             gate_digest=self._gate_digest(action, contract, input_contract),
         )
+
+    def _work_digest(self) -> str:
+        written = self._written
+        given = [(key, written[key]) for key in _DECIDE_IT_IF_GIVEN if key in written]
+        return digest(self._prompts, *map(written.get, _DECIDE_THE_RESULT), *given)
 
     def _gate_digest(self, action: Action, *own: Contract | None) -> str:
         used = action.workflow.output_contract if isinstance(action, Uses) else None
@@ -157,7 +167,8 @@ class StepCompiler:
             message = "`timeout` does nothing on a `human` step: waiting for a person is not timed"
             self._source.warn(self._at("timeout"), message)
         if kind not in ("script", "prompt") and not runs_scripts:
-            reasons |= dict.fromkeys(["env", "cwd"], f"on a `{kind}` step, which runs no script")
+            idle = ["env"] if kind == "read" else ["env", "cwd"]
+            reasons |= dict.fromkeys(idle, f"on a `{kind}` step, which runs no script")
         for key in reasons.keys() & self._written.keys():
             self._source.report(self._at(key), f"`{key}` would do nothing {reasons[key]}")
 
@@ -167,6 +178,8 @@ class StepCompiler:
             return self._prompt(keys.prompt)
         if keys.script is not None:
             return Script(self._command(place, keys.script))
+        if keys.read is not None:
+            return Read(source.template(place, keys.read))
         if keys.human is not None:
             return Human(source.template(place, keys.human), approval=keys.schema_ is None)
         with source.placing(place):
@@ -197,6 +210,22 @@ class StepCompiler:
             max_retries=self._defaults.max_retries if retries is None else retries,
             cache=keys.cache,
         )
+
+    def _supplied(self, prompt: Prompt, contract: Contract | None) -> Prompt:
+        source, keys = self._source, self._keys
+        if keys.attach and isinstance(keys.examples, NearestKeys):
+            message = "cases hold no attachments, so none can be chosen as examples for `attach`"
+            source.report(self._at("examples"), message)
+        if keys.attach:
+            prompt = replace(prompt, attach=source.value(self._at("attach"), keys.attach))
+        if keys.fixed and contract:
+            from gatepost.contracts import Fixing
+
+            with source.placing(self._at("fixed")):
+                places = Fixing(contract, keys.fixed)
+            values = source.value(self._at("fixed"), keys.fixed)
+            prompt = replace(prompt, fixed=FixedValues(places, values))
+        return prompt
 
     def _steered(self, prompt: Prompt, contract: Contract | None) -> Prompt:
         keys, examples = self._keys, []
@@ -269,7 +298,14 @@ class StepCompiler:
         keys = self._keys
         gives_text = isinstance(action, Prompt | Script | Human)
         schema = None if gives_text and keys.schema_ == "text" else keys.schema_
-        return self._source.contract(self._at("schema"), schema, keys.root)
+        contract = self._source.contract(self._at("schema"), schema, keys.root, keys.rules)
+        if keys.schema_ == "text" and (keys.only or keys.fixed):
+            key = "only" if keys.only else "fixed"
+            raise self._source.fault(self._at(key), f"`schema: text` has no parts for `{key}`")
+        if not (contract and keys.only):
+            return contract
+        with self._source.placing(self._at("only")):
+            return narrowed(contract, [*keys.only, *keys.fixed])
 
     def _command(self, place: Keys, command: str) -> str:
         """Refuses a program that is there but cannot run. An earlier step may yet make it."""

@@ -121,6 +121,7 @@ class StepKeys(_Keys):
     script: Filled | None = _key("A shell command. Its stdout is the result.")
     python: Filled | None = _key("`module:function`. Its return value is the result.")
     value: Any = _key("YAML whose strings are templates.")
+    read: Filled | None = _key("A file to take the text of, as a template.")
     human: Filled | None = _key("A question that the run waits to have answered.")
     uses: Filled | None = _key("Another workflow file. Its output is the result.")
     with_: Annotated[dict[str, Any] | str, _takes("object", "string")] | None = _key(
@@ -132,6 +133,9 @@ class StepKeys(_Keys):
         alias="schema",
     )
     root: str | None = _key("The root element, where the XSD has several.")
+    only: Ids = _key("Ask for these parts of the schema, and what it requires around them.", [])
+    fixed: dict[str, Any] = _key("Values that the model is not asked for, by their paths.", {})
+    rules: Ids = _key("Schematron files, or their compiled XSLT, beside an XSD.", [])
     checks: list[CheckKeys] = _key("Rules beyond shape.", [])
     predecessor: Ids = _key("The steps that this one runs after and sees.", [])
     input: Schema | None = _key("A contract on what the step sees.")
@@ -149,6 +153,7 @@ class StepKeys(_Keys):
 
     model: Models | None = _key("`backend:name`, a map of settings, or a list to fall back along.")
     system: Filled | None = _key("The system prompt: a file, or the text itself.")
+    attach: Ids = _key("Images or PDFs to send as they are, as templates.", [])
     examples: Examples = _key("Worked examples, or where to find the nearest ones.", [])
     votes: Annotated[int, Field(ge=2, le=100)] | None = _key(
         "Sample this many answers, and take the one that agrees most with the rest."

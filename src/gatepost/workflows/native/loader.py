@@ -61,6 +61,7 @@ class Loader:
                 ),
                 concurrency=keys.concurrency,
                 reads_confidence="confidence" in source.names_read - steps.keys(),
+                inputs_read=frozenset(source.inputs_read),
                 warnings=tuple(source.warnings),
             )
         source.raise_faults()

@@ -1,0 +1,155 @@
+"""A cell's text as the type that its column has in the contract.
+
+A table's own cells show how it writes numbers and dates. Where they leave two readings, none is
+chosen.
+"""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import date, datetime
+from decimal import Decimal
+from typing import Any
+
+from gatepost.batches.columns import Column
+from gatepost.contracts import Leaf, parse_json
+from gatepost.data.cells import Cell, cell_text
+from gatepost.data.json import loads_exact
+
+_NUMBERS = {
+    mark: re.compile(
+        rf"[+-]?(\d+|[1-9]\d{{0,2}}(\{other}\d{{2}})*([\{other}\s'\u2019]\d{{3}})+|(?=\{mark}))"
+        rf"(\{mark}\d+)?([eE][+-]?\d{{1,3}})?",
+        re.ASCII,
+    )
+    for mark, other in (".,", ",.")
+}
+"""By the decimal mark."""
+_PLAIN_SIGNS = str.maketrans("\u2212\u00a0\u202f", "-  ")
+_BOOLEANS = {
+    **dict.fromkeys(["true", "yes", "y", "1", "wahr", "vrai", "verdadero", "vero", "waar"], True),
+    **dict.fromkeys(["false", "no", "n", "0", "falsch", "faux", "falso", "onwaar"], False),
+}
+_YEAR_FIRST = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?:[ T]0?0:00(?::00)?)?")
+_YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4})(?: 0?0:00(?::00)?)?")
+_WITH_MONTH_NAME = ("%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y", "%d-%b-%Y")
+_DATE_TIMES = {"date-time", "dateTime", "date-time-local"}
+
+
+class AmbiguousError(ValueError):
+    pass
+
+
+class CellTypes:
+    """Reads the cells of one table."""
+
+    def __init__(self, cells: Iterable[tuple[Cell, Column]], usual_mark: str | None) -> None:
+        """`cells` are those of its typed columns."""
+        marks: set[str] = set()
+        orders: set[str] = set()
+        for cell, column in cells:
+            if not isinstance(cell, str):
+                continue
+            if _is_numeric(column) and len(found := _as_numbers(cell)) == 1:
+                marks.update(found)
+            if "date" in column.formats and len(dates := _as_dates(cell)) == 1:
+                orders.update(dates)
+        self._mark = marks.pop() if len(marks) == 1 else None
+        self._usual_mark = None if marks else usual_mark
+        self._order = orders.pop() if len(orders) == 1 else None
+
+    def read(self, cell: Cell, column: Column) -> Any:
+        """What fits no type stays as it is, for the contract to name. Raises `AmbiguousError`."""
+        kinds = column.kinds - {"null"}
+        if not column.options or "anything" in kinds:
+            return cell
+        text = cell_text(cell)
+        if "string" in kinds:
+            return cell if _is_own_type(cell, kinds) else self._text(text, column)
+        if (
+            "boolean" in kinds
+            and text.strip().casefold() in _BOOLEANS
+            and not _is_digit(text, kinds)
+        ):
+            return _BOOLEANS[text.strip().casefold()]
+        if isinstance(cell, str) and _is_numeric(column) and _as_numbers(text):
+            return self._number(text, kinds)
+        if "data" in kinds and (parsed := parse_json(text).text):
+            return loads_exact(parsed)
+        return cell
+
+    def _number(self, text: str, kinds: set[str]) -> int | Decimal:
+        found = _as_numbers(text)
+        # The usual mark settles 1.234. Where it is a point, 1,234 may still be from abroad.
+        mark = self._mark or (self._usual_mark if self._usual_mark in set(text) else None)
+        if mark is None and len(set(found.values())) > 1 and "number" not in kinds:
+            found = {key: each for key, each in found.items() if each == int(each)} or found
+        if len(set(found.values())) > 1 and mark is None:
+            readings = " or ".join(format(each, "f") for each in found.values())
+            raise AmbiguousError(f'"{text}" could be {readings}; write it without a thousands mark')
+        number = found.get(mark or "", next(iter(found.values())))
+        is_whole = number == int(number) and ("number" not in kinds or not number.as_tuple()[2])
+        return int(number) if is_whole else number
+
+    def _text(self, text: str, column: Column) -> str:
+        leaves = [each for each in column.options if isinstance(each, Leaf) and each.kind != "null"]
+        if any(text in (leaf.values or ()) for leaf in leaves):
+            return text
+        if column.formats == {"date"}:
+            return self._date(text.strip())
+        if column.formats <= _DATE_TIMES:
+            day, _, hour = text.strip().replace("T", " ", 1).partition(" ")
+            moment = f"{self._date(day)}T{hour or '00:00'}"
+            with suppress(ValueError):
+                is_whole = hour.count(":") > 1 and hour[2] == ":"
+                return moment if is_whole else datetime.fromisoformat(moment).isoformat()
+        return text.strip() if all(leaf.values or leaf.patterns for leaf in leaves) else text
+
+    def _date(self, text: str) -> str:
+        if len(set((found := _as_dates(text)).values())) > 1 and self._order is None:
+            readings = " or ".join(map(str, found.values()))
+            raise AmbiguousError(f'"{text}" could be {readings}; write it in that form')
+        if found:
+            return str(found.get(self._order or "", next(iter(found.values()))))
+        if parts := _YEAR_FIRST.fullmatch(text):
+            return "-".join(part.zfill(2) for part in parts.groups())
+        for form in _WITH_MONTH_NAME:
+            with suppress(ValueError):
+                return str(datetime.strptime(text, form).date())
+        return text
+
+
+def _is_numeric(column: Column) -> bool:
+    return "string" not in column.kinds and not column.kinds.isdisjoint(["integer", "number"])
+
+
+def _is_own_type(cell: Cell, kinds: set[str]) -> bool:
+    """A sheet's number or boolean, where the contract takes that as well as text."""
+    own = ["boolean"] if isinstance(cell, bool) else ["integer", "number"]
+    return not isinstance(cell, str) and not kinds.isdisjoint(own)
+
+
+def _is_digit(text: str, kinds: set[str]) -> bool:
+    return text.strip().isdigit() and kinds != {"boolean"}
+
+
+def _as_numbers(text: str) -> dict[str, Decimal]:
+    """By the decimal mark under which it is one."""
+    text = text.translate(_PLAIN_SIGNS).strip()
+    return {
+        mark: Decimal(re.sub(rf"[^\d+eE\{mark}-]", "", text).replace(",", "."))
+        for mark, pattern in _NUMBERS.items()
+        if len(text) < 400 and pattern.fullmatch(text) and re.search(r"\d", text)
+    }
+
+
+def _as_dates(text: str) -> dict[str, date]:
+    """By the order under which it is one. Nobody puts the month first between points."""
+    found = {}
+    if parts := _YEAR_LAST.fullmatch(text.strip()):
+        first, second, year = map(int, parts.group(1, 3, 4))
+        with suppress(ValueError):
+            found["day first"] = date(year, second, first)
+        with suppress(ValueError):
+            found |= {} if parts[2] == "." else {"month first": date(year, first, second)}
+    return found

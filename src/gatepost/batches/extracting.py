@@ -1,0 +1,109 @@
+"""The workflow behind `extract`: read a document, then fill a contract."""
+
+import io
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.comments import CommentedMap
+from ruamel.yaml.scalarstring import LiteralScalarString
+
+from gatepost._errors import UsageError
+from gatepost.batches.columns import Columns
+from gatepost.contracts import Contract, Leaf, narrowed
+from gatepost.data.digest import digest
+from gatepost.data.json import dumps
+from gatepost.data.text import make_folder, read_text, write_whole
+
+_TASK = "Fill in the record from this text. Leave out whatever it does not state."
+_ROW = "{% for name, cell in inputs | items %}\n{{ name }}: {{ cell }}\n{% endfor %}"
+_OWN_FOLDER = Path(".gatepost/extract")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Extraction:
+    """What `extract` was told. `over_rows` is for a table, whose rows need no reading."""
+
+    schema: Path
+    over_rows: bool
+    prompt: str | None = None
+    root: str | None = None
+    only: Sequence[str] = ()
+    rules: Sequence[Path] = ()
+    quotes: bool = False
+
+    def write(self, save: Path | None) -> Path:
+        """The workflow's file, which its runs need later. Raises `UsageError`."""
+        own = _OWN_FOLDER / f"{self._name}-{digest(str(self.schema.resolve()), self.over_rows)[:8]}"
+        file = save or own.with_name(f"{own.name}.yml")
+        text = self._text(file.absolute().parent)
+        if file.exists() and read_text(file) == text:
+            return file
+        if save and save.exists():
+            remedy = f"run it with `gatepost batch {save}`, or save under another name"
+            raise UsageError(f"this file exists, and holds another workflow; {remedy}", file=save)
+        make_folder(file.parent)
+        write_whole(file, text)
+        return file
+
+    @property
+    def _name(self) -> str:
+        return re.sub(r"[^\w-]+", "-", self.schema.name.partition(".")[0]) or "extract"
+
+    def _text(self, folder: Path) -> str:
+        contract = Contract.load(self.schema, self.root, rules=self.rules)
+        contract = narrowed(contract, self.only) if self.only else contract
+        shown = _ROW if self.over_rows else "{{ document.text }}"
+        record: dict[str, Any] = {
+            "id": "record",
+            "predecessor": None if self.over_rows else "document",
+            "prompt": LiteralScalarString(f"{self._task()}\n\n{shown}\n"),
+            "schema": os.path.relpath(self.schema.resolve(), folder.resolve()),
+            "root": self.root,
+            "only": list(self.only),
+            "rules": [os.path.relpath(file.resolve(), folder.resolve()) for file in self.rules],
+        }
+        if self.quotes:
+            source = (
+                "inputs | items | map('last') | join(' ')" if self.over_rows else "document.text"
+            )
+            paths = _quotable(Columns.of(contract), "", 0)
+            record["checks"] = [_on_one_line({"quote": path, "from": source}) for path in paths]
+        reading = [] if self.over_rows else [{"id": "document", "read": "{{ inputs.file }}"}]
+        steps = [*reading, {key: value for key, value in record.items() if value}]
+        yaml, text = YAML(), io.StringIO()
+        yaml.indent(sequence=4, offset=2)
+        yaml.width = 4096
+        yaml.dump({"workflow": self._name, "steps": steps}, text)
+        return text.getvalue()
+
+    def _task(self) -> str:
+        """The user's words are no template."""
+        if self.prompt is None:
+            return _TASK
+        is_file = os.path.isfile(self.prompt)  # noqa: PTH113 (never raises on a long name)
+        if not is_file and re.fullmatch(r"\S+\.(md|txt)", self.prompt):
+            raise UsageError("no such file", file=self.prompt)
+        words = (read_text(Path(self.prompt)) if is_file else self.prompt).strip()
+        return re.sub(r"\{[{%#]", lambda mark: f"{{{{ {dumps(mark[0])} }}}}", words)
+
+
+def _quotable(columns: Columns, start: str, depth: int) -> Iterator[str]:
+    """The paths of the free text, in lists too."""
+    for name in columns.names() or ([()] if start else []):
+        path, options = ".".join([start, *name]).strip("."), columns[name].options
+        values = [each for each in options if not (isinstance(each, Leaf) and each.kind == "null")]
+        if values and all(isinstance(each, Leaf) and each.is_free_text for each in values):
+            yield from [] if re.search(r"[.\[\]]", "".join(name)) else [path]
+        elif "data" in columns[name].kinds and depth < 2:
+            yield from _quotable(columns.items(name), f"{path}[]", depth + 1)
+
+
+def _on_one_line(check: dict[str, str]) -> CommentedMap:
+    flowing = CommentedMap(check)
+    flowing.fa.set_flow_style()
+    return flowing

@@ -1,0 +1,32 @@
+"""What a batch's workflow is now, and which of an earlier run's steps still hold under it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from graphlib import TopologicalSorter
+
+from gatepost.data.digest import digest
+from gatepost.engine import RunSettings
+from gatepost.runs import run_fingerprint
+from gatepost.workers import code_fingerprints
+from gatepost.workflows import Workflow
+
+
+@dataclass(frozen=True)
+class Version:
+    id: str
+    steps: Mapping[str, str]
+    """By id, a digest of all that decides a step's value: its models and predecessors too."""
+
+    @classmethod
+    def of(cls, workflow: Workflow, settings: RunSettings) -> "Version":
+        steps: dict[str, str] = {}
+        order = TopologicalSorter({step.id: step.after for step in workflow.steps.values()})
+        for step in map(workflow.steps.__getitem__, order.static_order()):
+            alone = replace(workflow, steps={step.id: step}, output=None, output_contract=None)
+            code = [code_fingerprints(s, around[-1].folder) for around, s in alone.every_step()]
+            before = [steps[other] for other in step.after]
+            steps[step.id] = digest(run_fingerprint(alone, settings), code, before)
+        return cls(digest(steps, run_fingerprint(workflow, settings))[:12], steps)
+
+    def shared_with(self, other: "Version") -> set[str]:
+        return {step for step, own in self.steps.items() if other.steps.get(step) == own}

@@ -1,0 +1,36 @@
+"""Watching a batch as it goes."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from gatepost.batches.entry import BatchEntry
+from gatepost.engine import Observer
+from gatepost.journal import Spent
+
+
+@dataclass
+class Tally:
+    """How far a batch has come. `spent` is what it has cost since it was last started."""
+
+    rows: int
+    kept: int = 0
+    """Those for which an earlier run stands."""
+    statuses: Counter[str] = field(default_factory=Counter)
+    spent: Spent = field(default_factory=Spent)
+
+
+class Watcher(Observer):
+    """Hears of a batch as it goes."""
+
+    def on_rows(self, tally: Tally) -> None:
+        """Once it is known what there is to do, and after each row."""
+
+    def on_failure(self, entry: BatchEntry) -> None:
+        """Its `error` says why."""
+
+    def on_end_of_batch(self) -> None:
+        """No more rows will run, for whatever reason."""
+
+    def on_written(self, path: Path) -> None:
+        """The file of results is whole."""

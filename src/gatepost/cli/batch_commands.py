@@ -1,0 +1,143 @@
+"""`batch` and `extract`: many documents or rows in, one table out."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from gatepost.cli import options
+from gatepost.cli.output import Status, cost, note, print_json, print_result, reserve_stdout
+from gatepost.data.json import dumps
+
+if TYPE_CHECKING:
+    from gatepost.batches import BatchRecord
+    from gatepost.runs import RunOptions
+
+_OVER = "A CSV, XLSX or JSONL file, or else a folder, a glob or a document."
+Out = Annotated[
+    Path | None,
+    Option("--out", "-o", metavar="FILE", help="A .csv, .xlsx or .jsonl. By default, stdout."),
+]
+Rows = Annotated[int | None, Option(metavar="N", min=1, help="How many rows run at once.")]
+
+
+def batch(
+    file: options.File = options.WORKFLOW_FILE,
+    *,
+    over: Annotated[Path, Option(metavar="PATH", help=_OVER)],
+    out: Out = None,
+    model: options.Models = None,
+    base_url: options.BaseUrl = None,
+    concurrency: Rows = None,
+    temporal: options.Temporal = None,
+    db: options.Db = None,
+    json: options.Json = False,
+) -> Status:
+    """Run a workflow for each row or file. Run again, it does what is new, changed or failed."""
+    from gatepost.runs import RunOptions
+
+    chosen = RunOptions(model=model, base_url=base_url, concurrency=concurrency, temporal=temporal)
+    return _run(file, over, out, chosen, db, json)
+
+
+def extract(
+    schema: options.Schema,
+    over: Annotated[Path, Argument(metavar="PATH", help=_OVER)],
+    prompt: Annotated[
+        str | None, Option(metavar="TEXT|FILE", help="What to tell the model before each text.")
+    ] = None,
+    out: Out = None,
+    only: Annotated[
+        list[str] | None,
+        Option(metavar="PATH", help="Ask only for this part of the schema. It may repeat."),
+    ] = None,
+    rules: options.Rules = None,
+    root: options.Root = None,
+    quotes: Annotated[
+        bool | None,
+        Option(
+            "--quotes/--no-quotes",
+            help="Free text must be word for word. By default, only for a `local:` model.",
+        ),
+    ] = None,
+    save: Annotated[
+        Path | None, Option(metavar="FILE", help="Write the workflow there, to grow from.")
+    ] = None,
+    model: options.Models = None,
+    base_url: options.BaseUrl = None,
+    concurrency: Rows = None,
+    db: options.Db = None,
+    json: options.Json = False,
+) -> Status:
+    """Fill a contract from each document or row, and give a table."""
+    from gatepost.batches import Extraction, is_table
+    from gatepost.repair import model_chain
+    from gatepost.runs import RunOptions
+
+    if quotes is None:
+        first = model[0] if model else None
+        quotes = first != "human" and model_chain(first)[0].backend == "local"
+    extraction = Extraction(
+        schema=schema,
+        over_rows=is_table(over),
+        prompt=prompt,
+        root=root,
+        only=only or (),
+        rules=rules or (),
+        quotes=quotes,
+    )
+    chosen = RunOptions(model=model, base_url=base_url, concurrency=concurrency)
+    return _run(extraction.write(save), over, out, chosen, db, json)
+
+
+def _run(
+    file: Path, over: Path, out: Path | None, chosen: "RunOptions", db: str | None, json: bool
+) -> Status:
+    import asyncio
+    import signal
+
+    from gatepost.batches import run_batch
+    from gatepost.cli.batch_progress import BatchProgress
+    from gatepost.workflows import load_workflow
+
+    reserve_stdout()
+    workflow, progress = load_workflow(file), BatchProgress()
+
+    async def until_a_signal() -> "BatchRecord":
+        task = asyncio.current_task()
+        assert task
+        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
+        return await run_batch(workflow, over, out, chosen, db, progress)
+
+    try:
+        record = asyncio.run(until_a_signal())
+    except (asyncio.CancelledError, KeyboardInterrupt):
+        note("interrupted; the finished rows are kept, and the same command goes on")
+        if json:
+            print_json(record_of_no_batch() | {"error": "interrupted"})
+        return Status.INTERRUPTED
+    if json:
+        print_json(record)
+    for row in () if json else record.results or ():
+        print_result(dumps(row))
+    return _report(record)
+
+
+def _report(record: "BatchRecord") -> Status:
+    counts = {status: record[status] for status in ("succeeded", "failed", "waiting")}
+    counts["not done"] = record.rows - sum(counts.values())
+    told = ", ".join(f"{count:,} {status}" for status, count in counts.items() if count)
+    note(f"{told or 'no rows'}; {cost(**record.usage)}")
+    if record.error:
+        note(f"error: the batch was stopped: {record.error}")
+    if record.waiting:
+        note("to answer: `gatepost serve`, or `gatepost answer RUN STEP`; then run this again")
+    if record.failed or record.error:
+        return Status.FAILED
+    return Status.WAITING if record.waiting else Status.DONE
+
+
+def record_of_no_batch() -> dict[str, object]:
+    nothing = {"calls": 0, "input_tokens": 0, "output_tokens": 0, "usd": None}
+    counts = dict.fromkeys(["rows", "succeeded", "failed", "waiting"], 0)
+    return {"batch_id": None, **counts, "usage": nothing, "results": None}

@@ -1,0 +1,1 @@
+"""Schematron: the business rules that a standard ships beside its XSD."""

@@ -1,0 +1,1 @@
+"""Asking for less than a schema allows: `only` and `fixed`."""

@@ -1,0 +1,84 @@
+"""A mail: its headers and body as the first page, then the pages of its attachments."""
+
+import mimetypes
+from codecs import BOM_UTF8
+from collections.abc import Iterator
+from email import message_from_bytes, policy
+from email.errors import CloseBoundaryNotFoundDefect
+from email.message import MIMEPart
+
+from gatepost._errors import UsageError
+from gatepost.documents.reading import UnknownKindError, Warn, pages_of
+from gatepost.documents.web import shown_text
+
+_HEADERS = ("From", "To", "Cc", "Date", "Subject")
+_SMALLEST_PICTURE = 300
+"""Pixels on the shorter side. Less is a logo in a signature."""
+
+
+def pages(name: str, content: bytes, warn: Warn) -> Iterator[str]:
+    mail = message_from_bytes(content.removeprefix(BOM_UTF8), policy=policy.default)
+    yield from _pages(name, mail, warn)
+
+
+def _pages(name: str, mail: MIMEPart, warn: Warn) -> Iterator[str]:
+    if any(isinstance(fault, CloseBoundaryNotFoundDefect) for fault in mail.defects):
+        raise UsageError("this mail is cut short", file=name)
+    if mail.get_content_type() in ("multipart/encrypted", "application/pkcs7-mime"):
+        raise UsageError("this mail is encrypted; save a copy that is not", file=name)
+    bodies = [(kind, mail.get_body((kind,))) for kind in ("plain", "html")]
+    texts = [
+        shown_text(part.get_content()) if kind == "html" else part.get_content()
+        for kind, part in bodies
+        if part is not None
+    ]
+    # Some senders put only "view this in a browser" in the plain one.
+    body = max(texts, key=lambda text: len(text.split()), default="")
+    written = [part for _, part in bodies]
+    others = (part for part in _leaves(mail) if not any(part is each for each in written))
+    attached = [page for part in others for page in _attached(name, part, warn)]
+    # Headers alone are no text to extract from.
+    if body.strip() or any(attached):
+        headers = (f"{header}: {mail[header]}\n" for header in _HEADERS if mail[header])
+        yield from ["".join([*headers, "\n", body]), *attached]
+
+
+def _leaves(part: MIMEPart) -> Iterator[MIMEPart]:
+    if part.get_content_maintype() != "multipart":
+        yield part
+        return
+    for inner in part.iter_parts():
+        yield from _leaves(inner)
+
+
+def _attached(name: str, part: MIMEPart, warn: Warn) -> Iterator[str]:
+    """One that is damaged fails the mail, since it may hold what was asked for."""
+    if part.get_content_type() == "message/rfc822":
+        yield from _pages(name, part.get_content(), warn)
+        return
+    suffix = mimetypes.guess_extension(part.get_content_type()) or ""
+    own = part.get_filename() or f"attachment{suffix}"
+    label, content = f"{name}: {own}", part.get_content()
+    if not content or _is_logo(label, part):
+        return
+    try:
+        if not isinstance(content, str):
+            found = list(pages_of(label, content, warn))
+        else:
+            found = [shown_text(content) if suffix == ".html" else content]
+    except UnknownKindError as error:
+        warn(f"the attachment {own} was passed over: {error.message}")
+        return
+    for number, page in enumerate(found):
+        yield f"Attachment: {own}\n\n{page}" if page and not number else page
+
+
+def _is_logo(label: str, part: MIMEPart) -> bool:
+    if part.get_content_maintype() != "image" or part.is_attachment():
+        return False
+    from gatepost.documents.images import opened
+
+    try:
+        return min(opened(label, part.get_content()).size) < _SMALLEST_PICTURE
+    except UsageError:
+        return True

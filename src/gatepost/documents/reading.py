@@ -1,0 +1,112 @@
+"""From a file to its pages, whatever its kind."""
+
+import asyncio
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from importlib import import_module
+from pathlib import PurePath
+from weakref import WeakKeyDictionary
+
+from gatepost._errors import UsageError
+from gatepost.data.limits import PAGES, REPLY_BYTES
+from gatepost.data.text import decoded, to_utf8
+from gatepost.data.words import is_invisible
+from gatepost.system.extras import require_extra
+
+Warn = Callable[[str], None]
+
+_READERS = {
+    ".pdf": "pdf",
+    **dict.fromkeys([".docx", ".docm", ".dotx"], "word"),
+    **dict.fromkeys([".xlsx", ".xlsm"], "sheets"),
+    **dict.fromkeys([".html", ".htm", ".xhtml"], "web"),
+    ".eml": "mail",
+    **dict.fromkeys([".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".gif", ".webp"], "images"),
+}
+"""The module whose `pages` reads each."""
+_SAVE_AS = {
+    **dict.fromkeys([".doc", ".odt", ".rtf", ".pages"], "DOCX"),
+    **dict.fromkeys([".xls", ".ods", ".numbers"], "XLSX"),
+    **dict.fromkeys([".ppt", ".pptx"], "PDF"),
+    ".msg": "EML",
+    ".heic": "JPEG",
+}
+# PDFium may not be called from two threads, and OCR uses every core anyway.
+_reader = ThreadPoolExecutor(1)
+_turns: WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Lock] = WeakKeyDictionary()
+
+
+class UnknownKindError(UsageError):
+    """The file is of no kind that can be read, as opposed to being a damaged one."""
+
+
+def reading_turn() -> asyncio.Lock:
+    """To hold from loading a file until it is read, so that only one is in memory."""
+    return _turns.setdefault(asyncio.get_running_loop(), asyncio.Lock())
+
+
+async def read_pages(name: str, content: bytes, warn: Warn) -> list[str]:
+    """At least one has text. Raises `UsageError`. Cancelling takes effect after the page."""
+    loop, found, size = asyncio.get_running_loop(), [], 0
+    warnings: list[str] = []
+    pages = pages_of(name, content, warnings.append)
+    try:
+        while (page := await loop.run_in_executor(_reader, next, pages, None)) is not None:
+            found.append(page)
+            require_few_pages(len(found), name)
+            # The step's value holds it twice.
+            if (size := size + 2 * len(page)) > REPLY_BYTES.value:
+                raise UsageError(REPLY_BYTES.refusal("its text"), file=name)
+    finally:
+        _reader.submit(pages.close)
+    for warning in warnings:
+        warn(f"{name}: {warning}")
+    if not any(found):
+        raise UsageError("no text was found in this file", file=name)
+    return found
+
+
+def pages_of(name: str, content: bytes, warn: Warn) -> Generator[str, None, None]:
+    suffix = PurePath(name).suffix.lower()
+    if not content:
+        raise UsageError("this file is empty, so it has no text", file=name)
+    reader = "pdf" if content.startswith(b"%PDF-") else _READERS.get(suffix)
+    if reader is None:
+        yield from map(_tidied, _plain(name, suffix, content).removesuffix("\f").split("\f"))
+        return
+    require_extra("documents", f"reading {PurePath(name).name}")
+    module = import_module(f"gatepost.documents.{reader}")
+    with reporting_damage(name):
+        yield from map(_tidied, module.pages(name, content, warn))
+
+
+@contextmanager
+def reporting_damage(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (UsageError, ImportError):
+        raise
+    except Exception as error:  # Each library has errors of its own, and lets others through.
+        cause = " ".join(str(error).split())[:200] or type(error).__name__
+        raise UsageError(f"this file is damaged or cut short ({cause})", file=name) from None
+
+
+def require_few_pages(count: int, name: str) -> None:
+    if count > PAGES.value:
+        raise UsageError(PAGES.refusal("this document"), file=name)
+
+
+def _plain(name: str, suffix: str, content: bytes) -> str:
+    if suffix in _SAVE_AS:
+        raise UnknownKindError(f"{suffix} cannot be read; save it as {_SAVE_AS[suffix]}", file=name)
+    if b"\0" in content:
+        kinds = "PDF, DOCX, XLSX, HTML, EML, images and UTF-8 text"
+        raise UnknownKindError(f"this kind of file cannot be read; {kinds} can", file=name)
+    return decoded(content, name)
+
+
+def _tidied(page: str) -> str:
+    """Empty if a reader would see nothing."""
+    text = to_utf8(page.replace("\r\n", "\n").replace("\0", "")).decode().strip()
+    return "" if all(each.isspace() or is_invisible(each) for each in text) else text

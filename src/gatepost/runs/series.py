@@ -1,0 +1,83 @@
+"""Many runs of one workflow side by side, over shared models. `batch` and `eval` both use it."""
+
+from collections.abc import Awaitable, Callable, Iterable
+from contextlib import aclosing
+from dataclasses import replace
+from functools import cache
+from typing import NamedTuple, TypeVar
+
+from gatepost._errors import ModelError
+from gatepost.engine import Observer, RunSettings, State, pool_for
+from gatepost.journal import RunRow, Spent
+from gatepost.models import SPLIT_IT
+from gatepost.runs.driver import drive
+from gatepost.runs.options import RunOptions
+from gatepost.runs.ownership import Owner
+from gatepost.system.concurrency import run_all
+from gatepost.workflows import Workflow
+
+_T = TypeVar("_T")
+_UNANSWERED_RUNS = 3
+"""A model that has answered nothing in this many runs is out of reach, not bad at the task."""
+
+
+class Ending(NamedTuple):
+    """A run that has been driven, and all that it has spent."""
+
+    run: RunRow
+    is_fatal: bool
+    """It failed for a cause that the next would meet too, such as a refused key."""
+    spent: Spent
+
+
+class Series:
+    """Raises `UsageError` as it is made, for a model that could not be set up."""
+
+    def __init__(self, workflow: Workflow, options: RunOptions, spent: Spent | None = None) -> None:
+        """`spent` is what the runs have spent so far, if they share a budget."""
+        self.settings = options.settings(workflow, RunSettings())
+        self._pool = pool_for(self.settings, workflow)
+        self.options = replace(options, pool=self._pool, observer=_SayingOnce(options.observer))
+        """For each of its runs."""
+        self._spent = spent
+        self._is_answered = False
+        self._errors: list[str] = []
+        for warning in workflow.warnings:
+            self.options.observer.warn(f"{warning.place}: {warning.message}")
+
+    async def each(
+        self, items: Iterable[_T], work: Callable[[_T], Awaitable[None]], width: int
+    ) -> None:
+        """Takes the items in order. An error stops all work, and leaves its runs to be resumed."""
+        remaining = iter(items)
+
+        async def take() -> None:
+            for item in remaining:
+                await work(item)
+
+        async with aclosing(self._pool):
+            await run_all(take() for _ in range(width))
+
+    async def drive(self, owner: Owner) -> Ending:
+        async with owner as owned:
+            context = owned.context
+            context.shared_spent = self._spent
+            state = await drive(owned)
+            spent = context.journal.spent(context.run.id)
+            if spent.calls and not self._is_answered:
+                calls = [one for one in context.journal.tries_within(context.run.id) if one.model]
+                calls = [one for one in calls if one.started >= context.run.claimed]
+                self._is_answered = any(one.reply is not None for one in calls)
+                errors = (one.error or "" for one in calls[-1:] if one.reply is None)
+                self._errors += (error for error in errors if SPLIT_IT not in error)
+            return Ending(context.journal.find_run(context.run.id), state == State.FATAL, spent)
+
+    def require_answers(self, *, is_over: bool = False) -> None:
+        """Raises `ModelError` if the models are out of reach, so that no more runs are tried."""
+        if not self._is_answered and len(self._errors) >= (1 if is_over else _UNANSWERED_RUNS):
+            raise ModelError(f"no call was answered: {self._errors[-1]}")
+
+
+class _SayingOnce(Observer):
+    def __init__(self, observer: Observer) -> None:
+        self.warn = cache(observer.warn)  # type: ignore[method-assign]

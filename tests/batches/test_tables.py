@@ -1,0 +1,125 @@
+"""A table as people save it gives the clean file's rows."""
+
+from datetime import date, datetime
+
+import openpyxl
+import pytest
+
+import gatepost
+
+ECHO = """
+input:
+  type: object
+  properties:
+    order_id: {type: string}
+    note: {type: string}
+    price: {type: number}
+    day: {type: string, format: date}
+    paid: {type: boolean}
+  required: [order_id, price]
+  additionalProperties: false
+steps: [{id: echo, value: {got: ["{{ inputs }}"]}}]
+"""
+ROWS = [
+    {"order_id": "007", "note": "café, noir\nto go", "price": 1234.5, "day": "2026-03-04"},
+    {"order_id": "010", "price": 2.25, "day": "2026-03-25", "paid": True},
+]
+CLEAN = (
+    'order_id,note,price,day,paid\n007,"café, noir\nto go",1234.5,2026-03-04,\n'
+    "010,,2.25,2026-03-25,true\n"
+)
+EUROPEAN = (
+    'order_id;note;price;day;paid\n007;"café, noir\nto go";1.234,50;04.03.2026;\n'
+    "010;;2,25;25.03.2026;WAHR\n"
+)
+SAVED = {
+    "clean": CLEAN,
+    "by Excel": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "in Europe": EUROPEAN,
+    "with its delimiter stated": f"sep=;\n{EUROPEAN}",
+    "with tabs": EUROPEAN.replace(";", "\t"),
+    "with empty rows": CLEAN.replace("\n010", "\n\n,,,,\n010") + ",,,,\n",
+    "under a title": f"Orders, March 2026;;;;\n\n{EUROPEAN}",
+    "with other headers": CLEAN.replace("order_id,note,price", " Order ID,NOTE,Price "),
+    "in America": CLEAN.replace("2026-03-04", "3/4/2026")
+    .replace("2026-03-25", "3/25/2026")
+    .replace("1234.5", '"1,234.50"'),
+}
+
+
+def results(project, name="rows.csv", text=None, workflow=ECHO):
+    project.workflow(workflow)
+    if text is not None:
+        (project.folder / name).write_bytes(text.encode())
+    return gatepost.batch("workflow.yml", name).results
+
+
+@pytest.mark.parametrize("how", SAVED)
+def test_a_csv_gives_the_same_inputs_however_it_was_saved(project, how):
+    assert [row["got"][0] for row in results(project, text=SAVED[how])] == ROWS
+
+
+def test_a_sheet_gives_the_same_inputs(project, caplog):
+    book = openpyxl.Workbook()
+    book.active.append(["Read me first"])
+    sheet = book.create_sheet("Orders")
+    for row in [["March"], [], ["Order ID", "Note", "Price", "Day", "Paid"]]:
+        sheet.append(row)
+    sheet.append([7, ROWS[0]["note"], 1234.5, datetime(2026, 3, 4)])
+    sheet.append(["010", None, "2.25", date(2026, 3, 25), True])
+    sheet["A4"].number_format = "000"
+    book.save("rows.xlsx")
+    assert [row["got"][0] for row in results(project, "rows.xlsx")] == ROWS
+    assert 'the sheet "Orders"' in caplog.text
+
+
+def test_without_a_schema_headers_match_what_the_templates_read(project):
+    echo = "steps: [{id: a, value: '{{ inputs.text }}'}]"
+    rows = results(project, text="Messages\nTEXT\nHello, you; 007\n", workflow=echo)
+    assert [row["output"] for row in rows] == ["Hello, you; 007"]
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        ("1;1.234;", '"1.234" could be 1.234 or 1234'),
+        ("1;1;03/04/2026", "could be 2026-04-03 or 2026-03-04"),
+        ("1;cheap;", 'price: "cheap" is not a number'),
+        (";1;", '"order_id" is missing'),
+        ("1;1;;more", "4 cells"),
+    ],
+)
+def test_a_bad_row_is_reported_with_its_line_and_gets_no_run(project, row, cause):
+    project.workflow(ECHO)
+    project.write("rows.csv", f'order_id;price;day\n"two\nlines";5;\n{row}\n')
+    ran = project.cli("batch", "--over", "rows.csv", "--json")
+    assert (ran.status, ran.json["succeeded"], ran.json["failed"]) == (1, 1, 1)
+    assert "rows.csv:4 failed" in ran.err
+    assert cause in ran.json["results"][1]["_error"]
+    assert project.sql("SELECT count(*) FROM runs") == [(1,)]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "empty"),
+        ("order_id,prise\n1,2", 'rows.csv:1: no column is called "price"; did you mean "prise"'),
+        ("order_id,price,PRICE\n1,2,3", 'two columns are called "price"'),
+        ('order_id,price\n1,2\n"3,4\n5,6', "rows.csv:3: this row cannot be read"),
+    ],
+)
+def test_a_table_that_cannot_be_read_is_refused_whole(project, text, cause):
+    with pytest.raises(gatepost.UsageError) as refusal:
+        results(project, text=text)
+    assert cause in str(refusal.value)
+
+
+def test_a_column_that_the_schema_lacks_goes_only_to_the_results(project, caplog):
+    [row] = results(project, text="order_id,price,Clerk\n1,2,Ann")
+    assert (row["Clerk"], row["got"]) == ("Ann", [{"order_id": "1", "price": 2}])
+    assert "has no Clerk" in caplog.text
+
+
+def test_a_line_of_jsonl_that_is_broken_fails_alone(project):
+    rows = results(project, "rows.jsonl", '{"order_id": "1", "price": 2}\n\n{oops\n')
+    assert [row["_status"] for row in rows] == ["succeeded", "failed"]

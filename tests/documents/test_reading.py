@@ -1,0 +1,157 @@
+import docx
+import openpyxl
+import pypdfium2
+import pytest
+from docx.oxml import parse_xml
+from docx.oxml.ns import nsdecls
+from PIL import Image
+from support.documents import READ, mail, pdf, picture, saved
+
+LEFT = [f"the left column goes on in its line {n} here" for n in range(5)]
+RIGHT = [f"and the right one follows in line {n} of it" for n in range(5)]
+TABLE = [["Item", "Qty", "Price"], ["Oak board, planed and oiled", "2", "9.50"], ["Nail", "9", "1"]]
+
+
+@pytest.fixture
+def read(project):
+    def read(name, content):
+        (project.folder / name).write_bytes(content)
+        record = project.run(READ, {"file": name})
+        return record.output or record.error
+
+    return read
+
+
+def test_a_pdf_gives_its_name_its_text_and_its_pages(read):
+    assert read("été 1.PDF", pdf("Café\nnoir", "", "Fin")) == {
+        "name": "été 1.PDF",
+        "text": "Café\nnoir\n\n\n\nFin",
+        "pages": ["Café\nnoir", "", "Fin"],
+    }
+
+
+@pytest.mark.parametrize("lower", [0, 7])
+def test_two_columns_are_read_in_turn_however_they_were_drawn(read, lower):
+    across = [
+        piece
+        for n, (left, right) in enumerate(zip(LEFT, RIGHT, strict=True))
+        for piece in [(40, 700 - 14 * n, left), (310, 700 - lower - 14 * n, right)]
+    ]
+    page = [(200, 760, "A title that spans both of the columns"), *across, (290, 50, "7")]
+    lines = read("paper.pdf", pdf(page))["text"].split("\n")
+    assert list(filter(None, lines)) == [page[0][2], *LEFT, *RIGHT, "7"]
+
+
+@pytest.mark.parametrize("turned", [0, 90])
+def test_a_table_keeps_its_rows_though_drawn_by_column(read, turned):
+    page = [(40 + 200 * c, 500 - 14 * r, TABLE[r][c]) for c in range(3) for r in range(3)]
+    text = read("table.pdf", pdf(page, size=(600, 600)))["text"]
+    if turned:
+        document = pypdfium2.PdfDocument(pdf(page, size=(600, 600)))
+        for each in (first := document[0]).get_objects():
+            each.transform(pypdfium2.PdfMatrix().rotate(turned).translate(0, 600))
+        first.gen_content()
+        text = read("table.pdf", saved(document))["text"]
+    assert [line.split("\t") for line in text.split("\n")] == TABLE
+
+
+def test_only_the_scanned_pages_go_through_ocr_and_are_put_upright(read):
+    scan = picture([(20, 60, "Total due"), (200, 60, "41.50"), (20, 35, "Thank you kindly")])
+    mixed = pdf("I1l O0 as typed", scan.rotate(2, fillcolor="white"), size=(300, 90))
+    expected = "Total due\t41.50\nThank you kindly"
+    assert read("mixed.pdf", mixed)["pages"] == ["I1l O0 as typed", expected]
+    assert read("photo.png", saved(scan.rotate(180), "PNG"))["text"] == expected
+
+
+def test_a_docx_has_its_header_its_tables_and_its_changes_as_accepted(read):
+    document = docx.Document()
+    document.sections[0].header.paragraphs[0].text = "Alder Ltd"
+    changed = (
+        f"<w:p {nsdecls('w')}><w:del><w:r><w:delText>old</w:delText></w:r></w:del><w:sdt>"
+        "<w:sdtContent><w:ins><w:r><w:t>No. 7</w:t></w:r></w:ins></w:sdtContent></w:sdt></w:p>"
+    )
+    document.element.body.insert(0, parse_xml(changed))
+    document.add_page_break()
+    table = document.add_table(0, 3)
+    for texts in TABLE:
+        for cell, text in zip(table.add_row().cells, texts, strict=True):
+            cell.text = text.replace(", ", ",\n")
+    rows = "\n".join(map("\t".join, TABLE))
+    assert read("a.docx", saved(document))["pages"] == ["Alder Ltd\nNo. 7", rows]
+
+
+def test_a_workbook_has_a_page_for_each_sheet_that_shows(read):
+    book = openpyxl.Workbook()
+    book.active.append(["Nail", None, 0.1 + 0.2])
+    book.create_sheet("secret").append(["x"])
+    book["secret"].sheet_state = "hidden"
+    assert read("a.xlsx", saved(book))["pages"] == ["Sheet\nNail\t\t0.3"]
+
+
+def test_html_is_what_a_browser_shows(read):
+    page = (
+        '<meta charset="windows-1252"><style>p {}</style><script>x()</script><p>Caf\xe9 &amp; tea'
+        "<table><tr><td><p>Nail</p><td><p>9</p><tr><td>Oak<td>2</table>"
+    )
+    assert read("a.html", page.encode("cp1252"))["text"] == "Café & tea\n\nNail 9\nOak 2"
+
+
+def test_a_mail_is_followed_by_its_attachments(read, caplog):
+    message = mail("Voilà", bill_pdf=pdf("One", "Two"), data_bin=b"\0\1")
+    message.add_attachment(mail("Forwarded"))
+    heading = "From: Zoé <zoe@example.com>\nSubject: Facture\n\n"
+    assert read("a.eml", message.as_bytes())["pages"] == [
+        f"{heading}Voilà",
+        "Attachment: bill.pdf\n\nOne",
+        "Two",
+        f"{heading}Forwarded",
+    ]
+    assert "the attachment data.bin was passed over" in caplog.text
+
+
+def test_text_reads_the_same_with_a_bom_and_crlf(read):
+    assert read("a.txt", "\ufeffé\r\nb\r\n".encode())["pages"] == ["é\nb"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.pdf", lambda: b"", "empty"),
+        ("a.pdf", lambda: pdf("secret", encrypt="password"), "encrypted"),
+        ("a.pdf", lambda: pdf("whole")[:400], "cut short"),
+        ("a.pdf", lambda: pdf("", ""), "no text"),
+        ("a.png", lambda: saved(Image.new("L", (60, 60), 255), "PNG"), "no text"),
+        ("a.png", lambda: b"words", "no image"),
+        ("a.txt", lambda: " \n\u200b".encode(), "no text"),
+        ("a.txt", lambda: "é".encode("cp1252"), "not UTF-8"),
+        ("a.docx", lambda: saved(docx.Document())[:900], "cut short"),
+        ("a.docx", lambda: bytes.fromhex("d0cf11e0") + bytes(99), "encrypted"),
+        ("a.doc", lambda: b"x", "save it as DOCX"),
+        ("a.eml", lambda: mail("").as_bytes(), "no text"),
+        ("a.eml", lambda: mail("See it", a_pdf=pdf("x")).as_bytes()[:-200], "cut short"),
+        (
+            "a.eml",
+            lambda: mail("See it", b_pdf=pdf("x", encrypt="p")).as_bytes(),
+            "b.pdf: this PDF",
+        ),
+    ],
+)
+def test_a_bad_file_fails_with_its_cause(read, name, content, cause):
+    error = read(name, content())
+    assert name in error
+    assert cause in error
+
+
+@pytest.mark.parametrize(
+    ("limit", "name", "content"),
+    [
+        ("DOCUMENT_BYTES", "a.txt", lambda: b"abc"),
+        ("PAGES", "a.pdf", lambda: pdf("a", "b", "c")),
+        ("PIXELS", "a.png", lambda: saved(Image.new("L", (3, 1)), "PNG")),
+        ("PIXELS", "a.pdf", lambda: pdf(Image.new("L", (3, 1)))),
+        ("UNPACKED_BYTES", "a.docx", lambda: saved(docx.Document())),
+    ],
+)
+def test_past_a_limit_a_file_is_refused_by_its_name(read, monkeypatch, limit, name, content):
+    monkeypatch.setenv(f"GATEPOST_MAX_{limit}", "2")
+    assert f"GATEPOST_MAX_{limit}" in read(name, content())
