@@ -51,6 +51,16 @@ def test_an_example_passes_the_strict_check(project, name):
 
 
 @pytest.mark.slow
+def test_twenty_invoices_become_a_spreadsheet_on_the_embedded_model(project):
+    folder = EXAMPLES / "invoices"
+    extract = ["extract", folder / "invoice.xsd", folder / "inbox", "--out", "out.xlsx", "--json"]
+    assert project.cli(*extract).json["succeeded"] == 20
+    scored = subprocess.check_output([sys.executable, folder / "score.py", "out.xlsx"], text=True)
+    assert float(scored.split()[-1]) >= 0.6
+    assert project.cli(*extract).json["usage"]["calls"] == 0
+
+
+@pytest.mark.slow
 def test_the_orders_are_doubted_less_after_learning_from_a_person(project, monkeypatch):
     shutil.copytree(EXAMPLES / "orders", project.folder, dirs_exist_ok=True)
     answers = json.loads(project.read("answers.json"))

@@ -242,7 +242,10 @@ def test_ollama_is_asked_natively_and_may_not_cut(monkeypatch):
 
 def test_ollamas_context_grows_until_it_cannot_be_the_fault():
     too_long = ollama.error(400, "the input length exceeds the context length")
-    with ModelServer(too_long) as server, pytest.raises(ModelError, match="too long for this model, so split"):
+    with (
+        ModelServer(too_long) as server,
+        pytest.raises(ModelError, match="too long for this model, so split"),
+    ):
         complete("ollama:m", server.url, prompt="7" * 30_000)
     assert [each.body["options"]["num_ctx"] for each in server.requests] == [16_384, 32_768]
 

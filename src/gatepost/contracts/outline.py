@@ -352,6 +352,8 @@ def _is_brief(node: Node) -> bool:
             return few and all(isinstance(o, Leaf) and _is_brief(o) for o in node.options)
         case ListOf(leading=(), item=Leaf() | Anything()):
             return _is_brief(node.item)
+        case Record(attributes=(), content=None, rest=None):
+            return all(key == node.text_key for key in node.fields)
     return isinstance(node, Anything | Ref)
 
 

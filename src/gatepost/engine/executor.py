@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import nullcontext
 
 from gatepost.data.json import dumps
 from gatepost.engine.acceptance import StepChecker, accept, require_input
@@ -122,7 +123,10 @@ class Executor:
     def _commit(self, row: TaskRow, log: TryLog) -> bool:
         if row.status not in ("running", "waiting"):
             row.finished = time.time()
-        with self._journal.transaction():
+        # Only work must outlive a power cut. The other rows follow from that again.
+        is_work = row.role == "task" and row.status != "running"
+        journal = self._journal
+        with nullcontext() if is_work else journal.without_sync(), journal.transaction():
             if log.accepted:
                 self._journal.put_try(log.accepted)
             written = self._journal.put_task(row)

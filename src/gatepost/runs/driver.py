@@ -120,8 +120,8 @@ async def _stop(work: asyncio.Task[Outcome]) -> None:
 def _end(context: RunContext, status: RunStatus) -> None:
     run, root = context.run, context.values.row("")
     seconds = run.seconds + time.time() - run.claimed
-    # It follows from the rows, which are on disk.
-    with context.journal.without_sync():
+    # A batch finds out again from the rows, which are on disk.
+    with context.journal.without_sync() if run.batch_id else nullcontext():
         context.journal.update_run(
             run.id, status=status, error=root and root.error, seconds=seconds
         )

@@ -32,6 +32,12 @@ class RunOptions:
 
     def settings(self, workflow: Workflow, remembered: RunSettings) -> RunSettings:
         """Raises `UsageError` now for a model that could not be set up later."""
+        settings = self.untried_settings(workflow, remembered)
+        if self.pool is None:
+            pool_for(settings, workflow)
+        return settings
+
+    def untried_settings(self, workflow: Workflow, remembered: RunSettings) -> RunSettings:
         settings = remembered.updated(self.model, self.base_url, self.concurrency)
         allow_host = self.allow_host or remembered.allow_host
         settings = replace(
@@ -44,7 +50,6 @@ class RunOptions:
             _refuse_isolation(workflow)
         if (address := self.temporal or remembered.temporal) and address != OFF:
             settings = replace(settings, temporal=address, files=files_for_workers(workflow))
-        pool_for(settings, workflow)
         return settings
 
 

@@ -35,7 +35,7 @@ class Series:
 
     def __init__(self, workflow: Workflow, options: RunOptions, spent: Spent | None = None) -> None:
         """`spent` is what the runs have spent so far, if they share a budget."""
-        self.settings = options.settings(workflow, RunSettings())
+        self.settings = options.untried_settings(workflow, RunSettings())
         self._pool = pool_for(self.settings, workflow)
         self.options = replace(options, pool=self._pool, observer=_SayingOnce(options.observer))
         """For each of its runs."""

@@ -132,6 +132,8 @@ def documentation(component: Any) -> str:
     if element is None or not len(element) or component.schema.meta_schema is None:
         return ""
     notes = element.findall(f"{tag_of(XS, 'annotation')}/{tag_of(XS, 'documentation')}")
+    # UBL and its kin wrap a definition in a page of dictionary entries.
+    notes = [each for note in notes for each in note.findall(".//{*}Definition") or [note]]
     return collapse(" ".join("".join(note.itertext()) for note in notes))
 
 

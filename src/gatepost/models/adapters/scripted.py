@@ -1,11 +1,14 @@
 """`scripted:` plays replies from a file, to test a workflow offline."""
 
 from collections import deque
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from gatepost._errors import ModelError, UsageError, did_you_mean
-from gatepost.data.json import dumps
+from gatepost.data.json import dumps, loads_exact
 from gatepost.data.limits import REPLY_BYTES
+from gatepost.data.text import read_text
 from gatepost.data.yaml import read_yaml
 from gatepost.models.attachments import IMAGES_AND_PDFS
 from gatepost.models.base import Model, Reply, Request
@@ -39,6 +42,11 @@ def create(spec: ModelSpec, base_url: str | None) -> Model:
 
 
 def _read_replies(path: Path) -> dict[str, deque[str]]:
+    # A generated file may hold many thousands, which take YAML's parser seconds.
+    with suppress(ValueError, RecursionError):
+        data = loads_exact(read_text(path))
+        if isinstance(data, dict) and all(isinstance(each, list) for each in data.values()):
+            return _queues(data)
     file = read_yaml(path, REPLY_BYTES)
     if not isinstance(file.data, dict):
         message = "scripted replies are a map from a step's id to a list of replies"
@@ -47,7 +55,11 @@ def _read_replies(path: Path) -> dict[str, deque[str]]:
         if not isinstance(replies, list):
             message = f'"{key}" must be a list of replies; start each with "- "'
             raise UsageError(message, file=path, line=file.line((key,)))
+    return _queues(file.data)
+
+
+def _queues(data: dict[str, list[Any]]) -> dict[str, deque[str]]:
     return {
         key: deque(reply if isinstance(reply, str) else dumps(reply) for reply in replies)
-        for key, replies in file.data.items()
+        for key, replies in data.items()
     }
