@@ -24,7 +24,7 @@ steps:
 
 def counting(request):
     word = re.findall(r"Count (\w+)", request.prompt)[-1]
-    return {"bad": "no", "slow": HANG}.get(word, json.dumps({"n": len(word)}))
+    return {"bad": "no", "slow": HANG, "rude": failure(400)}.get(word, json.dumps({"n": len(word)}))
 
 
 @pytest.fixture
@@ -114,6 +114,47 @@ def test_the_rows_share_a_budget_which_stops_the_batch(project, server):
     assert over(*"abcdef").usage.calls == 0
     project.edit("calls: 2", "calls: 6")
     assert (over(*"abcdef").succeeded, len(server.requests)) == (6, 6)
+
+
+def test_the_calls_that_a_budget_allowed_all_give_their_rows(project, server):
+    project.workflow("budget: {calls: 3}" + COUNT)
+    record = over(*"abcdefghijkl")
+    assert (record.succeeded, record.usage.calls, len(server.requests)) == (3, 3, 3)
+    assert record.results[-1]["_status"] == "pending"
+
+
+@pytest.mark.parametrize(
+    ("workflow", "word"),
+    [
+        ("budget: {seconds: 0.000001}" + COUNT, "a"),
+        ("steps: [{id: a, uses: inner.yml, with: {word: '{{ inputs.word }}'}}]", "bad"),
+    ],
+    ids=["seconds", "uses"],
+)
+def test_a_budget_that_is_each_rows_own_fails_only_that_row(project, server, workflow, word):
+    project.workflow("budget: {calls: 1}" + COUNT.replace("retries: 0", "retries: 1"), "inner.yml")
+    project.workflow(workflow)
+    record = over(word, word, concurrency=1)
+    assert (record.failed, record.error) == (2, None)
+    assert "budget" in record.results[1]["_error"]
+
+
+def test_rows_that_are_always_refused_keep_no_other_from_its_turn(server):
+    rude = ["rude 1", "rude 2", "rude 3"]
+    assert "no call was answered" in over(*rude, "a", concurrency=1).error
+    record = over(*rude, "a", concurrency=1)
+    assert (record.succeeded, record.failed, record.error) == (1, 3, None)
+
+
+def test_quick_refusals_do_not_stop_a_batch_whose_other_rows_are_being_answered(project, server):
+    def after_the_refusals(request):
+        if "rude" not in request.prompt:
+            wait_until(lambda: len(project.sql("SELECT 1 FROM runs WHERE status = 'failed'")) == 3)
+        return counting(request)
+
+    with ModelServer(after_the_refusals) as slow:
+        record = over("rude 1", "rude 2", "rude 3", "a", "b", concurrency=4, base_url=slow.url)
+    assert (record.succeeded, record.error) == (2, None)
 
 
 @pytest.mark.parametrize(("status", "tried"), [(401, 1), (400, 3)])

@@ -170,7 +170,10 @@ def test_rules_read_nothing_outside_their_folder(project, target, call):
 def test_check_points_to_only_when_an_outline_would_crowd_the_context(project):
     fields = {f"field_number_{n}": {"type": "string"} for n in range(500)}
     project.write("big.json", json.dumps({"properties": fields}))
-    step = "model: {name: 'ollama:m', num_ctx: 8192}\nsteps: [{id: a, prompt: Go on, schema: big.json%s}]"
+    step = """
+    model: {name: 'ollama:m', num_ctx: 8192}
+    steps: [{id: a, prompt: Go on, schema: big.json%s}]
+    """
     project.workflow(step % "")
     assert "with `only`" in project.cli("check").err
     project.workflow(step % ", only: field_number_7")

@@ -7,6 +7,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -33,10 +34,6 @@ from gatepost.runs import (
     own_run,
 )
 from gatepost.workflows import Budget, Prompt, Read, Workflow
-
-
-class _StoppedError(Exception):
-    """The next row would fail as this one did."""
 
 
 class Batch:
@@ -81,8 +78,10 @@ class Batch:
         tally, series = Tally(len(entries)), self._series
         work = self._plan(entries, tally)
         self._watcher.on_rows(tally)
+        stop: str | None = None
 
         async def do(planned: _Planned) -> None:
+            nonlocal stop
             entry = planned.entry
             before = self._journal.spent(entry.run_id) if entry.run_id else Spent()
             try:
@@ -94,16 +93,16 @@ class Batch:
             entry.run_id, entry.error = ending.run.id, ending.run.error
             tally.spent.add(ending.spent, less=before)
             self._count(entry, ending.run.status, tally)
-            if ending.is_fatal:
-                raise _StoppedError(ending.run.error)
-            series.require_answers()
+            stop = stop or (ending.run.error if ending.is_fatal else None)
+            try:
+                series.require_answers()
+            except ModelError as error:
+                stop = stop or str(error)
 
         width = series.settings.concurrency or self._workflow.concurrency or DEFAULT_CONCURRENCY
-        try:
-            await series.each(work, do, width)
-        except (_StoppedError, ModelError) as error:
-            return tally, str(error)
-        return tally, None
+        # The rows under way go on, since their calls have been paid for.
+        await series.each(takewhile(lambda _: stop is None, work), do, width)
+        return tally, stop
 
     def _count(self, entry: BatchEntry, status: str, tally: Tally) -> None:
         if status != "succeeded" and entry.run_id and self._results.is_reviewed(entry.run_id):
@@ -136,7 +135,12 @@ class Batch:
             work.append(planned)
         moved = ((each.run_id, placed.get(each.run_id), each.position) for each in members.values())
         self._batches.place((run_id, now) for run_id, now, before in moved if now != before)
-        return work
+        # Rows that always fail, and so stop the batch, must not keep the others from their turn.
+        return sorted(work, key=self._last_tried)
+
+    def _last_tried(self, planned: "_Planned") -> float:
+        run_id = planned.entry.run_id
+        return self._journal.find_run(run_id).claimed if run_id else 0
 
     def _record_version(self, rows: int) -> list[Version]:
         """Gives the other versions that the batch has run under, newest first."""

@@ -1,5 +1,7 @@
 """Many runs of one workflow side by side, over shared models. `batch` and `eval` both use it."""
 
+import asyncio
+import re
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import aclosing
 from dataclasses import replace
@@ -19,6 +21,7 @@ from gatepost.workflows import Workflow
 _T = TypeVar("_T")
 _UNANSWERED_RUNS = 3
 """A model that has answered nothing in this many runs is out of reach, not bad at the task."""
+_SPENT_BUDGET = re.compile(r"raise `budget\.(\w+)` in (.+) and resume")
 
 
 class Ending(NamedTuple):
@@ -42,6 +45,9 @@ class Series:
         self._spent = spent
         self._is_answered = False
         self._errors: list[str] = []
+        self._file = workflow.path.name
+        self._driving = 0
+        self._run_ended = asyncio.Condition()
         for warning in workflow.warnings:
             self.options.observer.warn(f"{warning.place}: {warning.message}")
 
@@ -59,6 +65,19 @@ class Series:
             await run_all(take() for _ in range(width))
 
     async def drive(self, owner: Owner) -> Ending:
+        self._driving += 1
+        try:
+            ending = await self._drive(owner)
+        finally:
+            self._driving -= 1
+            async with self._run_ended:
+                self._run_ended.notify_all()
+        # A refusal comes back sooner than an answer, so the runs under way have their say.
+        async with self._run_ended:
+            await self._run_ended.wait_for(lambda: not (self._driving and self._is_out_of_reach()))
+        return ending
+
+    async def _drive(self, owner: Owner) -> Ending:
         async with owner as owned:
             context = owned.context
             context.shared_spent = self._spent
@@ -70,11 +89,20 @@ class Series:
                 self._is_answered = any(one.reply is not None for one in calls)
                 errors = (one.error or "" for one in calls[-1:] if one.reply is None)
                 self._errors += (error for error in errors if SPLIT_IT not in error)
-            return Ending(context.journal.find_run(context.run.id), state == State.FATAL, spent)
+            run = context.journal.find_run(context.run.id)
+            return Ending(run, state == State.FATAL and not self._spent_its_own(run), spent)
+
+    def _spent_its_own(self, run: RunRow) -> bool:
+        """Each run has its own seconds, and its own budget for a workflow that it uses."""
+        budget = _SPENT_BUDGET.search(run.error or "")
+        return bool(budget and (budget[1] == "seconds" or budget[2] != self._file))
+
+    def _is_out_of_reach(self, runs: int = _UNANSWERED_RUNS) -> bool:
+        return not self._is_answered and len(self._errors) >= runs
 
     def require_answers(self, *, is_over: bool = False) -> None:
         """Raises `ModelError` if the models are out of reach, so that no more runs are tried."""
-        if not self._is_answered and len(self._errors) >= (1 if is_over else _UNANSWERED_RUNS):
+        if self._is_out_of_reach(1 if is_over else _UNANSWERED_RUNS):
             raise ModelError(f"no call was answered: {self._errors[-1]}")
 
 
