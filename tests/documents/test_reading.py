@@ -1,10 +1,15 @@
+import io
+from zipfile import ZipFile
+
 import docx
 import openpyxl
 import pypdfium2
 import pytest
+import xlsxwriter
 from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
 from PIL import Image
+from reportlab.pdfgen.canvas import Canvas
 from support.documents import READ, mail, pdf, picture, saved
 
 LEFT = [f"the left column goes on in its line {n} here" for n in range(5)]
@@ -42,6 +47,50 @@ def test_two_columns_are_read_in_turn_however_they_were_drawn(read, lower):
     assert list(filter(None, lines)) == [page[0][2], *LEFT, *RIGHT, "7"]
 
 
+def test_short_lines_at_the_top_of_two_columns_stay_in_their_own(read):
+    columns = {40: ["Terms", *LEFT], 310: ["ends here.", "Prices", *RIGHT]}
+    page = [(x, 700 - 14 * n, line) for x in columns for n, line in enumerate(columns[x])]
+    lines = read("paper.pdf", pdf(page))["text"].split("\n")
+    assert list(filter(None, lines)) == [*columns[40], *columns[310]]
+
+
+def test_a_watermark_comes_after_the_text_and_slanted_letters_stay_in_it(read):
+    canvas = Canvas(io.BytesIO())
+    for n, line in enumerate(LEFT):
+        canvas.saveState()
+        canvas.transform(1, 0, 0.3 * (n % 2), 1, 200, 400 - 14 * n)
+        canvas.drawString(0, 0, line)
+        canvas.restoreState()
+    canvas.rotate(45)
+    canvas.setFontSize(50)
+    canvas.drawString(350, 50, "DRAFT COPY")
+    assert read("a.pdf", canvas.getpdfdata())["text"].split("\n") == [*LEFT, "", "DRAFT COPY"]
+
+
+def test_a_form_has_what_was_typed_and_ticked(read):
+    canvas = Canvas(io.BytesIO())
+    canvas.acroForm.textfield(value="Zoe Smith of Leeds", x=40, y=700, height=18)
+    for y, label in [(686, "Married"), (672, "Single")]:
+        canvas.acroForm.checkbox(checked=label == "Married", x=40, y=y - 2, size=12)
+        canvas.drawString(55, y, label)
+    canvas.showPage()
+    text = read("a.pdf", canvas.getpdfdata())["text"]
+    assert text.split("\n") == ["Zoe Smith of Leeds", "[x] Married", "[ ] Single"]
+
+
+def test_an_empty_cell_keeps_a_credit_from_reading_as_a_debit(read):
+    rows = [["Item", "Debit", "Credit"], ["Oak", "", "9.50"], ["Nail", "1"]]
+    cells = [(r, c, text) for r, row in enumerate(rows) for c, text in enumerate(row)]
+    html = "<table><tr><th>Item<th>Debit<th>Credit<tr><td colspan=2>Oak<td>9.50<tr><td>Nail<td>1"
+    table = (document := docx.Document()).add_table(3, 3)
+    for r, c, text in cells:
+        table.cell(r, c).text = text
+    table.cell(1, 0).merge(table.cell(1, 1))
+    page = [(40 + 90 * c, 500 - 14 * r, text) for r, c, text in cells]
+    for name, content in {"pdf": pdf(page), "html": html.encode(), "docx": saved(document)}.items():
+        assert [line.split("\t") for line in read(f"a.{name}", content)["text"].split("\n")] == rows
+
+
 @pytest.mark.parametrize("turned", [0, 90])
 def test_a_table_keeps_its_rows_though_drawn_by_column(read, turned):
     page = [(40 + 200 * c, 500 - 14 * r, TABLE[r][c]) for c in range(3) for r in range(3)]
@@ -61,6 +110,31 @@ def test_only_the_scanned_pages_go_through_ocr_and_are_put_upright(read):
     expected = "Total due\t41.50\nThank you kindly"
     assert read("mixed.pdf", mixed)["pages"] == ["I1l O0 as typed", expected]
     assert read("photo.png", saved(scan.rotate(180), "PNG"))["text"] == expected
+
+
+def test_a_scan_is_read_beside_a_long_stamp_or_a_caption(read):
+    scan = picture([(40, 40, "Thank you kindly")])
+    canvas = Canvas(io.BytesIO(), pagesize=(300, 90))
+    canvas.drawInlineImage(scan, 0, 0, 300, 90)
+    canvas.setFontSize(1)
+    canvas.drawString(5, 2, stamp := " ".join(["Signed in envelope 7."] * 12))
+    text = read("a.pdf", canvas.getpdfdata())["text"]
+    assert "Thank you kindly" in text
+    assert stamp in text
+    greys = scan.convert("I").point(lambda grey: grey * 200 + 9000).convert("I;16")
+    (document := docx.Document()).add_paragraph("The note:")
+    document.add_picture(io.BytesIO(saved(greys, "PNG")))
+    assert read("a.docx", saved(document))["pages"] == ["The note:", "Thank you kindly"]
+
+
+def test_a_word_template_is_read_and_so_is_a_file_without_its_suffix(read):
+    (document := docx.Document()).add_paragraph("Dear Zoe")
+    with ZipFile(io.BytesIO(saved(document))) as old, ZipFile(file := io.BytesIO(), "w") as new:
+        for name in old.namelist():
+            new.writestr(name, old.read(name).replace(b"document.main+", b"template.main+"))
+    assert read("a.dotx", file.getvalue())["text"] == "Dear Zoe"
+    assert read("letter", saved(document))["text"] == "Dear Zoe"
+    assert read("note", b"BMW sent it")["text"] == "BMW sent it"
 
 
 def test_a_docx_has_its_header_its_tables_and_its_changes_as_accepted(read):
@@ -88,12 +162,25 @@ def test_a_workbook_has_a_page_for_each_sheet_that_shows(read):
     assert read("a.xlsx", saved(book))["pages"] == ["Sheet\nNail\t\t0.3"]
 
 
+def test_a_formula_gives_its_result_and_never_a_blank_for_want_of_one(read):
+    with xlsxwriter.Workbook(file := io.BytesIO()) as book:
+        (sheet := book.add_worksheet("Sums")).write_column("A1", [1, 2, 3, 4])
+        sheet.write_formula("B2", "=A2*2", None, 4)
+        sheet.write_formula("B4", "=A4*2", None, 8)
+    assert read("a.xlsx", file.getvalue())["text"] == "Sums\n1\n2\t4\n3\n4\t8"
+    (book := openpyxl.Workbook()).active.append([1, "=A1*2"])
+    assert 'the formula in B1 of "Sheet" has no result' in read("a.xlsx", saved(book))
+
+
 def test_html_is_what_a_browser_shows(read):
     page = (
         '<meta charset="windows-1252"><style>p {}</style><script>x()</script><p>Caf\xe9 &amp; tea'
+        '<p hidden>old<p style="DISPLAY: none">older<p>Tot<b>al</b> 1<span>2</span>.50'
+        "<p><span>2</span><span>7</span>"
         "<table><tr><td><p>Nail</p><td><p>9</p><tr><td>Oak<td>2</table>"
     )
-    assert read("a.html", page.encode("cp1252"))["text"] == "Café & tea\n\nNail 9\nOak 2"
+    text = read("a.html", page.encode("cp1252"))["text"]
+    assert text == "Café & tea\n\nTotal 12.50\n\n2 7\n\nNail\t9\nOak\t2"
 
 
 def test_a_mail_is_followed_by_its_attachments(read, caplog):
@@ -107,6 +194,23 @@ def test_a_mail_is_followed_by_its_attachments(read, caplog):
         f"{heading}Forwarded",
     ]
     assert "the attachment data.bin was passed over" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "header",
+    ["Subject: x", "Content-Type: text/plain; charset=unknown-8bit", 'From: "A" <a@b.c>, <'],
+)
+def test_a_mail_is_read_whatever_is_amiss_in_its_headers(read, header):
+    assert read("a.eml", f"{header}\n\nCafé, 5 €".encode())["text"].endswith("Café, 5 €")
+
+
+def test_an_attachment_is_read_as_what_it_is(read, caplog):
+    message = mail("See them", key_der=b"\x30\x82\xff")
+    message.add_attachment(pdf("One"), "text", "plain", filename="a.pdf")
+    message.add_attachment("Café".encode(), "text", "csv", filename="b.csv")
+    pages = read("a.eml", message.as_bytes())["pages"]
+    assert pages[1:] == ["Attachment: a.pdf\n\nOne", "Attachment: b.csv\n\nCafé"]
+    assert "key.der was passed over" in caplog.text
 
 
 def test_text_reads_the_same_with_a_bom_and_crlf(read):
@@ -124,6 +228,7 @@ def test_text_reads_the_same_with_a_bom_and_crlf(read):
         ("a.png", lambda: b"words", "no image"),
         ("a.txt", lambda: " \n\u200b".encode(), "no text"),
         ("a.txt", lambda: "é".encode("cp1252"), "not UTF-8"),
+        ("a.txt", lambda: "é".encode("utf-16"), "not UTF-8"),
         ("a.docx", lambda: saved(docx.Document())[:900], "cut short"),
         ("a.docx", lambda: bytes.fromhex("d0cf11e0") + bytes(99), "encrypted"),
         ("a.doc", lambda: b"x", "save it as DOCX"),

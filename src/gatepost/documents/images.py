@@ -43,6 +43,8 @@ def opened(name: str, content: bytes) -> Image.Image:
 
 
 def recognised(image: Image.Image) -> str:
+    if image.mode.startswith("I;16"):  # Converting would turn every grey into white.
+        image = image.convert("I").point(lambda grey: grey / 256)
     paper = Image.new("RGBA", image.size, "white")
     page = Image.alpha_composite(paper, image.convert("RGBA")).convert("RGB")
     best = lines = _lines(page)

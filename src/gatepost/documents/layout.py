@@ -15,6 +15,8 @@ _FEWEST_LINES = 3
 _FEWEST_WORDS = 4
 _FEWEST_CHARACTERS = 12
 """Of a line in a script that has no spaces."""
+_FEWEST_COLUMNS = 3
+"""Of a table whose empty cells are kept."""
 _FULL_LINE = 0.7
 """Of its column's width. Most lines of prose are full, and few cells of a table."""
 
@@ -52,6 +54,8 @@ def in_reading_order(pieces: Iterable[Piece]) -> str:
             start += 1
             continue
         end, gap = found
+        while start > plain and _opens_columns(rows, start - 1, gap):
+            start -= 1
         inside = [piece for row in rows[start:end] for piece in row]
         blocks.append(_lines(rows[plain:start]))
         blocks.append(in_reading_order(piece for piece in inside if piece.left < gap))
@@ -97,6 +101,15 @@ def _ends_columns(rows: list[_Row], index: int, gap: float, *, is_first: bool) -
     return is_far_below or any(piece.left < gap < piece.right for piece in row)
 
 
+def _opens_columns(rows: list[_Row], index: int, gap: float) -> bool:
+    """Whether a row just above the columns is theirs: a heading, or the end of a paragraph."""
+    row, below = rows[index], rows[index + 1]
+    is_near = below[0].top - row[0].bottom < row[0].height
+    sides = [piece.left < gap for piece in row]
+    is_table = len(sides) > len(set(sides))
+    return is_near and not is_table and not _ends_columns(rows, index, gap, is_first=True)
+
+
 def _is_prose(nearest: list[_Row], rows: list[_Row]) -> bool:
     """`nearest` has each row's piece at the gap."""
     if len(rows) < _FEWEST_LINES:
@@ -120,9 +133,39 @@ def _is_long(piece: Piece) -> bool:
 def _lines(rows: list[_Row]) -> str:
     steps = [below[0].bottom - above[0].bottom for above, below in pairwise(rows)]
     usual, text = median_low(steps) if steps else 0, ""
-    for row, step in zip(rows, [0, *steps], strict=False):
+    heads: _Row = []
+    for row, step in zip(map(_cells, rows), [0, *steps], strict=False):
         is_apart = step > min(1.5 * usual, 3 * row[0].height)
-        text += ("\n\n" if is_apart else "\n") + row[0].text
-        for before, piece in pairwise(row):
-            text += ("\t" if piece.left - before.right > piece.height / 2 else " ") + piece.text
+        texts = None if is_apart else _under(heads, row)
+        # A cell that runs on to a second line does not end the table.
+        if texts is None and (is_apart or len(row) > 1):
+            heads = row
+        text += ("\n\n" if is_apart else "\n") + "\t".join(texts or (cell.text for cell in row))
     return text.lstrip("\n")
+
+
+def _cells(row: _Row) -> _Row:
+    cells = row[:1]
+    for piece in row[1:]:
+        last = cells[-1]
+        if piece.left - last.right > piece.height / 2:
+            cells.append(piece)
+        else:
+            text, right = f"{last.text} {piece.text}", max(last.right, piece.right)
+            cells[-1] = last._replace(text=text, right=right)
+    return cells
+
+
+def _under(heads: _Row, row: _Row) -> list[str] | None:
+    """With the empty cells, which tell a debit from a credit. None unless each has its own head."""
+    if len(heads) < _FEWEST_COLUMNS:
+        return None
+    texts: list[str] = []
+    for cell in row:
+        above = [
+            n for n, head in enumerate(heads) if head.left < cell.right and cell.left < head.right
+        ]
+        if len(above) != 1 or above[0] < len(texts):
+            return None
+        texts += [*[""] * (above[0] - len(texts)), cell.text]
+    return texts

@@ -5,19 +5,26 @@ from codecs import BOM_UTF8
 from collections.abc import Iterator
 from email import message_from_bytes, policy
 from email.errors import CloseBoundaryNotFoundDefect
+from email.headerregistry import HeaderRegistry, UnstructuredHeader
 from email.message import MIMEPart
 
+from w3lib.encoding import html_to_unicode
+
 from gatepost._errors import UsageError
-from gatepost.documents.reading import UnknownKindError, Warn, pages_of
+from gatepost.documents.reading import UnknownKindError, Warn, pages_of, reader_of
 from gatepost.documents.web import shown_text
 
 _HEADERS = ("From", "To", "Cc", "Date", "Subject")
 _SMALLEST_PICTURE = 300
 """Pixels on the shorter side. Less is a logo in a signature."""
+_AS_TEXT = HeaderRegistry()
+for _header in ("From", "To", "Cc"):  # The parser of addresses raises on some that are malformed.
+    _AS_TEXT.map_to_type(_header, UnstructuredHeader)  # type: ignore[arg-type]
+_POLICY = policy.default.clone(header_factory=_AS_TEXT)
 
 
 def pages(name: str, content: bytes, warn: Warn) -> Iterator[str]:
-    mail = message_from_bytes(content.removeprefix(BOM_UTF8), policy=policy.default)
+    mail = message_from_bytes(content.removeprefix(BOM_UTF8), policy=_POLICY)
     yield from _pages(name, mail, warn)
 
 
@@ -26,21 +33,27 @@ def _pages(name: str, mail: MIMEPart, warn: Warn) -> Iterator[str]:
         raise UsageError("this mail is cut short", file=name)
     if mail.get_content_type() in ("multipart/encrypted", "application/pkcs7-mime"):
         raise UsageError("this mail is encrypted; save a copy that is not", file=name)
-    bodies = [(kind, mail.get_body((kind,))) for kind in ("plain", "html")]
-    texts = [
-        shown_text(part.get_content()) if kind == "html" else part.get_content()
-        for kind, part in bodies
-        if part is not None
-    ]
+    bodies = [mail.get_body((kind,)) for kind in ("plain", "html")]
+    texts = [_text(part) for part in bodies if part is not None]
     # Some senders put only "view this in a browser" in the plain one.
     body = max(texts, key=lambda text: len(text.split()), default="")
-    written = [part for _, part in bodies]
-    others = (part for part in _leaves(mail) if not any(part is each for each in written))
+    others = (part for part in _leaves(mail) if not any(part is each for each in bodies))
     attached = [page for part in others for page in _attached(name, part, warn)]
     # Headers alone are no text to extract from.
     if body.strip() or any(attached):
         headers = (f"{header}: {mail[header]}\n" for header in _HEADERS if mail[header])
         yield from ["".join([*headers, "\n", body]), *attached]
+
+
+def _text(part: MIMEPart) -> str:
+    """Decoded as a browser would, since many a mail states no charset, or one that Python lacks."""
+    text = html_to_unicode(f"charset={part.get_content_charset('')}", _bytes(part))[1]
+    return shown_text(text) if part.get_content_subtype() == "html" else text
+
+
+def _bytes(part: MIMEPart) -> bytes:
+    content = part.get_payload(decode=True)
+    return content if isinstance(content, bytes) else b""
 
 
 def _leaves(part: MIMEPart) -> Iterator[MIMEPart]:
@@ -58,14 +71,15 @@ def _attached(name: str, part: MIMEPart, warn: Warn) -> Iterator[str]:
         return
     suffix = mimetypes.guess_extension(part.get_content_type()) or ""
     own = part.get_filename() or f"attachment{suffix}"
-    label, content = f"{name}: {own}", part.get_content()
+    label, content = f"{name}: {own}", _bytes(part)
     if not content or _is_logo(label, part):
         return
     try:
-        if not isinstance(content, str):
-            found = list(pages_of(label, content, warn))
+        is_text = part.get_content_maintype() == "text"
+        if is_text and reader_of(own, content) in (None, "web"):
+            found = [_text(part)]
         else:
-            found = [shown_text(content) if suffix == ".html" else content]
+            found = list(pages_of(label, content, warn))
     except UnknownKindError as error:
         warn(f"the attachment {own} was passed over: {error.message}")
         return
@@ -79,6 +93,6 @@ def _is_logo(label: str, part: MIMEPart) -> bool:
     from gatepost.documents.images import opened
 
     try:
-        return min(opened(label, part.get_content()).size) < _SMALLEST_PICTURE
+        return min(opened(label, _bytes(part)).size) < _SMALLEST_PICTURE
     except UsageError:
         return True

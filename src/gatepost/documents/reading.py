@@ -1,12 +1,15 @@
 """From a file to its pages, whatever its kind."""
 
 import asyncio
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from importlib import import_module
 from pathlib import PurePath
 from weakref import WeakKeyDictionary
+
+from filetype import guess_extension
 
 from gatepost._errors import UsageError
 from gatepost.data.limits import PAGES, REPLY_BYTES
@@ -16,6 +19,8 @@ from gatepost.system.extras import require_extra
 
 Warn = Callable[[str], None]
 
+FEW_BESIDE_A_SCAN = 200
+"""Characters of a caption, a scanner's stamp or a signature's note."""
 _READERS = {
     ".pdf": "pdf",
     **dict.fromkeys([".docx", ".docm", ".dotx"], "word"),
@@ -71,14 +76,21 @@ def pages_of(name: str, content: bytes, warn: Warn) -> Generator[str, None, None
     suffix = PurePath(name).suffix.lower()
     if not content:
         raise UsageError("this file is empty, so it has no text", file=name)
-    reader = "pdf" if content.startswith(b"%PDF-") else _READERS.get(suffix)
-    if reader is None:
+    if (reader := reader_of(name, content)) is None:
         yield from map(_tidied, _plain(name, suffix, content).removesuffix("\f").split("\f"))
         return
     require_extra("documents", f"reading {PurePath(name).name}")
     module = import_module(f"gatepost.documents.{reader}")
     with reporting_damage(name):
         yield from map(_tidied, module.pages(name, content, warn))
+
+
+def reader_of(name: str, content: bytes) -> str | None:
+    """By its content where that is telling, since scanners and mail programs misname files."""
+    # Plain text may begin as a bitmap does, with "BM".
+    is_telling = content.startswith(b"%PDF-") or b"\0" in content
+    own = _READERS.get(f".{guess_extension(content)}") if is_telling else None
+    return own or _READERS.get(PurePath(name).suffix.lower())
 
 
 @contextmanager
@@ -100,10 +112,13 @@ def require_few_pages(count: int, name: str) -> None:
 def _plain(name: str, suffix: str, content: bytes) -> str:
     if suffix in _SAVE_AS:
         raise UnknownKindError(f"{suffix} cannot be read; save it as {_SAVE_AS[suffix]}", file=name)
-    if b"\0" in content:
+    if b"\0" in content and not content.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
         kinds = "PDF, DOCX, XLSX, HTML, EML, images and UTF-8 text"
         raise UnknownKindError(f"this kind of file cannot be read; {kinds} can", file=name)
-    return decoded(content, name)
+    try:
+        return decoded(content, name)
+    except UsageError as error:
+        raise UnknownKindError(error.message, file=name, line=error.line) from None
 
 
 def _tidied(page: str) -> str:

@@ -2,15 +2,17 @@
 
 import re
 import warnings
-from collections.abc import Iterator
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing
 from datetime import date, datetime, time
 from decimal import Decimal
+from functools import cache
 from typing import Any
 
 import openpyxl
 from openpyxl.utils.escape import unescape
 
+from gatepost._errors import UsageError
 from gatepost.data.cells import Cell, cell_text
 from gatepost.documents.archives import office_file
 from gatepost.documents.reading import Warn
@@ -27,13 +29,39 @@ def pages(name: str, content: bytes, warn: Warn) -> Iterator[str]:
 
 def visible_sheets(name: str, content: bytes) -> Iterator[tuple[str, Iterator[list[Cell]]]]:
     """Each one's title and rows. A formula gives its saved result, and a date its ISO text."""
-    with warnings.catch_warnings(action="ignore"):  # Of styles and extensions that it drops.
-        book = openpyxl.load_workbook(office_file(name, content), read_only=True, data_only=True)
-    with closing(book):
+    with closing(_book(name, content, data_only=False)) as book, ExitStack() as others:
+
+        @cache
+        def results() -> Any:
+            return others.enter_context(closing(_book(name, content, data_only=True)))
+
         for sheet in book.worksheets:
             if sheet.sheet_state == "visible":
-                sheet.reset_dimensions()  # Many programs state them wrongly.
-                yield sheet.title, (list(map(_value, row)) for row in sheet.iter_rows())
+                yield sheet.title, _rows(name, sheet, results)
+
+
+def _book(name: str, content: bytes, *, data_only: bool) -> Any:
+    with warnings.catch_warnings(action="ignore"):  # Of styles and extensions that it drops.
+        book = openpyxl.load_workbook(
+            office_file(name, content), read_only=True, data_only=data_only
+        )
+    for sheet in book.worksheets:
+        sheet.reset_dimensions()  # Many programs state them wrongly.
+    return book
+
+
+def _rows(name: str, sheet: Any, results: Callable[[], Any]) -> Iterator[list[Cell]]:
+    """The library gives formulas or their results, where one that is missing looks empty."""
+    saved = None
+    for number, row in enumerate(sheet.iter_rows(), 1):
+        if saved is None and any(cell.data_type == "f" for cell in row):
+            saved = results()[sheet.title].iter_rows(min_row=number)
+        cells = next(saved) if saved else row
+        for written, cell in zip(row, cells, strict=True):
+            if written.data_type == "f" and cell.value is None and cell.data_type == "n":
+                cause = f'the formula in {written.coordinate} of "{sheet.title}" has no result'
+                raise UsageError(f"{cause}; open this in a spreadsheet and save it", file=name)
+        yield list(map(_value, cells))
 
 
 def _value(cell: Any) -> Cell:
@@ -46,7 +74,8 @@ def _value(cell: Any) -> Cell:
         return value.isoformat()
     if isinstance(value, float):
         # Excel shows 15 digits, and the rest is the noise of binary fractions.
-        value = int(value) if value.is_integer() else Decimal(f"{value:.15g}")
+        shown = Decimal(f"{value:.15g}")
+        value = int(shown) if shown == int(shown) else shown
     if isinstance(value, int) and _PADDED.fullmatch(cell.number_format):
         return str(value).zfill(len(cell.number_format))
     return value if isinstance(value, int | Decimal) else unescape(str(value))

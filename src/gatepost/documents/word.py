@@ -5,14 +5,16 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-import docx
 from docx.oxml import parse_xml
 from docx.oxml.ns import qn
+from docx.package import Package
 
 from gatepost.documents.archives import office_file
-from gatepost.documents.reading import UnknownKindError, Warn, pages_of
+from gatepost.documents.reading import FEW_BESIDE_A_SCAN, UnknownKindError, Warn, pages_of
 
 _PARAGRAPH, _ROW, _CELL, _TEXT, _BREAK = map(qn, ("w:p", "w:tr", "w:tc", "w:t", "w:br"))
+_MOST_COLUMNS = 63
+"""Word allows no more."""
 _MARKS = {
     qn("w:cr"): "\n",
     qn("w:noBreakHyphen"): "-",
@@ -26,10 +28,11 @@ _UNSEEN = {
 
 
 def pages(name: str, content: bytes, warn: Warn) -> Iterator[str]:
-    document = docx.Document(office_file(name, content))
+    # `docx.Document` refuses templates, and files with macros.
+    document = Package.open(office_file(name, content)).main_document_part
 
     def parts(kind: str) -> list[Any]:
-        links = (link for link in document.part.rels.values() if not link.is_external)
+        links = (link for link in document.rels.values() if not link.is_external)
         return [link.target_part for link in links if link.reltype.endswith(f"/{kind}")]
 
     def texts(*kinds: str) -> str:
@@ -37,12 +40,11 @@ def pages(name: str, content: bytes, warn: Warn) -> Iterator[str]:
         return "".join(dict.fromkeys(found)).replace("\f", "")
 
     # Word also notes a break of its own after each that the author made.
-    body = re.sub(r"\f\s*\f", "\f", _text(document.element.body))
+    body = re.sub(r"\f\s*\f", "\f", _text(parse_xml(document.blob)))
     yield from (texts("header") + body + texts("footnotes", "endnotes", "footer")).split("\f")
-    # Then it is probably a scan that was pasted in.
-    for image in [] if body.strip() else parts("image"):
+    for image in parts("image") if len("".join(body.split())) < FEW_BESIDE_A_SCAN else []:
         with suppress(UnknownKindError):
-            yield from pages_of(f"{name}{image.partname}", image.blob, warn)
+            yield from filter(None, pages_of(f"{name}{image.partname}", image.blob, warn))
 
 
 def _text(element: Any) -> str:
@@ -54,7 +56,9 @@ def _text(element: Any) -> str:
         return "\f" if element.get(qn("w:type")) == "page" else "\n"
     inner = "".join(map(_text, element))
     if element.tag == _CELL and element.find(qn("w:tbl")) is None:
-        return " ".join(inner.split()) + "\t"
+        span = element.find(f"{qn('w:tcPr')}/{qn('w:gridSpan')}")
+        width = 1 if span is None else min(int(span.get(qn("w:val"))), _MOST_COLUMNS)
+        return " ".join(inner.split()) + "\t" * width
     if element.tag == _ROW:
         is_on_new_page = element.find(f".//{qn('w:lastRenderedPageBreak')}") is not None
         return "\f" * is_on_new_page + inner.rstrip("\t") + "\n"
