@@ -143,6 +143,50 @@ def test_a_failed_assertion_is_a_violation_with_its_place_and_its_id(project):
     assert (ran.status, ran.err) == (0, "warning: Bill: [W-1] An id should be digits\n")
 
 
+def judged(project, rules, phase=""):
+    start = f'<schema xmlns="http://purl.oclc.org/dsdl/schematron" queryBinding="xslt2" {phase}>'
+    project.write("own.sch", f'{start}<ns prefix="b" uri="urn:bill"/>{rules}</schema>')
+    return Contract.load("bill.xsd", rules=["own.sch"]).check(bill(number="7"))
+
+
+RULE = '<pattern><rule context="b:ID" %s><assert test="false()" %s>No</assert></rule></pattern>'
+
+
+@pytest.mark.parametrize(
+    "rules",
+    [
+        RULE.replace("b:ID", "b:ID/text()") % ("", ""),
+        RULE.replace("false()", "xs:integer(.) = 1") % ("", ""),
+        RULE % ('role="warning"', 'flag="error" role="info"'),
+        '<pattern abstract="true" id="a"><rule context="$id"><assert test="not($id_bad)">No'
+        '</assert></rule></pattern><pattern is-a="a"><param name="id" value="b:ID"/>'
+        '<param name="id_bad" value=". = 7"/></pattern>',
+    ],
+    ids=["on text", "with xs", "an error", "abstract"],
+)
+def test_a_rule_fires_however_it_is_written(project, rules):
+    assert list(map(str, judged(project, rules).violations)) == ["Bill/ID: No"]
+
+
+@pytest.mark.parametrize("grades", [('role="warning"', ""), ("", 'severity="warning"')])
+def test_a_warning_stays_one_wherever_it_is_marked(project, grades):
+    assert judged(project, RULE % grades).fixes == ["warning: Bill/ID: No"]
+
+
+@pytest.mark.parametrize(
+    ("rules", "phase", "cause"),
+    [
+        (RULE.replace("assert", "asert"), "", 'did you mean "assert"'),
+        (RULE.replace("pattern", "p"), "", "belongs in a <pattern>"),
+        (RULE + '<pattern is-a="gone"/>', "", 'no pattern has the id "gone"'),
+        (RULE, 'defaultPhase="gone"', "judge nothing"),
+    ],
+)
+def test_a_rule_that_could_never_fire_is_refused(project, rules, phase, cause):
+    with pytest.raises(gatepost.SchemaError, match=cause):
+        judged(project, rules % ("", ""), phase)
+
+
 def test_a_broken_rule_is_repaired_and_changed_rules_are_another_contract(project, caplog):
     model = project.replies(bill=[bill("XXX"), bill("EUR", number="x")])
     project.output(STEP % "rules: [rules/a.sch]", model=model)

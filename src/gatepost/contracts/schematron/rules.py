@@ -16,6 +16,7 @@ from gatepost.contracts.xsd.validator import Fault
 
 _SVRL = "{http://purl.oclc.org/dsdl/svrl}"
 _WARNINGS = ("warning", "warn", "info", "information", "informational", "caution", "hint")
+_ERRORS = {"fatal", "error"}
 _INDEXES = (
     "({})[1] ! string-join((ancestor-or-self::* ! string(count(preceding-sibling::*)),"
     " self::attribute() ! concat('@{{', namespace-uri(), '}}', local-name())), ' ')"
@@ -97,7 +98,7 @@ def _finding(failed: etree._Element, root: etree._Element, search: Any) -> Findi
         message = f"[{rule}] {message}"
     element, attribute = _located(failed.get("location") or ".", root, search)
     grades = [failed.get(name, "").lower() for name in ("flag", "role")]
-    is_warning = any(grade in _WARNINGS for grade in grades) and "fatal" not in grades
+    is_warning = any(grade in _WARNINGS for grade in grades) and _ERRORS.isdisjoint(grades)
     return Finding(Fault(element, rule or "rules", message, attribute), is_warning)
 
 

@@ -7,15 +7,13 @@ import re
 from base64 import b64encode
 from hashlib import sha256
 from pathlib import Path
-from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from lxml import etree
 
 from gatepost._errors import SchemaError
+from gatepost.contracts.schematron.compiling import SCH, XSL, compiled
 
-_XSL = "{http://www.w3.org/1999/XSL/Transform}"
-_SCH = "{http://purl.oclc.org/dsdl/schematron}"
 _LOOK_UP = re.compile(r"""(?<![\w:.-])(?:fn:)?(?:document|doc)\(\s*(['"])([^'"]*)\1\s*\)""")
 _EXPRESSIONS = ("select", "test", "match", "use")
 _PARSER = etree.XMLParser(resolve_entities="internal", no_network=True, huge_tree=True)
@@ -32,13 +30,13 @@ class Stylesheet:
         """The files that it looks values up in, by the parameter that stands for each."""
         self._parameters: dict[Path, str] = {}
         root = self._read(path)
-        if root.tag == f"{_SCH}schema":
-            root = _compiled(self._with_includes(root, path), path)
-        elif root.tag not in (f"{_XSL}stylesheet", f"{_XSL}transform"):
+        if root.tag == f"{SCH}schema":
+            root = compiled(self._with_includes(root, path), path)
+        elif root.tag not in (f"{XSL}stylesheet", f"{XSL}transform"):
             raise SchemaError("this is neither ISO Schematron nor its compiled XSLT", file=path)
         self._bundle(root, path)
         for name in self.documents:
-            etree.SubElement(root, f"{_XSL}param", name=name)
+            etree.SubElement(root, f"{XSL}param", name=name)
         self.text = etree.tostring(root, encoding="unicode")
         self.fingerprint = self._hash.hexdigest()
 
@@ -71,7 +69,7 @@ class Stylesheet:
 
     def _with_includes(self, root: etree._Element, file: Path) -> etree._Element:
         for include in root.xpath(
-            ".//s:include | .//s:extends[@href]", namespaces={"s": _SCH[1:-1]}
+            ".//s:include | .//s:extends[@href]", namespaces={"s": SCH[1:-1]}
         ):
             reference = include.get("href", "")
             part, target = self._included(file, reference)
@@ -81,17 +79,17 @@ class Stylesheet:
                 part = named[0]
             part = self._with_includes(part, target)
             self._open.pop()
-            for each in [part] if include.tag == f"{_SCH}include" else list(part):
+            for each in [part] if include.tag == f"{SCH}include" else list(part):
                 include.addprevious(each)
             include.getparent().remove(include)
         return root
 
     def _bundle(self, root: etree._Element, file: Path) -> None:
-        for element in root.iter(f"{_XSL}*"):
+        for element in root.iter(f"{XSL}*"):
             for name in filter(element.get, _EXPRESSIONS):
                 text = _LOOK_UP.sub(lambda m: self._parameter(file, m[2]), element.get(name, ""))
                 element.set(name, text)
-            if element.tag in (f"{_XSL}include", f"{_XSL}import"):
+            if element.tag in (f"{XSL}include", f"{XSL}import"):
                 part, target = self._included(file, element.get("href", ""))
                 self._bundle(part, target)
                 self._open.pop()
@@ -103,18 +101,3 @@ class Stylesheet:
             name = self._parameters[target] = f"gatepost-file-{len(self._parameters)}"
             self.documents[name] = etree.tostring(self._read(target), encoding="unicode")
         return f"${self._parameters[target]}"
-
-
-def _compiled(schema: etree._Element, path: Path) -> etree._Element:
-    """By ISO's own compiler, which passes expressions on unread, so XPath 2 survives it."""
-    from lxml import isoschematron
-
-    is_xpath_1 = schema.attrib.pop("queryBinding", "xslt").lower() in ("xslt", "xslt1", "xpath")
-    options: dict[str, Any] = {"allow-foreign": "'true'", "generate-fired-rule": "'false'"}
-    try:
-        expanded = isoschematron.iso_abstract_expand(schema)
-        root = isoschematron.iso_svrl_for_xslt1(expanded, **options).getroot()
-    except etree.XSLTError as error:
-        raise SchemaError(f"these rules cannot be compiled: {error}", file=path) from None
-    root.set("version", "1.0" if is_xpath_1 else "3.0")
-    return root
