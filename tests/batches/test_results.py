@@ -59,6 +59,12 @@ def test_a_workbook_has_typed_cells_and_a_sheet_for_each_list(project):
     ]
 
 
+def test_a_computed_fraction_is_a_number_and_what_excel_would_round_is_text(project):
+    write(project, "out.xlsx", {"total": 100 / 3}, {"total": 10**16 + 1})
+    cells = [cell.value for cell in openpyxl.load_workbook("out.xlsx").active["F"]]
+    assert cells == ["total", pytest.approx(100 / 3), "10000000000000001"]
+
+
 def test_text_never_becomes_a_formula(project):
     replies = [{"id": text, "total": -1} for text in FORMULAS]
     write(project, "out.xlsx", *replies)

@@ -120,6 +120,16 @@ def test_a_column_that_the_schema_lacks_goes_only_to_the_results(project, caplog
     assert "has no Clerk" in caplog.text
 
 
+def test_a_last_row_of_totals_is_pointed_out(project, caplog):
+    assert len(results(project, text="order_id,price\n1,2\nTotal:,2")) == 2
+    assert 'rows.csv:3: "Total:" is run as a row' in caplog.text
+
+
+def test_a_table_of_another_kind_is_not_taken_for_a_document(project):
+    with pytest.raises(gatepost.UsageError, match="save them as XLSX"):
+        results(project, "rows.xls", "x")
+
+
 def test_a_line_of_jsonl_that_is_broken_fails_alone(project):
     rows = results(project, "rows.jsonl", '{"order_id": "1", "price": 2}\n\n{oops\n')
     assert [row["_status"] for row in rows] == ["succeeded", "failed"]

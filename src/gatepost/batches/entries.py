@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from gatepost._errors import UsageError, did_you_mean
+from gatepost.batches.columns import Columns
 from gatepost.batches.entry import BatchEntry, Warn
 from gatepost.batches.table_entries import TableEntries
 from gatepost.contracts import parse_json
@@ -19,6 +20,7 @@ from gatepost.workflows import Workflow
 Over = str | os.PathLike[str] | Iterable[Mapping[str, Any]]
 _TABLES = (".csv", ".tsv", ".xlsx", ".xlsm")
 _LINES = (".jsonl", ".ndjson")
+_OTHER_TABLES = (".xls", ".xlsb", ".ods", ".numbers", ".json", ".parquet")
 _CLUTTER = ("thumbs.db", "desktop.ini", "__macosx")
 
 
@@ -33,6 +35,9 @@ def entries_of(
     if not isinstance(over, str | os.PathLike):
         found: Iterable[BatchEntry] = _given(over)
     elif not is_table(path := Path(over).expanduser()):
+        if path.suffix.lower() in _OTHER_TABLES and not _takes_a_file(workflow):
+            message = f"rows cannot be read from {path.suffix}; save them as XLSX, CSV or JSONL"
+            raise UsageError(message, file=path)
         found = _files(path, skipped)
     elif path.suffix.lower() in _LINES:
         found = _lines(path)
@@ -41,6 +46,12 @@ def entries_of(
     if len(entries := list(islice(found, ROWS.value + 1))) > ROWS.value:
         raise UsageError(ROWS.refusal("this batch"))
     return entries
+
+
+def _takes_a_file(workflow: Workflow) -> bool:
+    """One that names no input at all may have a script that does."""
+    names = [*Columns.of(workflow.input).keys(), *workflow.inputs_read]
+    return "file" in names or not names
 
 
 def _given(rows: Iterable[Mapping[str, Any]]) -> Iterator[BatchEntry]:

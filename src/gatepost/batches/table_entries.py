@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from itertools import chain, islice, repeat
+from itertools import chain, filterfalse, islice, repeat
 from pathlib import Path
 from typing import Any
 
@@ -16,12 +16,15 @@ from gatepost.data.cells import cell_text
 from gatepost.data.limits import ROWS
 from gatepost.workflows import Workflow
 
+_TOTALS = {"total", "totals", "grandtotal", "sum", "summe", "gesamt", "totale", "totaal"}
+
 
 class TableEntries:
     """Raises `UsageError` as it is made, for a header that fits no row."""
 
     def __init__(self, path: Path, workflow: Workflow, warn: Warn) -> None:
         self._path = path
+        self._warn = warn
         self._columns = columns = Columns.of(workflow.input)
         names = [*((key,) for key in (*columns.keys(), *workflow.inputs_read)), *columns.names()]
         self._known = {folded("".join(name)): name for name in names}
@@ -51,6 +54,11 @@ class TableEntries:
 
     def entries(self) -> Iterator[BatchEntry]:
         rows = list(islice(self._table.rows, ROWS.value + 1))
+        for line, last in rows[1:][-1:]:
+            if folded(label := cell_text(next(filterfalse(is_empty, last)))) in _TOTALS:
+                self._warn(
+                    f'{self._path}:{line}: "{label}" is run as a row; delete it if it is none'
+                )
         cells = (pair for _, row in rows for pair in zip(row, self._kinds, strict=False))
         types = CellTypes(cells, self._table.usual_decimal_mark)
         return (self._entry(row, types) for row in rows)

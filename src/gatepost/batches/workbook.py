@@ -20,6 +20,8 @@ from gatepost.data.text import to_utf8
 
 _TINT = "#FFE699"
 _MOST_ROWS, _MOST_COLUMNS, _MOST_CHARACTERS, _MOST_DIGITS = 1_048_576, 16_384, 32_767, 15
+_MOST_EXACT_PLACES = 12
+"""Before the point, so that rounding to 15 digits cannot touch an amount's cents."""
 _LONGEST_TITLE = 31
 _WIDTHS = (10, 60)
 _ROWS_MEASURED = 200
@@ -92,7 +94,9 @@ def _typed(value: Any, formats: set[str | None]) -> tuple[Any, dict[str, Any]]:
     if isinstance(value, int | Decimal) and not isinstance(value, bool):
         _, digits, exponent = (number := Decimal(value)).as_tuple()
         if len(digits) > _MOST_DIGITS or abs(number.adjusted()) > 300:
-            return str(value), {}
+            # As text, a computed 33.333333333333336 would be left out of every sum.
+            is_float = number.adjusted() < _MOST_EXACT_PLACES and repr(float(number)) == str(number)
+            return value if is_float else str(value), {}
         decimals = min(max(0, -int(exponent)), _MOST_DIGITS)
         return value, {"num_format": f"0.{'0' * decimals}".rstrip(".")}
     if isinstance(value, list | dict):

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from gatepost.batches import BatchRecord
     from gatepost.runs import RunOptions
 
-_OVER = "A CSV, XLSX or JSONL file, or else a folder, a glob or a document."
+_OVER = "A CSV, XLSX or JSONL file, or else a folder, a quoted glob or a document."
 Out = Annotated[
     Path | None,
     Option("--out", "-o", metavar="FILE", help="A .csv, .xlsx or .jsonl. By default, stdout."),
