@@ -70,6 +70,19 @@ def test_only_asks_for_those_parts_and_what_they_need(project):
         assert not any(name in text for name in ("Note", "Agent", "Phone", "Rebate", "list="))
 
 
+@pytest.mark.parametrize("keys", ["only: ID", "fixed: {ID: x}", "rules: rules/a.sch", "extract"])
+def test_a_lone_part_does_not_pass_for_the_document(project, keys):
+    project.edit('<element name="Note" type="string"', '<element ref="b:Note"', "bill.xsd")
+    project.edit("</schema>", '<element name="Note" type="string"/></schema>', "bill.xsd")
+    replies = ['<Note xmlns="urn:bill">None</Note>', bill()]
+    model = project.replies(bill=replies, record=replies)
+    if keys == "extract":
+        assert project.cli("extract", "bill.xsd", "rules/codes.xml", "-m", model).status == 0
+    else:
+        project.output(STEP % keys, model=model)
+    assert "<Bill>" in project.prompts()[1]
+
+
 def test_the_whole_schema_still_judges_the_reply(project):
     replies = [{"a": 1, "b": "x"}, {"a": 1, "b": 2}]
     schema = "{properties: {a: {}, b: {type: integer}}}"

@@ -14,7 +14,7 @@ from ruamel.yaml.scalarstring import LiteralScalarString
 
 from gatepost._errors import UsageError
 from gatepost.batches.columns import Columns
-from gatepost.contracts import Contract, Leaf, narrowed
+from gatepost.contracts import Contract, Leaf, narrowed, sole_document_of
 from gatepost.data.digest import digest
 from gatepost.data.json import dumps
 from gatepost.data.text import make_folder, read_text, write_whole
@@ -56,6 +56,8 @@ class Extraction:
 
     def _text(self, folder: Path) -> str:
         contract = Contract.load(self.schema, self.root, rules=self.rules)
+        if not (root := self.root) and not self.only and (root := sole_document_of(contract)):
+            contract = Contract.load(self.schema, root, rules=self.rules)
         contract = narrowed(contract, self.only) if self.only else contract
         shown = _ROW if self.over_rows else "{{ document.text }}"
         record: dict[str, Any] = {
@@ -63,7 +65,7 @@ class Extraction:
             "predecessor": None if self.over_rows else "document",
             "prompt": LiteralScalarString(f"{self._task()}\n\n{shown}\n"),
             "schema": os.path.relpath(self.schema.resolve(), folder.resolve()),
-            "root": self.root,
+            "root": root,
             "only": list(self.only),
             "rules": [os.path.relpath(file.resolve(), folder.resolve()) for file in self.rules],
         }

@@ -11,6 +11,7 @@ from gatepost.contracts.contract import (
     load_inline,
     narrowed,
     shape_of,
+    sole_document_of,
     source_of,
     warnings_of,
 )
@@ -114,6 +115,7 @@ __all__ = [
     "path_of",
     "read_source",
     "shape_of",
+    "sole_document_of",
     "source_of",
     "subschemas",
     "verdict_data",

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterable, Mapping, Sequence
-from copy import copy
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeGuard
@@ -176,9 +175,12 @@ def narrowed(contract: Contract, paths: Iterable[str]) -> Contract:
 
 
 def reshaped(contract: Contract, shape: Shape) -> Contract:
-    gate = copy(contract._gate)
-    gate.shape = shape
-    return Contract(gate)
+    return Contract(contract._gate.asking_for(shape))
+
+
+def sole_document_of(contract: Contract) -> str | None:
+    """Of an XSD's several possible roots, the name of the only one that is no mere part."""
+    return contract._gate.sole_document()
 
 
 def leaf_spans(contract: Contract, text: str) -> dict[Keys, Span]:

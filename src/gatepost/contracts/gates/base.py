@@ -5,9 +5,10 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from gatepost.contracts.data import data_violations
 from gatepost.contracts.replies.passage import Passage, Unreadable, open_reply, without_colour
@@ -51,6 +52,16 @@ class Gate(ABC):
 
     @abstractmethod
     def _write(self, data: Any) -> str | list[Violation]: ...
+
+    def asking_for(self, shape: Shape) -> Self:
+        """The same judge, with another outline and grammar."""
+        gate = copy(self)
+        gate.shape = shape
+        return gate
+
+    def sole_document(self) -> str | None:
+        """Of several possible roots, the name of the only one that is no mere part."""
+        return None
 
     def check(self, text: str, *, strict: bool) -> Verdict:
         fixes: list[str] = []

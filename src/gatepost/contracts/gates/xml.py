@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 from gatepost.contracts.gates.base import Gate
 from gatepost.contracts.replies.passage import Passage, Unreadable
@@ -28,7 +28,8 @@ class XmlGate(Gate):
     language = "xml"
 
     def __init__(self, xsd: Xsd, rules: Sequence[Rules] = ()) -> None:
-        self._xsd = xsd
+        # A lone part would pass, since no rule is about it.
+        self._xsd = xsd.rooted(xsd.document_tags()) if rules else xsd
         self._rules = rules
 
     @cached_property
@@ -43,6 +44,15 @@ class XmlGate(Gate):
     @property
     def source(self) -> str:
         return self._xsd.source
+
+    def asking_for(self, shape: Shape) -> Self:
+        gate = super().asking_for(shape)
+        gate._xsd = self._xsd.rooted({element.tag for element in shape.elements})
+        return gate
+
+    def sole_document(self) -> str | None:
+        first, *others = self._xsd.document_tags()
+        return None if others or len(self._xsd.root_names) == 1 else first.rpartition("}")[2]
 
     def _judge(self, document: Passage, fixes: list[str]) -> Verdict:
         root, text = self._parse(document)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from copy import copy
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,7 +13,7 @@ from lxml import etree
 from gatepost._errors import SchemaError, did_you_mean
 from gatepost.contracts.verdict import Keys, Span, Violation
 from gatepost.contracts.wording import listing
-from gatepost.contracts.xsd.names import local_of
+from gatepost.contracts.xsd.names import local_of, namespace_of
 from gatepost.contracts.xsd.sources import Sources
 from gatepost.contracts.xsd.validator import Fault, Libxml2
 
@@ -50,6 +51,20 @@ class Xsd:
         if version not in (None, "1.0", "1.1"):
             raise SchemaError(f'xsd_version cannot be {version!r}; use "1.0" or "1.1"', file=path)
         return cls(Sources(path), root, version)
+
+    def document_tags(self) -> list[str]:
+        """The roots that are no mere parts. UBL declares some 1,600 beside its `Invoice`."""
+        namespace = namespace_of(next(self._sources.global_tags()))
+        own = [tag for tag in self._roots if namespace_of(tag) == namespace] or list(self._roots)
+        referred = self._sources.declared("ref")
+        return [tag for tag in own if local_of(tag) not in referred] or own
+
+    def rooted(self, tags: Collection[str]) -> Xsd:
+        """The same schema, under which only these of its roots may be one."""
+        less = copy(self)
+        less._roots = {tag: None for tag in self._roots if tag in tags}
+        less.root_names = frozenset(map(local_of, less._roots))
+        return less
 
     @property
     def source(self) -> str:
