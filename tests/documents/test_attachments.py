@@ -15,7 +15,7 @@ import gatepost
 PNG, PDF = saved(Image.new("L", (4, 4)), "PNG"), pdf("A page")
 LOOK = """
 steps:
-  - {id: look, prompt: Count it, schema: {type: integer}, attach: "{{ inputs.files }}", cache: true}
+  - {id: look, prompt: Name it, schema: {type: integer}, attach: "{{ inputs.files }}", cache: true}
 """
 BOTH, IMAGE = {"files": ["a.png", "b.pdf"]}, {"files": "a.png"}
 

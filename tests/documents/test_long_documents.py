@@ -44,6 +44,26 @@ def test_each_quote_from_sixty_pages_has_its_page(project, parts):
     assert all("term" in request.prompt for request in server.requests)
 
 
+@pytest.mark.parametrize(
+    ("keys", "source"), [("", "'b.pages[2]'"), ("for_each: 'b.pages[2:]',", "item")]
+)
+def test_a_page_is_not_mistaken_for_another_that_holds_its_words(project, keys, source):
+    project.write("a.txt", "A fee of 2 is due")
+    project.write("b.txt", "No fee of 2\fTerms\ffee of 2")
+    record = project.run(
+        f"""
+        steps:
+          - {{id: a, read: a.txt}}
+          - {{id: b, read: b.txt}}
+          - {{id: c, predecessor: [a, b], {keys} prompt: Find it, schema: {{}},
+              checks: [{{quote: fee, from: {source}}}]}}
+        """,
+        model=project.replies(c=[{"fee": "fee of 2"}]),
+    )
+    sources = {"fee": {"start": 0, "end": 8, "page": 3}}
+    assert record.steps["c"].sources == ([sources] if keys else sources)
+
+
 def test_sources_count_in_the_text_as_it_was_given(project):
     record = project.run(
         "steps: [{id: a, prompt: Name it, schema: {}, checks: [{quote: name, from: inputs.t}]}]",

@@ -26,7 +26,8 @@ def sources_of(quotes: list[Quote], output: Any, inputs: TaskInputs) -> dict[str
 
 def _page_starts(source: str, inputs: TaskInputs) -> list[int] | None:
     """Counted from the start of the source, if that is a document's text, a page or a chunk."""
-    for document in _documents(inputs):
+    # A short page may also occur inside another document.
+    for document in sorted(_documents(inputs), key=lambda each: not _is_whole(source, each)):
         pages = document["pages"]
         starts = [0, *accumulate(len(page) + len(PAGE_BREAK) for page in pages[:-1])]
         if (offset := _offset(source, document, starts, inputs)) >= 0:
@@ -34,13 +35,19 @@ def _page_starts(source: str, inputs: TaskInputs) -> list[int] | None:
     return None
 
 
+def _is_whole(source: str, document: dict[str, Any]) -> bool:
+    return source == document["text"] or source in document["pages"]
+
+
 def _offset(source: str, document: dict[str, Any], starts: list[int], inputs: TaskInputs) -> int:
     """Pages and chunks may be alike, so one is sought from where the item before it stood."""
     text, pages, index = document["text"], document["pages"], inputs.own.get("index")
     if index is None or inputs.own["item"] != source:
-        return int(text.find(source))
+        return starts[pages.index(source)] if source in pages else int(text.find(source))
     if len(inputs.shared.items) == len(pages) and pages[index] == source:
         return starts[int(index)]
+    if pages.count(source) == inputs.shared.items.count(source) == 1:
+        return starts[int(pages.index(source))]
     first = offset = int(text.find(source))
     if first >= 0 and text.find(source, first + 1) >= 0:
         offset = -1
