@@ -80,6 +80,28 @@ def test_without_a_schema_headers_match_what_the_templates_read(project):
 
 
 @pytest.mark.parametrize(
+    ("text", "is_told"),
+    [
+        (",text\n0,Hello\n1,Bye", False),
+        (",id,text\n0,7,Hello\n1,8,Bye", False),
+        (",Messages\n,id,text\n,7,Hello\n,8,Bye", True),
+    ],
+)
+def test_the_header_is_found_though_the_workflow_names_no_column(project, caplog, text, is_told):
+    rows = results(project, text=text, workflow="steps: [{id: a, value: 1}]")
+    assert [row["text"] for row in rows] == ["Hello", "Bye"]
+    assert ("rows.csv:2: this is taken for the header" in caplog.text) == is_told
+
+
+def test_one_row_that_is_too_wide_does_not_make_the_table_one_column(project):
+    rows = results(project, text="id,text\n1,Hi\n2,Hi, you", workflow="steps: [{id: a, value: 1}]")
+    assert [(row["text"], row["_status"]) for row in rows] == [
+        ("Hi", "succeeded"),
+        ("Hi", "failed"),
+    ]
+
+
+@pytest.mark.parametrize(
     ("row", "cause"),
     [
         ("1;1.234;", '"1.234" could be 1.234 or 1234'),

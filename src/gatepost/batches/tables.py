@@ -4,14 +4,15 @@ import csv
 import io
 import re
 import unicodedata
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
 from pathlib import Path
 from statistics import median_low
 from typing import NamedTuple
 
 from gatepost._errors import UsageError
+from gatepost.batches.entry import Warn
 from gatepost.data.cells import Cell, cell_text
 from gatepost.data.limits import DOCUMENT_BYTES, REPLY_BYTES
 from gatepost.data.text import read_bytes, read_text
@@ -36,7 +37,7 @@ def folded(name: str) -> str:
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", name).casefold()))
 
 
-def read_table(path: Path, names: Collection[str], warn: Callable[[str], None]) -> Table:
+def read_table(path: Path, names: Collection[str], warn: Warn) -> Table:
     """`names` are the folded ones that a header may hold. Raises `UsageError`."""
     if path.suffix.lower() in (".xlsx", ".xlsm"):
         return _sheet(path, names, warn)
@@ -58,11 +59,12 @@ def read_table(path: Path, names: Collection[str], warn: Callable[[str], None]) 
         fits = False
         with suppress(UsageError):
             fits = all(len(row) <= len(header) for line, row in below if line > start[index][0])
-        return _known(header, names), fits, len(header)
+        is_unsplit = len(header) == 1 and not set(cell_text(header[0])).isdisjoint(delimiters)
+        return _known(header, names), fits and not is_unsplit, len(header)
 
     delimiter = max(delimiters, key=merit)
     rows = _records(path, text, delimiter, first_line)
-    return _with_header(path, rows, names, "." if delimiter == "," else None)
+    return _with_header(path, rows, names, "." if delimiter == "," else None, warn)
 
 
 def _records(path: Path, text: str, delimiter: str, first_line: int) -> Iterator[Row]:
@@ -77,7 +79,7 @@ def _records(path: Path, text: str, delimiter: str, first_line: int) -> Iterator
         raise UsageError(message, file=path, line=line) from None
 
 
-def _sheet(path: Path, names: Collection[str], warn: Callable[[str], None]) -> Table:
+def _sheet(path: Path, names: Collection[str], warn: Warn) -> Table:
     require_extra("documents", f"reading {path.name}")
     from gatepost.documents import reporting_damage, visible_sheets
 
@@ -94,7 +96,7 @@ def _sheet(path: Path, names: Collection[str], warn: Callable[[str], None]) -> T
     title = max(sheets, key=merit, default="")
     if others := [other for other in sheets if other != title]:
         warn(f'{path}: the rows are those of the sheet "{title}", and not of {", ".join(others)}')
-    return _with_header(path, iter(sheets.get(title, [])), names, None)
+    return _with_header(path, iter(sheets.get(title, [])), names, None, warn)
 
 
 def _filled(rows: Iterable[Row]) -> Iterator[Row]:
@@ -110,23 +112,30 @@ def is_empty(cell: Cell) -> bool:
 
 
 def _with_header(
-    path: Path, rows: Iterator[Row], names: Collection[str], mark: str | None
+    path: Path, rows: Iterator[Row], names: Collection[str], mark: str | None, warn: Warn
 ) -> Table:
     if not (start := list(islice(rows, _ROWS_SEARCHED))):
         raise UsageError(
             "this table is empty; it needs a header, and a row for each run", file=path
         )
     index = _header_index(start, names)
+    line, cells = start[index]
+    if index and not _known(cells, names):
+        warn(f"{path}:{line}: this is taken for the header, and what is above it for a title")
     return Table(start[index], chain(start[index + 1 :], rows), mark)
 
 
 def _header_index(rows: list[Row], names: Collection[str]) -> int:
-    """The row that names most inputs. Without any, the first that is no narrower than a title."""
+    """The row that names most inputs. Without any, the first that is wider than a title.
+
+    A header may leave a column unnamed, as pandas does the first.
+    """
     known = [_known(cells, names) for _, cells in rows]
     if max(known):
         return known.index(max(known))
-    widths = [sum(not is_empty(cell) for cell in cells) for _, cells in rows]
-    return next(index for index, width in enumerate(widths) if width >= median_low(widths))
+    indent = min(len(list(takewhile(is_empty, cells))) for _, cells in rows)
+    widths = [1 + sum(not is_empty(cell) for cell in cells[indent + 1 :]) for _, cells in rows]
+    return next(index for index, width in enumerate(widths) if width > median_low(widths) / 2)
 
 
 def _known(cells: list[Cell], names: Collection[str]) -> int:
