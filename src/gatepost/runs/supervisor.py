@@ -18,11 +18,10 @@ from gatepost.runs.resuming import own_run
 _log = logging.getLogger("gatepost")
 
 
-class Supervisor:
-    """Drives runs as background tasks, and takes them up again after a restart."""
+class Launcher:
+    """Drives runs as background tasks."""
 
-    def __init__(self, journal: Journal) -> None:
-        self._journal = journal
+    def __init__(self) -> None:
         self._tasks: set[asyncio.Task[None]] = set()
 
     async def launch(self, owner: Owner) -> str:
@@ -34,8 +33,40 @@ class Supervisor:
             async with ownership:
                 await drive(owned)
 
-        self._spawn(drive_it())
+        self._spawn(drive_it(), owned.context.run.id)
         return owned.context.run.id
+
+    async def wait(self, run_id: str) -> None:
+        """Until a launched run ends or waits. Cancelling this leaves the run going."""
+        for task in [each for each in self._tasks if each.get_name() == run_id]:
+            await asyncio.shield(task)
+
+    async def aclose(self) -> None:
+        """The runs are left as interrupted."""
+        # A task that is cancelled before its first turn never runs its clean-up.
+        await asyncio.sleep(0)
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+
+    def _spawn(self, work: Coroutine[Any, Any, None], name: str | None = None) -> None:
+        task = asyncio.create_task(work, name=name)
+        self._tasks.add(task)
+        task.add_done_callback(self._ended)
+
+    def _ended(self, task: asyncio.Task[None]) -> None:
+        self._tasks.discard(task)
+        if not task.cancelled() and (error := task.exception()):
+            expected = isinstance(error, GatepostError)
+            _log.error("a run was interrupted: %s", error, exc_info=None if expected else error)
+
+
+class Supervisor(Launcher):
+    """Also takes up one journal's runs again, after an answer or a restart."""
+
+    def __init__(self, journal: Journal) -> None:
+        super().__init__()
+        self._journal = journal
 
     async def go_on(self, run_id: str, options: RunOptions) -> None:
         """After an answer: now, or else once the run's present owner is done."""
@@ -58,22 +89,3 @@ class Supervisor:
                     await self.launch(own_run(self._journal, run.id, options))
                 except GatepostError as error:
                     _log.warning("run %s was not resumed: %s", run.id, error)
-
-    async def aclose(self) -> None:
-        """The runs are left as interrupted."""
-        # A task that is cancelled before its first turn never runs its clean-up.
-        await asyncio.sleep(0)
-        for task in self._tasks:
-            task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
-
-    def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
-        task = asyncio.create_task(work)
-        self._tasks.add(task)
-        task.add_done_callback(self._ended)
-
-    def _ended(self, task: asyncio.Task[None]) -> None:
-        self._tasks.discard(task)
-        if not task.cancelled() and (error := task.exception()):
-            expected = isinstance(error, GatepostError)
-            _log.error("a run was interrupted: %s", error, exc_info=None if expected else error)
