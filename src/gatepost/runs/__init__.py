@@ -25,7 +25,7 @@ if TYPE_CHECKING:
         reviews_as_cases,
         reviews_of,
     )
-    from gatepost.runs.supervisor import Supervisor
+    from gatepost.runs.supervisor import Launcher, Supervisor
 else:
     __getattr__ = lazy_exports(
         __name__,
@@ -42,11 +42,12 @@ else:
                 "reviews_as_cases",
                 "reviews_of",
             ],
-            "supervisor": ["Supervisor"],
+            "supervisor": ["Launcher", "Supervisor"],
         },
     )
 
 __all__ = [
+    "Launcher",
     "Owner",
     "Question",
     "Replay",
