@@ -10,15 +10,17 @@ from pathlib import Path
 import pytest
 from anyio.from_thread import start_blocking_portal
 from jsonschema import Draft202012Validator
-from mcp import Client, StdioServerParameters, types
-from support.project import COMMAND, PATIENCE, Project, wait_until
+from mcp import Client, MCPError, StdioServerParameters, types
+from support.project import COMMAND, PATIENCE, Project
 from support.schemas import COUNT, INVOICE_XSD
 
+import gatepost
 from gatepost import Contract, SchemaError
 from gatepost.data.json import dumps
 from gatepost.mcp.schemas import _schema_of
 
 READINGS = {"validate", "list_runs", "get_run", "get_node_detail", "list_artifacts"}
+CONTROLS = {"start_run", "resume_run", "cancel_run"}
 TREE = "{type: array, items: {anyOf: [{type: integer}, {$ref: '#'}]}}"
 WORKFLOWS = {
     "bill": f"""
@@ -46,8 +48,10 @@ WORKFLOWS = {
         steps: [{id: a, value: "{{ inputs }}", schema: *old}]""",
     "fails": "steps: [{id: a, script: echo no luck >&2; exit 3}]",
     "asks": "steps: [{id: ok, human: Publish it?}]",
-    "gated": "steps: [{id: a, script: cat gate}]",
-    "stalls": "steps: [{id: a, script: touch began; sleep 100}]",
+    "gated": """
+        steps:
+          - {id: a, script: 'echo $GATEPOST_RUN_ID >> began'}
+          - {id: b, predecessor: a, script: cat gate}""",
     "validate": "steps: [{id: a, python: 'noisy:talk'}]",
     "broken": "steps: [",
 }
@@ -83,6 +87,27 @@ class Session:
         assert result.is_error
         return result.content[0].text
 
+    def watch(self, tool, **arguments):
+        """A call under way, and its progress: pairs of a number and a message."""
+        news = queue.Queue()
+
+        async def note(progress, total, message):
+            news.put((progress, message))
+
+        calling = partial(self.client.call_tool, tool, arguments, progress_callback=note)
+        return self.portal.start_task_soon(calling), iter(partial(news.get, timeout=PATIENCE), None)
+
+    def ended(self, run_id):
+        return self.data("get_run", run_id=run_id, wait=PATIENCE)
+
+
+def hear(news, ending):
+    return next(each for each in news if each[1].endswith(ending))
+
+
+def open_gate(project):
+    (project.folder / "gate").write_text("open")
+
 
 @contextmanager
 def connected(project, *options):
@@ -90,9 +115,12 @@ def connected(project, *options):
         project.write(f"{name}.yml", f"        workflow: {name}\n        {text.strip()}")
     project.write("invoice.xsd", INVOICE_XSD)
     project.write("noisy.py", NOISY)
+    os.mkfifo(project.folder / "gate")
     model = project.replies(write=["<invoice/>", "<invoice><total>19.90</total></invoice>"])
     arguments = [*COMMAND[1:], "mcp", "--model", model, *options]
-    process = StdioServerParameters(command=COMMAND[0], args=arguments, cwd=project.folder)
+    # The client hands on few variables, and the server must be the copy under test.
+    env = {"PYTHONPATH": str(Path(gatepost.__file__).parents[1])}
+    process = StdioServerParameters(command=COMMAND[0], args=arguments, cwd=project.folder, env=env)
     strays = []
 
     async def note(message):
@@ -110,12 +138,13 @@ def connected(project, *options):
 def session(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("served"))
     with connected(project) as session:
-        session.folder = project.folder
+        session.project = project
         yield session
 
 
 def test_each_workflow_that_loads_is_a_tool_with_its_contracts(session):
-    assert session.tools.keys() == READINGS | {"validate_2"} | WORKFLOWS.keys() - {"broken"}
+    workflows = {"validate_2"} | WORKFLOWS.keys() - {"broken"}
+    assert session.tools.keys() == READINGS | CONTROLS | workflows
     bill = session.tools["bill"]
     assert bill.input_schema["required"] == ["n"]
     assert bill.output_schema["properties"]["state"]["enum"] == ["open", "paid"]
@@ -159,18 +188,15 @@ def test_no_old_draft_is_advertised(session):
     assert session.data("old", pair=[1]) == {"pair": [1]}
 
 
-def test_progress_is_told_while_the_run_goes_on(session):
-    news = queue.Queue()
-
-    async def note(progress, total, message):
-        news.put(message)
-
-    os.mkfifo(session.folder / "gate")
-    calling = partial(session.client.call_tool, "gated", progress_callback=note)
-    call = session.portal.start_task_soon(calling)
-    assert "a: running" in iter(partial(news.get, timeout=PATIENCE), None)
-    (session.folder / "gate").write_text("open")
-    assert call.result(PATIENCE).structured_content == {"value": "open"}
+def test_progress_names_the_run_and_its_tasks_and_goes_on_through_a_long_one(session):
+    call, news = session.watch("gated")
+    hear(news, "a: accepted")
+    number, message = hear(news, "b: running")
+    assert next(news) == (number + 1, message)
+    open_gate(session.project)
+    result = call.result(PATIENCE)
+    assert result.structured_content == {"value": "open"}
+    assert message == f"run {result.meta['gatepost/run_id']}: b: running"
 
 
 def test_bad_input_a_failure_and_a_wait_are_told(session):
@@ -180,12 +206,64 @@ def test_bad_input_a_failure_and_a_wait_are_told(session):
     assert "run_id" in session.error("get_run", id="last")
 
 
-def test_a_cancelled_call_leaves_an_interrupted_run(session):
-    call = session.portal.start_task_soon(session.client.call_tool, "stalls")
-    wait_until((session.folder / "began").exists)
+def test_a_run_outlives_a_cancelled_call_and_a_timeout(session):
+    call, news = session.watch("gated")
+    hear(news, "b: running")
     call.cancel()
-    wait_until(lambda: session.data("get_run", run_id="last")["status"] != "running")
-    assert session.data("get_run", run_id="last")["status"] == "interrupted"
+    run_id = session.data("list_runs")["runs"][0]["run_id"]
+    waiting = partial(session.client.call_tool, "get_run", {"run_id": run_id, "wait": PATIENCE})
+    with pytest.raises(MCPError, match="timed out"):
+        session.portal.call(partial(waiting, read_timeout_seconds=0.1))
+    assert session.data("get_run", run_id=run_id, wait=0.1)["status"] == "running"
+    open_gate(session.project)
+    assert session.ended(run_id)["output"] == "open"
+
+
+def test_a_run_is_started_cancelled_and_resumed_without_repeating_a_task(session):
+    assert session.data("start_run", workflow="gated", run_id="mine") == {"run_id": "mine"}
+    waiting, news = session.watch("get_run", run_id="mine", wait=PATIENCE)
+    hear(news, "b: running")
+    assert "is running" in session.error("resume_run", run_id="mine")
+    assert session.data("cancel_run", run_id="mine")["status"] == "cancelled"
+    assert waiting.result(PATIENCE).structured_content["status"] == "cancelled"
+    assert session.data("resume_run", run_id="min") == {"run_id": "mine"}
+    open_gate(session.project)
+    assert session.ended("mine")["output"] == "open"
+    assert session.project.lines("began").count("mine") == 1
+    assert "succeeded already" in session.error("cancel_run", run_id="mine")
+    assert "exists" in session.error("start_run", workflow="gated", run_id="mine")
+
+
+def test_start_run_takes_what_the_workflows_tool_takes(session):
+    started = session.data("start_run", workflow="tree", inputs={"value": [1]})
+    assert session.ended(started["run_id"])["output"] == [1]
+    assert '"two"' in session.error("start_run", workflow="bill", inputs={"n": "two"})
+    assert 'did you mean "bill"' in session.error("start_run", workflow="bil")
+
+
+def test_a_workflow_outside_the_folder_is_neither_started_resumed_nor_cancelled(session, project):
+    file = project.workflow("steps: [{id: ok, human: Go?}]")
+    run_id = gatepost.run(file, db=session.project.db).run_id
+    assert "no workflow" in session.error("start_run", workflow=str(file))
+    for tool in ("resume_run", "cancel_run"):
+        assert "outside the served folder" in session.error(tool, run_id=run_id)
+    assert session.ended(run_id)["status"] == "waiting"
+
+
+def test_a_resumed_run_keeps_its_own_model(session):
+    served = session.project
+    model = f"scripted:{served.write('other.yml', 'write: []')}"
+    failed = gatepost.run(served.folder / "bill.yml", {"n": 1}, model=model, db=served.db)
+    assert failed.status == "failed"
+    served.write("other.yml", "write: [<invoice><total>7</total></invoice>]")
+    session.data("resume_run", run_id=failed.run_id)
+    assert session.ended(failed.run_id)["output"]["total"] == 7
+
+
+def test_a_client_that_leaves_interrupts_its_runs(project):
+    with connected(project) as session:
+        session.data("start_run", workflow="gated")
+    assert project.sql("SELECT status FROM runs") == [("interrupted",)]
 
 
 def test_what_a_workflow_prints_stays_off_the_wire(session):
@@ -202,7 +280,8 @@ def test_validate_takes_a_schema_or_a_file_in_the_folder(session):
 def test_read_only_runs_nothing_and_makes_no_journal(project):
     with connected(project, "--read-only") as session:
         assert session.tools.keys() == READINGS
-        assert "read-only" in session.error("bill", n=1)
+        for tool in ("bill", *CONTROLS):
+            assert "read-only" in session.error(tool)
         assert session.data("list_runs") == {"runs": []}
     assert not (project.folder / ".gatepost").exists()
 

@@ -1,35 +1,35 @@
 """Progress notifications, which also keep a client from timing out a long call."""
 
-import asyncio
-from contextlib import suppress
+import time
+from collections import deque
 from itertools import count
 
 from mcp.server.session import ServerSession
 
-from gatepost.engine import Observer
-from gatepost.journal import Event
+from gatepost.journal import Event, Journal
+from gatepost.reports import follow
 
-_HEARTBEAT_SECONDS = 10
+_HEARTBEAT_SECONDS = 2
+_MOST_AT_ONCE = 5
+"""A wide fan-out would flood the client, so only its latest news is sent."""
 
 
-class Progress(Observer):
-    """Only the latest news is sent, so a slow client holds up no run."""
+async def report_progress(session: ServerSession, journal: Journal, run_id: str) -> None:
+    """Until the run stops running. It is read from the journal, so a slow client holds up none."""
+    numbers = count(1)  # They only count up: a run's total is not known ahead.
+    latest, unsent, spoke = "running", deque(["running"], _MOST_AT_ONCE), time.monotonic()
+    async for events in follow(journal, run_id):
+        unsent.extend(filter(None, map(_news, events)))
+        if events:
+            continue  # An empty batch comes once all that has happened is read.
+        if not unsent and time.monotonic() - spoke > _HEARTBEAT_SECONDS:
+            unsent.append(latest)
+        while unsent:
+            latest, spoke = unsent.popleft(), time.monotonic()
+            await session.report_progress(next(numbers), message=f"run {run_id}: {latest}")
 
-    def __init__(self) -> None:
-        self._changed = asyncio.Event()
-        self._news = "starting"
-        self.on_event = self._note
 
-    def _note(self, event: Event) -> None:
-        if event.kind == "task" or event.until:
-            self._news = f"{event.path}: {event.message if event.until else event.status}"
-            self._changed.set()
-
-    async def report(self, session: ServerSession) -> None:
-        """Until it is cancelled. The number only counts up: a run's total is not known ahead."""
-        for number in count(1):
-            with suppress(TimeoutError):
-                async with asyncio.timeout(_HEARTBEAT_SECONDS):
-                    await self._changed.wait()
-            self._changed.clear()
-            await session.report_progress(number, message=self._news)
+def _news(event: Event) -> str | None:
+    if event.until:
+        return f"{event.path}: {event.message}"
+    return f"{event.path}: {event.status}" if event.kind == "task" and event.path else None

@@ -3,9 +3,7 @@
 import asyncio
 import json
 import logging
-import re
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from importlib import metadata
 from inspect import getdoc
 from pathlib import Path
@@ -23,28 +21,36 @@ from gatepost._errors import GatepostError, NotFoundError, UsageError, did_you_m
 from gatepost.data.json import dumps
 from gatepost.engine import RunSettings
 from gatepost.journal import open_journal
+from gatepost.mcp.control import CONTROLS
 from gatepost.mcp.portable import has_old_draft, portable_input
-from gatepost.mcp.progress import Progress
-from gatepost.mcp.reading import READINGS, Sources
+from gatepost.mcp.progress import report_progress
+from gatepost.mcp.reading import READINGS
 from gatepost.mcp.schemas import WRAPPER, input_schema, output_schema
-from gatepost.reports import RunRecord
-from gatepost.runs import RunOptions, own_new_run, run_to_end
+from gatepost.mcp.served import Served
+from gatepost.reports import RunRecord, read_record
+from gatepost.runs import RunOptions
 from gatepost.workflows import Catalog, Workflow, load_workflow
 
-_LONGEST_NAME = 64
+_INSTRUCTIONS = (
+    "A workflow's tool waits for its run to end. For a long one, use start_run and get_run. "
+    "If a call times out or is cancelled, its run goes on: find it with list_runs, "
+    "since calling the tool again starts a second run. Only cancel_run stops one."
+)
 
 
 def serve(
     folder: Path, wire: TextIO, *, read_only: bool, options: RunOptions, db: str | None
 ) -> None:
-    """Read stdin and answer on `wire`, until the client leaves."""
+    """Read stdin and answer on `wire`, until the client leaves, which interrupts the runs."""
     RunSettings().updated(
         options.model, options.base_url, options.concurrency
     )  # Fails on a bad one.
-    tools = _Tools(Sources(Catalog(folder), db), None if read_only else options)
+    served = Served(Catalog(folder), db, options, reserved=[*READINGS, *CONTROLS])
+    tools = _Tools(served, read_only)
     server: Server[Any] = Server(
         "gatepost",
         version=metadata.version("gatepost"),
+        instructions=None if read_only else _INSTRUCTIONS,
         on_list_tools=tools.offer,
         on_call_tool=tools.call,
     )
@@ -52,37 +58,38 @@ def serve(
     async def run() -> None:
         async with stdio_server(stdout=anyio.wrap_file(wire)) as (requests, replies):
             await server.run(requests, replies, server.create_initialization_options())
-        await asyncio.gather(*tools.runs, return_exceptions=True)
+        await served.launcher.aclose()
 
     asyncio.run(run())
 
 
 class _Tools:
-    def __init__(self, sources: Sources, options: RunOptions | None) -> None:
-        """Without `options`, no workflow is a tool."""
-        self._sources = sources
-        self._options = options
-        self.runs: set[asyncio.Task[RunRecord]] = set()
+    def __init__(self, served: Served, read_only: bool) -> None:
+        self._served = served
+        self._read_only = read_only
+        self._own = READINGS if read_only else CONTROLS | READINGS
 
     async def offer(self, context: object, params: object) -> types.ListToolsResult:
-        readings = [
+        harmless = types.ToolAnnotations(read_only_hint=True, open_world_hint=False)
+        own = [
             types.Tool(
                 name=name,
-                description=getdoc(reading),
-                input_schema=reading.model_json_schema(),
-                annotations=types.ToolAnnotations(read_only_hint=True, open_world_hint=False),
+                description=getdoc(tool),
+                input_schema=tool.model_json_schema(),
+                annotations=harmless if name in READINGS else None,
             )
-            for name, reading in READINGS.items()
+            for name, tool in self._own.items()
         ]
-        return types.ListToolsResult(tools=[*self._workflow_tools(), *readings])
+        return types.ListToolsResult(tools=[*self._workflow_tools(), *own])
 
     async def call(
         self, context: ServerRequestContext[Any], params: types.CallToolRequestParams
     ) -> types.CallToolResult:
         name, arguments = params.name, params.arguments or {}
         try:
-            if name in READINGS:
-                return _result(READINGS[name].model_validate(arguments).read(self._sources))
+            if name in self._own:
+                tool = self._own[name].model_validate(arguments)
+                return _result(await tool.call(self._served, context.session))
             return await self._call_workflow(name, arguments, context.session)
         except ValidationError as error:
             faults = (f"{'.'.join(map(str, f['loc']))}: {f['msg']}" for f in error.errors())
@@ -91,16 +98,7 @@ class _Tools:
             return _error(str(error))
 
     def _files(self) -> dict[str, Path]:
-        """By tool name. Models' APIs take fewer characters in one than MCP does."""
-        files: dict[str, Path] = {}
-        for entry in self._sources.catalog.entries() if self._options else ():
-            name = stem = re.sub(r"[^A-Za-z0-9_-]", "_", entry.name)[:_LONGEST_NAME]
-            number = 1
-            while name in files or name in READINGS:
-                number += 1
-                name = f"{stem[: _LONGEST_NAME - 4]}_{number}"
-            files[name] = entry.path
-        return files
+        return {} if self._read_only else self._served.files()
 
     def _workflow_tools(self) -> Iterator[types.Tool]:
         for name, path in self._files().items():
@@ -123,31 +121,19 @@ class _Tools:
         self, name: str, arguments: dict[str, Any], session: ServerSession
     ) -> types.CallToolResult:
         files = self._files()
-        if self._options is None or name not in files:
-            hint = did_you_mean(name, [*files, *READINGS])
-            reason = "" if self._options else "; this server is read-only, and runs no workflow"
-            raise NotFoundError(f'no tool "{name}"{hint or reason}')
+        if name not in files:
+            hint = did_you_mean(name, [*files, *self._own])
+            reason = "; this server is read-only, and runs no workflow" if self._read_only else ""
+            raise NotFoundError(f'no tool "{name}"{reason}{hint}')
         workflow = load_workflow(files[name])
-        is_wrapped = input_schema(workflow).is_wrapped
-        if is_wrapped and arguments.keys() != {WRAPPER}:
-            raise UsageError(f"give the input as `{WRAPPER}`, and no other argument")
-        inputs = arguments[WRAPPER] if is_wrapped else arguments
-        progress = Progress()
-        reporting = asyncio.create_task(progress.report(session))
-        options = replace(self._options, observer=progress)
-        run = asyncio.create_task(self._run(workflow, inputs, options))
-        self.runs.add(run)
-        run.add_done_callback(self.runs.discard)
-        try:
-            # The SDK cancels again and again, which would cut short the run's clean-up.
-            return _outcome(workflow, await asyncio.shield(run))
-        finally:
-            reporting.cancel()
-            run.cancel()
-
-    async def _run(self, workflow: Workflow, inputs: Any, options: RunOptions) -> RunRecord:
-        with open_journal(self._sources.db, create=True) as journal:
-            return await run_to_end(own_new_run(journal, workflow, inputs, options))
+        run_id = await self._served.start(workflow, arguments)
+        with open_journal(self._served.db) as journal:
+            reporting = asyncio.create_task(report_progress(session, journal, run_id))
+            try:
+                await self._served.launcher.wait(run_id)
+            finally:
+                reporting.cancel()
+            return _outcome(workflow, read_record(journal, run_id))
 
 
 def _outcome(workflow: Workflow, record: RunRecord) -> types.CallToolResult:
@@ -171,7 +157,7 @@ def _why_no_output(record: RunRecord) -> str:
     ending = f"failed: {record.error}" if record.status == "failed" else f"was {record.status}"
     return (
         f"run {run} {ending}\nget_node_detail shows a step's tries, "
-        f"and `gatepost resume {run}` goes on without repeating what finished."
+        "and resume_run goes on without repeating what finished."
     )
 
 
