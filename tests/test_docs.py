@@ -16,6 +16,7 @@ ROOT = Path(__file__).parent.parent
 PAGES = [
     ROOT / "README.md",
     ROOT / "benchmarks/README.md",
+    ROOT / "src/gatepost/cli/SKILL.md",
     *sorted(ROOT.glob("docs/*.md")),
     *ROOT.glob("examples/**/README.md"),
 ]

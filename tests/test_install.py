@@ -33,4 +33,5 @@ def test_init_and_run_work_in_a_new_environment(source, tmp_path, project):
     call(sys.executable, "-m", "venv", programs.parent)
     call(programs / "pip", "install", "-c", ROOT / "constraints.txt", source(tmp_path / "dist"))
     call(programs / "gatepost", "init")
+    call(programs / "gatepost", "init", "--skill")
     assert call(programs / "gatepost", "run").startswith("[billing] ")
