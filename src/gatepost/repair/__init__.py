@@ -24,7 +24,7 @@ from gatepost.repair.quotes import (
     spell_place,
     spell_quote_path,
 )
-from gatepost.repair.tool_use import Tools
+from gatepost.repair.tool_use import CallsWantedError, Tools
 from gatepost.system.lazy import lazy_exports
 
 if TYPE_CHECKING:
@@ -48,6 +48,7 @@ else:
 __all__ = [
     "ANSWER_NOW",
     "EACH",
+    "CallsWantedError",
     "Confidence",
     "DecodingMode",
     "DoubtedError",

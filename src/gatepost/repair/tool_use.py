@@ -1,7 +1,8 @@
 """A model's rounds of tool calls, which come before its answer."""
 
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, replace
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from gatepost.contracts import Violation
 from gatepost.models import Message, Model, Reply, Request, ToolCall, ToolDescription
@@ -20,9 +21,21 @@ class Tools:
     """What a model may call, and for how many rounds."""
 
     descriptions: tuple[ToolDescription, ...]
-    call: Callable[[ToolCall], Awaitable[str]]
-    """Gives what the model is told, also of a call that was refused or that failed."""
+    call: Callable[[ToolCall], Awaitable[str]] | None
+    """Gives what the model is told, also of a call that was refused or that failed. With None,
+    the calls are for whoever set the job to make, and end it with `CallsWantedError`."""
     rounds: int
+    so_far: _Messages = ()
+    """The calls and results that have followed the prompt already."""
+    chat_fields: Mapping[str, Any] = field(default_factory=dict)
+    """As in `Request`, but sent only while the tools are open."""
+
+
+class CallsWantedError(Exception):
+    """The model asked for calls that the job has no way to make."""
+
+    def __init__(self, reply: Reply) -> None:
+        self.reply = reply
 
 
 class ToolUse:
@@ -34,12 +47,12 @@ class ToolUse:
     def __init__(self, tools: Tools | None) -> None:
         self._tools = tools
         self._rounds_left = tools.rounds if tools else 0
-        self._turns: _Messages = ()
+        self._turns = tools.so_far if tools else ()
         self._is_answered = False
         self._model: Model | None = None
 
     def begin_attempt(self, model: Model) -> None:
-        if model is not self._model:
+        if self._model and model is not self._model:
             self._turns = tuple(replace(turn, native=None) for turn in self._turns)
         self._model = model
         # With no call made, there is nothing that a fresh start could repeat.
@@ -76,8 +89,11 @@ class ToolUse:
             return request
         tools = self._tools.descriptions
         if self.is_open:
-            return replace(request, tools=tools, messages=(*request.messages, *self._turns))
-        return replace(request, tools=tools, may_call_tools=False) if self._turns else request
+            messages = (*request.messages, *self._turns)
+            fields = {**request.chat_fields, **self._tools.chat_fields}
+            return replace(request, tools=tools, messages=messages, chat_fields=fields)
+        were_used = any(message.tool_calls for message in request.messages)
+        return replace(request, tools=tools, may_call_tools=False) if were_used else request
 
     def wants(self, reply: Reply) -> bool:
         """Whether the reply asks for calls that may be made."""
@@ -90,6 +106,8 @@ class ToolUse:
         """Make the reply's calls, in their order. A reply without any ends the rounds."""
         assert self._tools
         if self.wants(reply):
+            if self._tools.call is None:
+                raise CallsWantedError(reply)
             turns = [Message("assistant", reply.text, reply.tool_calls, native=reply.native)]
             for index, call in enumerate(reply.tool_calls):
                 result = await self._tools.call(call) if index < _CALLS_IN_A_ROUND else _TOO_MANY
