@@ -2,16 +2,16 @@
 
 import json
 import os
-from collections import deque
 from http.client import HTTPConnection
 from select import select
 
 import openai
 import pytest
 from pydantic import BaseModel
+from support.backends.anthropic import message
 from support.model_server import Answer, ModelServer, completion, failure, tool_calls
-from support.project import PATIENCE, Project
-from support.schemas import INVOICE, INVOICE_XSD
+from support.project import PATIENCE
+from support.schemas import INVOICE
 from support.server import Server
 
 ASK = {"model": "any", "messages": [{"role": "user", "content": "How many?"}]}
@@ -28,35 +28,17 @@ def formatted(schema):
     return {"type": "json_schema", "json_schema": {"name": "it", "schema": schema}}
 
 
+def strictly(parameters):
+    function = {"name": "add", "parameters": parameters, "strict": True}
+    return {"type": "function", "function": function}
+
+
 def named(file):
     return {"extra_headers": {"Gatepost-Contract": file}}
 
 
+STRICT = [strictly(Count.model_json_schema())]
 COUNTED = {**ASK, "response_format": formatted(Count.model_json_schema())}
-
-
-class Proxy:
-    def __init__(self, project, server, model, replies):
-        self.project, self._replies, self.sent = project, replies, model.requests
-        self.client = openai.OpenAI(base_url=f"{server.url}/v1", api_key="the-clients-own")
-        self.chat = self.client.chat.completions
-
-    def play(self, *replies):
-        self.sent.clear()
-        self._replies.clear()
-        self._replies.extend(replies)
-
-
-@pytest.fixture(scope="module")
-def proxy(tmp_path_factory):
-    project, replies = Project(tmp_path_factory.mktemp("outer") / "served"), deque()
-    project.write("café.xsd", INVOICE_XSD)
-    project.write("../outside.json", "{}")
-    with (
-        ModelServer(lambda _: replies.popleft()) as model,
-        Server(project.folder, "-m", "openai:m", "--base-url", model.url) as server,
-    ):
-        yield Proxy(project, server, model, replies)
 
 
 def test_a_reply_is_repaired_and_usage_counts_the_repair(proxy):
@@ -142,6 +124,73 @@ def test_with_no_contract_tools_and_their_calls_pass_through(proxy, stream):
     assert (after["messages"][1]["tool_calls"][0]["id"], after["messages"][2]) == (call.id, result)
 
 
+@pytest.mark.parametrize("stream", [False, True])
+def test_beside_a_contract_calls_go_to_the_client_and_the_answer_is_repaired(proxy, stream):
+    def ask(**request):
+        request |= {"model": "any", "tools": STRICT, "response_format": Count}
+        if not stream:
+            return proxy.chat.parse(**request).choices[0]
+        with proxy.chat.stream(**request) as chunks:
+            return chunks.get_final_completion().choices[0]
+
+    proxy.play(tool_calls(("add", {"n": 1}), content="Let me add."), '{"n": "two"}', '{"n": 2}')
+    first = ask(messages=ASK["messages"], tool_choice="required")
+    [call] = first.message.tool_calls
+    assert (first.finish_reason, first.message.content) == ("tool_calls", None)
+    result = {"role": "tool", "content": "2", "tool_call_id": call.id}
+    assert ask(messages=[*ASK["messages"], first.message, result]).message.parsed == Count(n=2)
+    opening, going_on, repair = (request.body for request in proxy.sent)
+    assert (opening["tools"], opening["tool_choice"]) == (STRICT, "required")
+    assert "response_format" not in opening, "a grammar would leave no way to write a call"
+    assert going_on["messages"][::2] == [*opening["messages"], result]
+    assert (going_on["tools"], going_on.get("tool_choice")) == (STRICT, None)
+    assert (repair["tool_choice"], repair["messages"][2]) == ("none", result)
+    assert "response_format" in repair
+
+
+def test_a_repair_is_never_made_to_call_a_tool(proxy):
+    proxy.play("No need.", tool_calls(("add", {"n": 1})), '{"n": 2}')
+    forcing = {"tools": STRICT, "tool_choice": "required", "parallel_tool_calls": False}
+    assert proxy.chat.create(**COUNTED, **forcing).choices[0].message.content == '{"n": 2}'
+    assert [forcing.keys() & each.body.keys() for each in proxy.sent] == [{*forcing}, set(), set()]
+
+
+@pytest.mark.parametrize("asked", [ASK, COUNTED])
+def test_the_arguments_of_a_strict_tool_pass_the_gate(proxy, asked):
+    bad = tool_calls(("add", {"n": 1}), ("add", {"n": "one"}))
+    proxy.play(bad, tool_calls(("add", "{'n': 1,}")))
+    reply = proxy.chat.create(**asked, tools=STRICT)
+    [call] = reply.choices[0].message.tool_calls
+    assert (json.loads(call.function.arguments), reply.usage.total_tokens) == ({"n": 1}, 36)
+    held_back, rejected = (each["content"] for each in proxy.sent[1].body["messages"][-2:])
+    assert "another call" in held_back
+    assert '"one"' in rejected
+    proxy.play(*[bad] * 4)
+    with pytest.raises(openai.UnprocessableEntityError, match=r"4 calls(?s:.*)add\(n\)"):
+        proxy.chat.create(**asked, tools=STRICT)
+
+
+def test_a_backend_with_another_protocol_takes_strict_tools_beside_a_contract(project):
+    def using(n):
+        return message({"type": "tool_use", "id": f"t{n}", "name": "add", "input": {"n": n}})
+
+    with (
+        ModelServer(using("x"), using(1), message('{"n": 2}')) as model,
+        Server(project.folder, "-m", "anthropic:m", "--base-url", model.url) as server,
+    ):
+        api = openai.OpenAI(base_url=f"{server.url}/v1", api_key="none").responses
+        tool = {"type": "function", **STRICT[0]["function"]}
+        asked = {"model": "any", "tools": [tool], "text_format": Count}
+        first = api.with_raw_response.parse(**asked, input="Add.", reasoning={"effort": "low"})
+        assert first.headers["Gatepost-Ignored"] == "reasoning.effort"
+        result = {"type": "function_call_output", "call_id": "t1", "output": "2"}
+        items = [*ASK["messages"], *first.parse().output, result]
+        assert api.parse(**asked, input=items).output_parsed == Count(n=2)
+    last = model.requests[-1].body
+    assert {"tools", "output_config"} <= last.keys()
+    assert last["messages"][-1]["content"][0]["tool_use_id"] == "t1"
+
+
 def test_the_signatures_of_a_call_go_to_the_client_and_back(proxy):
     add = tool_calls(("add", {"a": 1}))
     signed = add.body["choices"][0]["message"]
@@ -184,7 +233,8 @@ def test_a_models_fault_is_told_once_in_openais_format(proxy):
         ({"messages": [{"role": "user", "content": [IMAGE]}]}, 400, "image_url"),
         ({"messages": []}, 400, "messages"),
         ({"messages": [{"role": "tool", "content": "", "tool_call_id": "x"}]}, 400, "no earlier"),
-        ({"tools": TOOLS, "response_format": JSON_OBJECT}, 400, "`tools`"),
+        ({"tool_choice": "required", "response_format": JSON_OBJECT}, 400, "no `tools`"),
+        ({"tools": [strictly({"type": "sum"})]}, 400, 'the tool "add"'),
         ({"response_format": {"type": "json_schema"}}, 400, "json_schema"),
         ({"response_format": formatted({"$ref": "../outside.json"})}, 400, "outside the schema"),
         ({"response_format": formatted({}), **named("caf%C3%A9.xsd")}, 400, "two contracts"),
@@ -233,9 +283,9 @@ def test_a_client_that_leaves_stops_its_call(project):
             assert select([held_by_the_model], [], [], PATIENCE)[0]
 
 
-def test_a_route_that_the_proxy_lacks_points_to_the_one_it_has(proxy):
+def test_a_route_that_the_proxy_lacks_points_to_those_it_has(proxy):
     with pytest.raises(openai.NotFoundError, match="/v1/chat/completions"):
-        proxy.client.responses.create(model="any", input="How many?")
+        proxy.client.embeddings.create(model="any", input="How many?")
 
 
 def test_a_web_page_in_place_of_the_model_is_not_blamed_on_the_client(proxy):

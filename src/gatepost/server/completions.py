@@ -13,7 +13,7 @@ from gatepost.models import CALL_EXTRAS, SIGNED_FIELDS, Message, Reply, ToolCall
 from gatepost.repair import Try
 
 _Data = dict[str, Any]
-_Tokens = Annotated[int | None, Field(ge=1, le=2**31, strict=True)]
+Tokens = Annotated[int | None, Field(ge=1, le=2**31, strict=True)]
 
 _FOR_THE_MODEL: _Data = {
     "frequency_penalty": 0,
@@ -29,6 +29,7 @@ _FOR_THE_MODEL: _Data = {
 }
 """Fields that go on as they are, each with the value that asks for nothing."""
 _ONLY: _Data = {"n": 1, "logprobs": False, "modalities": ["text"], "store": False}
+_TEXT_PARTS = ("text", "input_text", "output_text")
 _LABELS = (
     "metadata",
     "prompt_cache_key",
@@ -108,18 +109,39 @@ class StreamOptions(BaseModel):
     include_usage: bool | None = None
 
 
-class ChatRequest(BaseModel):
+class ProxyRequest(BaseModel):
+    """What both of OpenAI's protocols say alike."""
+
     model_config = ConfigDict(extra="allow")
 
     model: str | None = Field(None, description="Any name: the server's own model answers.")
-    messages: list[ChatMessage] = Field(min_length=1)
-    response_format: ResponseFormat | None = None
     temperature: float | None = Field(None, ge=0, le=2)
-    max_tokens: _Tokens = None
-    max_completion_tokens: _Tokens = None
-    tools: list[FunctionTool] | None = None
     tool_choice: Literal["none", "auto", "required"] | _Data | None = None
     stream: bool | None = None
+
+    def further_fields(self, passed: _Data, only: _Data) -> _Data:
+        """Those of `passed` that ask for something. Those of `only` can have just that value."""
+        fields = {}
+        for name, value in (self.model_extra or {}).items():
+            if value is None or name in _LABELS or value == (passed | only).get(name):
+                continue
+            if name in only:
+                raise UnsupportedError(name, f"it can only be {dumps(only[name])}")
+            if name not in passed:
+                hint = did_you_mean(name, [*type(self).model_fields, *passed]) or "; leave it out"
+                raise UnsupportedError(name, f"the proxy has no such field{hint}")
+            fields[name] = value
+        if (self.model_extra or {}).get("store") is not None:
+            fields["store"] = False  # Left out, it is whatever the account's project says.
+        return fields
+
+
+class ChatRequest(ProxyRequest):
+    messages: list[ChatMessage] = Field(min_length=1)
+    response_format: ResponseFormat | None = None
+    max_tokens: Tokens = None
+    max_completion_tokens: Tokens = None
+    tools: list[FunctionTool] | None = None
     stream_options: StreamOptions | None = None
 
     @property
@@ -136,14 +158,14 @@ def conversation(request: ChatRequest, *, with_thoughts: bool) -> tuple[Message,
         calls |= {call.id: call for call in made}
         is_result = given.role == "tool"
         if is_result and given.tool_call_id not in calls:
-            raise UsageError(f"messages[{index}] is the result of no earlier tool call")
+            raise UsageError(f"no earlier tool call has a result's id, {dumps(given.tool_call_id)}")
         native: _Data = {"name": given.name} if given.name and not is_result else {}
         if made and with_thoughts:
             native |= _thoughts(given)
         messages.append(
             Message(
                 "system" if given.role == "developer" else given.role,
-                _text(given, f"messages[{index}].content"),
+                text_of(given.content, f"messages[{index}].content") or given.refusal or "",
                 tuple(made),
                 calls[given.tool_call_id] if is_result else None,
                 native or None,
@@ -160,12 +182,13 @@ def _thoughts(message: ChatMessage) -> _Data:
     return {name: value for name, value in fields.items() if value}
 
 
-def _text(message: ChatMessage, param: str) -> str:
-    if not isinstance(message.content, list):
-        return message.content or message.refusal or ""
+def text_of(content: str | list[ContentPart] | None, param: str) -> str:
+    if not isinstance(content, list):
+        return content or ""
     texts = []
-    for part in message.content:
-        if (text := {"text": part.text, "refusal": part.refusal}.get(part.type)) is None:
+    for part in content:
+        said = dict.fromkeys(_TEXT_PARTS, part.text) | {"refusal": part.refusal}
+        if (text := said.get(part.type)) is None:
             raise UnsupportedError(param, f'only text is taken, and a "{part.type}" part has none')
         texts.append(text)
     return "\n".join(texts)
@@ -180,18 +203,7 @@ def tool_descriptions(request: ChatRequest) -> tuple[ToolDescription, ...]:
 
 def chat_fields(request: ChatRequest) -> _Data:
     """What the request asks for that only OpenAI's own protocol can say."""
-    fields = {}
-    for name, value in (request.model_extra or {}).items():
-        if value is None or name in _LABELS or value == (_FOR_THE_MODEL | _ONLY).get(name):
-            continue
-        if name in _ONLY:
-            raise UnsupportedError(name, f"it can only be {dumps(_ONLY[name])}")
-        if name not in _FOR_THE_MODEL:
-            hint = did_you_mean(name, [*ChatRequest.model_fields, *_FOR_THE_MODEL])
-            raise UnsupportedError(name, f"the proxy has no such field{hint or '; leave it out'}")
-        fields[name] = value
-    if (request.model_extra or {}).get("store") is not None:
-        fields["store"] = False  # Left out, it is whatever the account's project says.
+    fields = request.further_fields(_FOR_THE_MODEL, _ONLY)
     if request.tool_choice not in (None, "auto", "none"):
         fields["tool_choice"] = request.tool_choice
     if request.tools and any(tool.function.strict for tool in request.tools):
@@ -199,7 +211,7 @@ def chat_fields(request: ChatRequest) -> _Data:
     return fields
 
 
-def usage_of(calls: Sequence[Try | Reply]) -> _Data:
+def usage_of(calls: Sequence[Try]) -> _Data:
     given = sum(call.input_tokens for call in calls)
     written = sum(call.output_tokens for call in calls)
     return {"prompt_tokens": given, "completion_tokens": written, "total_tokens": given + written}
@@ -234,7 +246,12 @@ def _call(call: ToolCall, extras: _Data) -> _Data:
     return {"id": call.id, "type": "function", "function": function, **extra}
 
 
-def chunks(whole: _Data, *, with_usage: bool) -> Iterator[_Data]:
+def stream(whole: _Data, options: StreamOptions | None) -> str:
+    chunks = _chunks(whole, with_usage=bool(options and options.include_usage))
+    return "".join(f"data: {event}\n\n" for event in [*map(dumps, chunks), "[DONE]"])
+
+
+def _chunks(whole: _Data, *, with_usage: bool) -> Iterator[_Data]:
     """A finished completion, as the stream that adds up to it."""
     [choice] = whole["choices"]
     delta = dict(choice["message"])

@@ -1,13 +1,13 @@
-"""The contract that a request to the proxy asks for, compiled once."""
+"""The contracts that a request to the proxy asks for, compiled once."""
 
 import time
 from functools import lru_cache
 from urllib.parse import unquote
 
-from gatepost._errors import UsageError
+from gatepost._errors import SchemaError, UsageError
 from gatepost.contracts import Contract, load_detached
 from gatepost.data.json import dumps, loads_exact
-from gatepost.server.completions import ResponseFormat
+from gatepost.server.completions import ChatRequest, ResponseFormat
 from gatepost.workflows import Catalog
 
 _KEPT = 64
@@ -23,12 +23,23 @@ def requested_contract(
     if header is not None:
         contract = _from_file(catalog, unquote(header))
         if named or (kind == "json_object" and contract.language == "xml"):
-            raise UsageError("`response_format` and Gatepost-Contract are two contracts; send one")
+            raise UsageError("the body's format and Gatepost-Contract are two contracts; send one")
         return contract
     if named:
         described = {"description": named.description} if named.description else {}
         return _from_text(dumps(described | named.schema_))
     return _from_text('{"type": "object"}') if kind == "json_object" else None
+
+
+def strict_tools(request: ChatRequest) -> dict[str, Contract]:
+    """By a tool's name, the contract of its arguments."""
+    contracts = {}
+    for function in (tool.function for tool in request.tools or () if tool.function.strict):
+        try:
+            contracts[function.name] = _from_text(dumps(function.parameters or {"type": "object"}))
+        except SchemaError as error:
+            raise UsageError(f'the parameters of the tool "{function.name}": {error}') from None
+    return contracts
 
 
 @lru_cache(_KEPT)

@@ -60,7 +60,8 @@ def handle_errors(app: FastAPI) -> None:
     async def of_http(request: Request, error: HTTPException) -> Response:
         path, status, message = request.scope["path"], error.status_code, error.detail
         if status == 404:
-            message = f"nothing is at {path}; the proxy is /v1/chat/completions, and /docs has all"
+            proxy = "POST /v1/chat/completions or /v1/responses"
+            message = f"nothing is at {path}; the proxy is {proxy}, and /docs has all"
         return failure(path, status, message, (), error.headers)
 
     @app.exception_handler(RequestValidationError)
