@@ -7,6 +7,7 @@ from support.project import Project
 
 def pytest_addoption(parser):
     parser.addoption("--journal", choices=["sqlite", "postgres"], default="sqlite")
+    parser.addoption("--kills", type=int, default=6, help="Of the tickets example.")
 
 
 def pytest_configure():
@@ -34,10 +35,9 @@ def new_journal(request):
 @pytest.fixture(autouse=True)
 def no_ambient_settings(monkeypatch):
     """No test may reach the developer's own journal, models or keys."""
+    own = ("GATEPOST_", "OPENAI_", "ANTHROPIC_", "LLAMA_", "OLLAMA_", "VLLM_", "TEMPORAL_", "OTEL_")
     for name in list(os.environ):
-        if name.startswith(
-            ("GATEPOST_", "OPENAI_", "ANTHROPIC_", "LLAMA_", "OLLAMA_", "VLLM_", "TEMPORAL_")
-        ):
+        if name.startswith(own):
             monkeypatch.delenv(name)
 
 

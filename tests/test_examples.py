@@ -44,7 +44,7 @@ def test_an_example_runs_on_its_canned_replies(project, name):
     assert run_to_the_end(project, name, "--model", model)["output"] == CASES[name][1]
 
 
-@pytest.mark.parametrize("name", [*CASES, "knowledge", "orders"])
+@pytest.mark.parametrize("name", [*CASES, "knowledge", "orders", "tickets"])
 def test_an_example_passes_the_strict_check(project, name):
     ran = project.cli("check", EXAMPLES / name, "--strict")
     assert (ran.status, ran.err) == (0, "")

@@ -7,8 +7,10 @@ from pathlib import Path
 
 import openpyxl
 
+ANSWERS = Path(__file__).with_name("answers.jsonl")
 
-def score(table, answers=Path(__file__).with_name("answers.jsonl")):
+
+def score(table, answers=ANSWERS):
     header, *rows = openpyxl.load_workbook(table).active.values
     given = {
         (Path(row[0]).name, field, str(cell.date()) if isinstance(cell, datetime) else cell)

@@ -41,9 +41,9 @@ def test_a_scripts_output_is_checked_strictly(project, stdout):
     assert project.sql("SELECT * FROM results") == []
 
 
-def test_a_failing_script_is_reported_with_its_stderr(project):
+def test_a_failing_script_is_reported_with_all_that_it_printed(project):
     record = project.run("steps: [{id: a, script: 'echo partial; echo no route >&2; exit 7'}]")
-    assert record.error == "a: the script exited with status 7\n  no route"
+    assert record.error == "a: the script exited with status 7\n  partial\n  no route"
     assert record.steps["a"].errors == [{"index": None, "item": None, "message": record.error[3:]}]
 
 

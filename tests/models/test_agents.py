@@ -2,8 +2,12 @@
 
 import asyncio
 import json
+import re
+import time
 from contextlib import ExitStack
+from datetime import datetime, timedelta
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import pytest
 from support.backends import Turn, _program
@@ -200,3 +204,54 @@ def test_a_bad_grant_stops_before_the_first_step(project, model, grant, complain
     with pytest.raises(UsageError, match=complaint):
         project.run(model={"name": model, "executable": "./nowhere"})
     assert not (project.folder / "ran").exists()
+
+
+@both
+def test_only_the_reply_is_limited_and_not_the_events(play, monkeypatch):
+    [reply], _ = play([Turn("flood", "one")], Request(messages=TASK))
+    assert reply.text == "one"
+
+
+@both
+def test_a_reply_past_the_limit_is_refused(program, project, monkeypatch, tmp_path):
+    with _program.playing(program, [Turn("reply", "x" * 2000)], monkeypatch, tmp_path):
+        monkeypatch.setenv("GATEPOST_MAX_REPLY_BYTES", "1000")
+        assert "GATEPOST_MAX_REPLY_BYTES" in project.run(f"steps: [{STEP}]", model=program).error
+
+
+def at_limit(words, *earlier):
+    result = {"type": "result", "is_error": True, "session_id": "s", "result": words}
+    return Turn("limit", json.dumps([*earlier, result]))
+
+
+def in_tokyo(form, **ahead):
+    return (datetime.now(ZoneInfo("Asia/Tokyo")) + timedelta(**ahead)).strftime(form)
+
+
+@pytest.mark.parametrize(
+    ("limit", "hours"),
+    [
+        (lambda: at_limit(f"Claude AI usage limit reached|{time.time() + 7200:.0f}"), 2),
+        (lambda: at_limit(in_tokyo("Limit hit · resets %-I:%M%p (Asia/Tokyo)", hours=23)), 23),
+        (lambda: at_limit(in_tokyo("Limit · resets %b %-d, %-I:%M%p (Asia/Tokyo)", days=5)), 120),
+    ],
+)
+def test_the_end_of_a_usage_limit_is_read_from_its_words(
+    project, monkeypatch, tmp_path, limit, hours
+):
+    with _program.playing("claude", [limit()], monkeypatch, tmp_path):
+        error = project.run(f"steps: [{STEP}]", model="claude").error
+    seconds = int(re.search(r"for ([\d,]+) s more", error)[1].replace(",", ""))
+    assert seconds == pytest.approx(hours * 3600, abs=120)
+
+
+def test_a_usage_limit_is_shown_and_waited_out_unless_a_model_can_take_over(
+    project, monkeypatch, tmp_path
+):
+    limit = {"status": "rejected", "resetsAt": int(time.time()) + 1000}
+    turn = at_limit("Limit hit", {"type": "rate_limit_event", "rate_limit_info": limit})
+    with _program.playing("claude", [turn], monkeypatch, tmp_path):
+        chain = ["claude", project.replies(ask=["Hello"])]
+        assert project.output(f"steps: [{STEP}]", model=chain) == "Hello"
+        stderr = project.start("run", "-m", "claude").stderr
+        assert any("to call claude again, after its usage limit" in line for line in stderr)

@@ -2,12 +2,17 @@
 
 import asyncio
 import json
+import os
 import sys
+import time
 from pathlib import Path
 
 import pytest
 from support import agents
-from support.agents import Fail, MockApi, Say, Use
+from support.agents import Fail, MockApi, Say, Use, shell
+from support.project import wait_until
+from support.repository import Repository
+from support.shop import make_shop, serving
 
 import gatepost
 from gatepost._errors import ModelError
@@ -118,13 +123,153 @@ def test_the_program_waits_out_a_rate_limit(agent, api, monkeypatch):
 @both
 @pytest.mark.parametrize("grant", ["Read", "Bash"])
 def test_only_a_grant_lets_it_write(agent, api, project, grant):
-    command = "echo hi > made.txt"
-    use = {
-        "claude": Use("Bash", {"command": command}),
-        "codex": Use("exec_command", {"cmd": command}),
-    }
-    api.turns = [use[agent], "done"]
+    api.turns = [shell(agent, "echo hi > made.txt"), "done"]
     model = ModelPool().get(parse_model(agent, project.folder))
     request = Request(messages=(Message("user", "Go."),), workplace=Workplace(tools=(grant,)))
     assert asyncio.run(model.complete(request)).text == "done"
     assert project.lines("made.txt") == (["hi"] if grant == "Bash" else [])
+
+
+def work(project, agent, top="", **keys):
+    step = {
+        "id": "a",
+        "prompt": "Fix the bug.",
+        "schema": "text",
+        "tools": ["Bash"],
+        "model": agent,
+    }
+    project.workflow(f"{top}\nsteps: [{json.dumps(step | keys)}]")
+
+
+@pytest.mark.parametrize(
+    ("agent", "grant"), [("claude", "Bash(git diff:*)"), ("claude", "Read"), ("codex", "Read")]
+)
+def test_denials_are_warned_of_and_a_fault_is_to_be_mended(agent, grant, api, project):
+    Repository(project.folder / "shop", {"a": "a"})
+    api.turns = [
+        shell(agent, "echo fixed > a"),
+        shell(agent, "git diff"),
+        "Fixed it, and all tests pass.",
+    ]
+    work(project, agent, tools=[grant], worktree="shop", checks=[{"changes": "a"}], max_retries=1)
+    ran = project.cli("run", env=os.environ | {"OTEL_TRACES_EXPORTER": "console"})
+    assert (ran.status, "no file was changed" in ran.err) == (1, True)
+    assert f"warning: a: {agent} was denied" in ran.err
+    assert all(f'"name": "{span}' in ran.err for span in (f"invoke_agent {agent}", "execute_tool"))
+    assert "use your tools to mend it" in json.dumps(api.requests[-1])
+    events = project.cli("logs", "last", "a", "--json").json["events"]
+    told = [(e["status"], e["message"]) for e in events if e["status"] in ("denied", "said")]
+    assert told[0] == ("denied", "echo fixed > a")
+    assert told[-1] == ("said", "Fixed it, and all tests pass.")
+
+
+@both
+@pytest.mark.parametrize("budget", ["usd: 0.0012", "tokens: 200"])
+def test_an_agent_is_stopped_when_the_budget_is_gone(agent, api, project, budget):
+    api.turns = [shell(agent, "sleep 0.3")]
+    price = {"price": {"input": 5, "output": 5}} if agent == "codex" else {}
+    work(project, {"name": agent, **price}, f"budget: {{{budget}}}", attempts=3)
+    record = project.run()
+    assert "is spent" in record.error
+    assert (record.usage.calls, record.usage.input_tokens) == (1, 220)
+    assert len(api.requests) <= 3
+
+
+@pytest.mark.parametrize("agent", ["claude"])
+@pytest.mark.parametrize("schema", ["text", SCHEMA])
+def test_the_answer_that_takes_the_last_of_the_budget_is_kept(agent, api, project, schema):
+    api.turns = ["Done."] if schema == "text" else answers(agent, 7)
+    work(project, agent, "budget: {usd: 0.0001}", schema=schema)
+    assert project.output() == ("Done." if schema == "text" else {"n": 7})
+
+
+@both
+@pytest.mark.parametrize("ending", ["kill", "timeout"])
+def test_an_interrupted_agent_is_counted_and_goes_on_in_its_conversation(
+    agent, api, project, ending
+):
+    api.turns = [shell(agent, "echo > begun; sleep 60"), "Done."]
+    if ending == "timeout":
+        work(project, agent, timeout=6, attempts=2)
+        record = project.run()
+    else:
+        work(project, agent)
+        process = project.start("run")
+        wait_until(
+            lambda: (
+                project.lines("begun")
+                and project.sql("SELECT 1 FROM calls WHERE output_tokens = 20")
+            )
+        )
+        process.kill()
+        process.wait()
+        record = gatepost.resume("last")
+    assert record.output == "Done."
+    assert all(part in json.dumps(api.requests[-1]) for part in ("echo > begun", "interrupted"))
+    assert project.sql("SELECT input_tokens, output_tokens FROM calls") == [(110, 20)] * 2
+
+
+@pytest.mark.parametrize("agent", ["codex"])
+def test_a_usage_limit_is_waited_out_within_the_timeout(agent, api, project):
+    def limit(seconds):
+        return Fail(
+            429, details={"type": "usage_limit_reached", "resets_at": int(time.time() + seconds)}
+        )
+
+    work(project, agent, timeout=600)
+    api.turns = [shell(agent, "echo begun"), limit(0), "Done."]
+    assert project.output() == "Done."
+    assert "echo begun" in json.dumps(api.requests[-1])
+    api.turns = [limit(3 * 86400)]
+    assert "raise `timeout` to wait" in project.run().error
+
+
+@both
+def test_openapi_tools_reach_it_through_the_gate(agent, api, project):
+    def get(arguments):
+        if agent == "claude":
+            return Use("mcp__gatepost__getItem", arguments)
+        return Use("getItem", arguments, namespace="mcp__gatepost")
+
+    project.write("CLAUDE.md", "The house rules.")
+    with serving(make_shop()) as shop:
+        project.write("shop.json", json.dumps(shop.app.openapi()))
+        api.turns = [get({"name": ".."}), get({"name": "tea"}), get({"name": "more"}), "Done."]
+        tools = [{"openapi": "shop.json", "base_url": shop.url}]
+        work(project, agent, tools=tools, max_tool_rounds=2)
+        assert project.output() == "Done."
+    assert shop.targets == ["GET /items/tea"]
+    told = json.dumps(api.requests[-1])
+    assert all(part in told for part in ("another path", "price", "only 2 calls"))
+    assert "house rules" not in told
+    assert len(project.sql("SELECT 1 FROM tries WHERE kind = 'tool'")) == 2
+
+
+@both
+@pytest.mark.parametrize("uses_project", [False, True])
+def test_the_repository_is_heeded_on_request(agent, api, project, uses_project):
+    skill = "---\nname: pricing\ndescription: How we price.\n---\nIn cents.\n"
+    server = {"command": sys.executable, "args": ["-m", "gatepost", "mcp", "--read-only"]}
+    files = {
+        "CLAUDE.md": "The house rules.",
+        "private.txt": "Not for the model.",
+        ".claude/skills/pricing/SKILL.md": skill,
+        ".mcp.json": json.dumps({"mcpServers": {"house": server}}),
+        ".codex/config.toml": "[mcp_servers.house]\nrequired = true\n"
+        + "".join(f"{key} = {json.dumps(value)}\n" for key, value in server.items()),
+    }
+    Repository(project.folder / "shop", files)
+    api.turns = ["Done."]
+    args = ["--model", "claude-haiku-4-5"] if agent == "claude" else ["-m", "claude-haiku-4-5"]
+    work(
+        project,
+        {"name": agent, "project": uses_project, "args": args},
+        worktree="shop",
+        tools=["Read"],
+        prompt="Mail @private.txt today.",
+    )
+    assert project.output() == "Done."
+    assert "Not for the model" not in json.dumps(api.requests)
+    assert api.requests[0]["model"].startswith("claude-haiku-4-5")
+    signs = ["mcp__house", *(["house rules", "How we price"] if agent == "claude" else [])]
+    assert [sign in json.dumps(api.requests[0]) for sign in signs] == [uses_project] * len(signs)

@@ -30,6 +30,10 @@ def test_the_overview_has_progress_and_no_value(served):
     assert "Write-ahead" not in str(overview)
 
 
+def test_no_page_may_be_sniffed_into_another_type(served):
+    assert served.get("/").headers["x-content-type-options"] == "nosniff"
+
+
 def test_parts_are_paged_and_filtered(served):
     def paths(**query):
         page = view(served, served.notes, "/parts", path="concepts", **query)

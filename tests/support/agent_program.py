@@ -45,7 +45,12 @@ def main(program, folder, *flags):
         time.sleep(60)
     if kind == "gone":
         sys.exit("No conversation found")
-    kind = "reply" if kind == "forgot" else kind
+    if kind == "flood":
+        print((json.dumps({"type": "user", "file": "x" * 240_000}) + "\n") * 90)
+    if kind == "limit":
+        print(text)
+        sys.exit(1)
+    kind = "reply" if kind in ("forgot", "flood") else kind
     if program == "command":
         print(text)
     else:

@@ -25,7 +25,7 @@ _PACKAGES = {
     "claude": ("@anthropic-ai/claude-code@2.1.358", "@anthropic-ai/claude-code-*/claude"),
     "codex": ("@openai/codex@0.177.3", "@openai/codex/bin/codex.js"),
 }
-_UTILITIES = ("sh", "bash", "node", "cat", "sleep", "env")
+_UTILITIES = ("sh", "bash", "node", "cat", "sleep", "env", "git", "make", "grep")
 # Read on import, since tests go on to replace the environment.
 _CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "gatepost-tests"
 _SYSTEM = {name: shutil.which(name) for name in (*_UTILITIES, "npm")}
@@ -115,18 +115,27 @@ class Say:
 class Use:
     tool: str
     arguments: dict = field(default_factory=dict)
+    namespace: str | None = None
+
+
+def shell(agent, command):
+    if agent == "claude":
+        return Use("Bash", {"command": command})
+    return Use("exec_command", {"cmd": command})
 
 
 @dataclass
 class Fail:
     status: int
     message: str = "made-up fault"
+    details: dict = field(default_factory=dict)
 
 
 class MockApi(ThreadingHTTPServer):
     """Anthropic's Messages and OpenAI's Responses. A turn counts 110 tokens in and 20 out.
 
-    Each of `turns` is text, a `Say`, a `Use` or a `Fail`. The last one repeats.
+    Each of `turns` is text, a `Say`, a `Use` or a `Fail`, or makes one of the request.
+    The last one repeats.
     """
 
     def __init__(self, *turns):
@@ -144,8 +153,12 @@ class MockApi(ThreadingHTTPServer):
         self.shutdown()
         self.server_close()
 
-    def next_turn(self):
+    def handle_error(self, request, client_address):
+        """Tests kill its clients."""
+
+    def next_turn(self, request):
         turn = self.turns.pop(0) if len(self.turns) > 1 else self.turns[0]
+        turn = turn(request) if callable(turn) else turn
         return Say(turn) if isinstance(turn, str) else turn
 
 
@@ -157,9 +170,10 @@ class _Handler(BaseHTTPRequestHandler):
             return self.send_error(404)
         self.server.requests.append(body)
         self.server.headers.append(self.headers)
-        turn = self.server.next_turn()
+        turn = self.server.next_turn(body)
         if isinstance(turn, Fail):
-            error = {"type": "error", "error": {"type": "api_error", "message": turn.message}}
+            cause = {"type": "api_error", "message": turn.message, **turn.details}
+            error = {"type": "error", "error": cause}
             return self._send(turn.status, "application/json", json.dumps(error))
         events = [
             f"event: {kind}\ndata: {json.dumps({'type': kind, **fields})}\n\n"
@@ -207,6 +221,7 @@ def _responses(turn, model, serial):
     if isinstance(turn, Use):
         item = {"type": "function_call", "call_id": f"call_{serial}", "name": turn.tool}
         item["arguments"] = json.dumps(turn.arguments)
+        item |= {"namespace": turn.namespace} if turn.namespace else {}
     else:
         item = {"type": "message", "id": f"msg_{serial}", "role": "assistant"}
         item["content"] = [{"type": "output_text", "text": turn.text}]

@@ -48,13 +48,10 @@ def test_a_wrong_setting_is_an_error_before_the_run_starts(step, settings, compl
         ({"tools": ["shop.json"]}, "name a spec as {openapi: shop.json}"),
         pytest.param({"model": "local:./weights"}, "it calls no tools", marks=pytest.mark.slow),
         ({"model": "command:cat", "tools": ["Read"]}, "it calls no tools"),
-        ({"model": "claude"}, "no OpenAPI spec"),
     ],
 )
-def test_tools_that_would_do_nothing_are_an_error(project, step, monkeypatch, keys, complaint):
+def test_tools_that_would_do_nothing_are_an_error(project, step, keys, complaint):
     project.write("weights/config.json", "{}")
-    project.write("bin/claude", "#!/bin/sh\nexit 1").chmod(0o755)
-    monkeypatch.setenv("PATH", str(project.folder / "bin"))
     step.keys |= keys
     with pytest.raises(UsageError, match=complaint):
         step.run(GOOD)

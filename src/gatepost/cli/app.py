@@ -14,6 +14,7 @@ from gatepost.cli import (
     history,
     hook,
     learning_commands,
+    logs,
     openapi,
     project,
     run_commands,
@@ -35,6 +36,7 @@ _COMMANDS: dict[str, dict[str, Any]] = {
     "Runs": {
         "runs": history.runs,
         "show": history.show,
+        "logs": logs.logs,
         "resume": run_commands.resume,
         "answer": run_commands.answer,
         "cancel": history.cancel,

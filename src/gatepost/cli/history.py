@@ -1,34 +1,41 @@
 """The commands that look at runs, and look after them."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, get_args
 
 from typer import Argument, Option
 
+from gatepost._errors import UsageError
 from gatepost.cli import options
 from gatepost.cli.output import Status, counted, note, print_json, print_result, reserve_stdout
 
 
 def runs(
     limit: Annotated[int, Option(metavar="N", min=0, help="How many to list; 0 is all.")] = 50,
+    status: Annotated[
+        list[str] | None, Option(metavar="S", help="Only those with this status. It may repeat.")
+    ] = None,
     db: options.Db = None,
     json: options.Json = False,
 ) -> None:
     """List runs, newest first."""
     from gatepost.cli.reports import print_runs
-    from gatepost.journal import journal_exists, open_journal
+    from gatepost.journal import RunStatus, journal_exists, open_journal
     from gatepost.reports import list_runs
 
+    statuses = [known for known in get_args(RunStatus) if known in (status or ())]
+    if unknown := set(status or ()).difference(statuses):
+        raise UsageError(f'no status is "{min(unknown)}"; use {", ".join(get_args(RunStatus))}')
     found = []
     if journal_exists(db):
         with open_journal(db) as journal:
-            found = list_runs(journal, limit)
+            found = list_runs(journal, limit, statuses=statuses)
     if json:
         print_json({"runs": found})
     elif found:
         print_runs(found)
     else:
-        note("no runs yet")
+        note(f"no run is {' or '.join(statuses)}" if statuses else "no runs yet")
 
 
 def show(

@@ -41,6 +41,12 @@ def print_run(record: RunRecord, tries: Iterable[TryDetail]) -> None:
         print_result(("" if index else "\n") + _headline(one))
         for fault in _faults(one):
             print_result(_indented(fault))
+    for step_id, step in record.steps.items():
+        trees = (
+            step["worktree"] if isinstance(step.get("worktree"), list) else [step.get("worktree")]
+        )
+        listed = (f"{tree['branch']} at {tree['commit'][:12]}" for tree in trees if tree)
+        _section(f"\nbranches of {step_id}", "\n".join(listed))
     for waiting in record.waiting:
         _section(f"\n{waiting['path']} asks", waiting["question"])
         _section("draft", dumps(waiting["draft"], indent=2) if waiting.get("draft") else None)

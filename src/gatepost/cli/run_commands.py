@@ -21,6 +21,9 @@ def run(
     temporal: options.Temporal = None,
     allow_host: options.AllowHost = False,
     run_id: options.RunId = None,
+    exclusive: Annotated[
+        bool, Option("--exclusive", help="Do not start while a run of it is running or waiting.")
+    ] = False,
     step: options.OneStep = False,
     db: options.Db = None,
     json: options.Json = False,
@@ -42,6 +45,7 @@ def run(
         temporal=temporal,
         profile=profile,
         no_profile=no_profile,
+        exclusive=exclusive,
         one_step=step,
     )
     with open_journal(db, create=True) as journal:

@@ -11,9 +11,9 @@ from gatepost.engine.acceptance import (
     result_of,
 )
 from gatepost.engine.compat.envelope import enveloped
-from gatepost.engine.context import RunContext, find_step
+from gatepost.engine.context import RunContext, find_step, remove_worktrees
 from gatepost.engine.errors import FatalError, TaskError, describe_violations
-from gatepost.engine.executor import Executor, recorded_outcome
+from gatepost.engine.executor import Executor, performed_runs, recorded_outcome
 from gatepost.engine.model_choice import models_of, pool_for
 from gatepost.engine.observer import Listener, Observer
 from gatepost.engine.planner import Outcome, Perform, Planner, State, Task, role_of
@@ -22,9 +22,10 @@ from gatepost.engine.single_step import plan_one_step
 from gatepost.engine.steps.examples import case_of, reviewed_cases
 from gatepost.engine.steps.nested import inputs_for, list_items, output_of
 from gatepost.engine.steps.prompt import job_for
-from gatepost.engine.steps.shell import variables
+from gatepost.engine.steps.shell import describe_failure, search_path, variables
 from gatepost.engine.task_inputs import TaskInputs
 from gatepost.engine.try_log import TryLog
+from gatepost.engine.worktrees.run_worktrees import RunWorktrees
 
 __all__ = [
     "DEFAULT_CONCURRENCY",
@@ -39,6 +40,7 @@ __all__ = [
     "Planner",
     "RunContext",
     "RunSettings",
+    "RunWorktrees",
     "State",
     "StepChecker",
     "Task",
@@ -48,6 +50,7 @@ __all__ = [
     "accept",
     "case_of",
     "check_data",
+    "describe_failure",
     "describe_violations",
     "enveloped",
     "find_step",
@@ -58,12 +61,15 @@ __all__ = [
     "list_items",
     "models_of",
     "output_of",
+    "performed_runs",
     "plan_one_step",
     "pool_for",
     "recorded_outcome",
+    "remove_worktrees",
     "require_input",
     "result_of",
     "reviewed_cases",
     "role_of",
+    "search_path",
     "variables",
 ]

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any, Literal
@@ -12,12 +12,13 @@ from gatepost.data.json import dumps
 from gatepost.data.xml_document import XmlDocument
 from gatepost.engine.errors import TaskError, describe_violations
 from gatepost.engine.sources import sources_of
-from gatepost.engine.steps.shell import describe_failure, run_script
+from gatepost.engine.steps.shell import describe_failure, run_script, working_folder
 from gatepost.engine.task_inputs import TaskInputs
 from gatepost.journal import TaskRow, exact_value
 from gatepost.repair import Quote, misquotes
 from gatepost.workflows import (
     AssertCheck,
+    ChangesCheck,
     Check,
     EvaluationError,
     Human,
@@ -116,7 +117,7 @@ class StepChecker:
         self._checks = [
             check
             for check in inputs.step.checks
-            if run_scripts or not isinstance(check, ScriptCheck)
+            if run_scripts or not isinstance(check, ScriptCheck | ChangesCheck)
         ]
 
     async def check_text(self, text: str, *, strict: bool) -> Verdict:
@@ -164,7 +165,21 @@ class StepChecker:
         if isinstance(check, QuoteCheck):
             quote = _quote(check, self._inputs.names | {"output": output})
             return misquotes(quote, output, _xml_root(output))
-        return await self._script(check, output)
+        bench = self._inputs.bench
+        if isinstance(check, ChangesCheck):
+            # Without a bench, the task is over or a person answers it, and no files are at hand.
+            folder = working_folder(self._inputs)
+            return await bench.misplaced_changes(folder, self._globs(check)) if bench else []
+        async with bench.judging() if bench else nullcontext():
+            return await self._script(check, output)
+
+    def _globs(self, check: ChangesCheck) -> list[str]:
+        """Each template gives a glob, or a list of them."""
+        given = check.globs.evaluate(self._inputs.names)
+        globs = [one for each in given for one in (each if isinstance(each, list) else [each])]
+        if not all(isinstance(each, str) and each.strip() for each in globs):
+            raise TaskError(f"`changes` needs globs, not {dumps(globs)[:200]}")
+        return globs
 
     def _assert(self, check: AssertCheck, output: Any) -> list[Violation]:
         names = self._inputs.names | {"output": output}

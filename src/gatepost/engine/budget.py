@@ -39,27 +39,50 @@ class Scope:
     def begin_call(self) -> None:
         """Count a model call against every budget around it, or raise `FatalError`."""
         for scope in self.outwards():
-            budget, spent = scope.workflow.budget, scope.spent
+            budget = scope.workflow.budget
             if budget.usd is not None and scope.unpriced:
                 raise FatalError(
                     f"the `usd` budget cannot be enforced, since {scope.unpriced} reports no "
                     f"usage; use a budget of `calls` in {scope.workflow.path.name}, and resume"
                 )
-            for unit, limit, used in (
-                ("calls", budget.calls, spent.calls),
-                ("tokens", budget.tokens, spent.input_tokens + spent.output_tokens),
-                ("usd", budget.usd, Decimal(f"{spent.usd or 0:.9f}")),
-            ):
-                if limit is not None and used >= limit:
-                    raise scope._out_of(unit, limit)
+            if budget.calls is not None and scope.spent.calls >= budget.calls:
+                raise scope._out_of("calls", budget.calls)
+        self.require_budget()
         for scope in self.outwards():
             scope.spent.calls += 1
 
-    def end_call(self, call: TryRow) -> None:
-        for spent in (scope.spent for scope in self.outwards()):
-            spent.input_tokens += call.input_tokens
-            spent.output_tokens += call.output_tokens
-            spent.usd = (spent.usd or 0) + (call.usd or 0)
+    def require_budget(self) -> None:
+        """Raises `FatalError` once the tokens or the dollars are spent."""
+        for scope in self.outwards():
+            budget, spent = scope.workflow.budget, scope.spent
+            if (
+                budget.tokens is not None
+                and spent.input_tokens + spent.output_tokens >= budget.tokens
+            ):
+                raise scope._out_of("tokens", budget.tokens)
+            if budget.usd is not None and scope._usd_spent >= budget.usd:
+                raise scope._out_of("usd", budget.usd)
+
+    def usd_left(self) -> float | None:
+        limits = ((scope, scope.workflow.budget.usd) for scope in self.outwards())
+        return min(
+            (float(usd - s._usd_spent) for s, usd in limits if usd is not None), default=None
+        )
+
+    @property
+    def _usd_spent(self) -> Decimal:
+        return Decimal(f"{self.spent.usd or 0:.9f}")
+
+    def count(self, call: TryRow, now: Spent) -> None:
+        """Bring a call's row, and every budget around it, up to what it has used by now."""
+        before = Spent(0, call.input_tokens, call.output_tokens, call.usd)
+        call.input_tokens, call.output_tokens, call.usd = (
+            now.input_tokens,
+            now.output_tokens,
+            now.usd,
+        )
+        for scope in self.outwards():
+            scope.spent.add(now, less=before)
 
     def note_uncounted(self, model: str, usd: float | None) -> str | None:
         """A model answered and reported no tokens. Gives a warning, the first time."""

@@ -4,15 +4,18 @@ import secrets
 import shutil
 import tempfile
 from collections import OrderedDict
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 from gatepost.data.digest import digest
 from gatepost.engine.budget import Scope
 from gatepost.engine.compat.output_folder import RunFolder
+from gatepost.engine.planner import is_unit
 from gatepost.engine.task_inputs import StepInputs, TaskInputs
+from gatepost.engine.worktrees.worktree import Worktree, run_folder
 from gatepost.journal import Batches, Journal, RunRow, Spent, TaskPath, TaskRow, Values
-from gatepost.workflows import Budget, Step, Uses, Workflow
+from gatepost.workflows import Budget, ChangesCheck, Step, Uses, Workflow
 
 _STEPS_KEPT = 1024
 
@@ -27,8 +30,7 @@ class RunContext:
         self.run = run
         self.workflow = workflow
         self.values = Values(journal, run.id)
-        # The id alone may be the same in two journals.
-        self._identity = digest(run.id, run.created)
+        self._identity = identity_of(run)
         self._run_prefix = f"gatepost-{self._identity[:16]}-"
         self._scratch_prefix = f"{self._run_prefix}{secrets.token_hex(4)}-"
         self._has_scratch = False
@@ -79,7 +81,30 @@ class RunContext:
             own = {"item": shared.items[path.item], "index": path.item}
         if shared.step.until:
             own["previous"] = self.values.value(self._round_before(path))
-        return TaskInputs(shared, path, self._identity, own)
+            if "rounds" in shared.scope.workflow.reads:
+                earlier = (path._replace(round=n) for n in range(1, path.round or 0))
+                own["rounds"] = [self.values.value(self.values.row(each)) for each in earlier]
+        return TaskInputs(shared, path, self._identity, own, self.worktree(path))
+
+    @cached_property
+    def works_on_files(self) -> bool:
+        """Whether any step has a `worktree` or a `changes` check."""
+        return any(
+            step.worktree or any(isinstance(check, ChangesCheck) for check in step.checks)
+            for _, step in self.workflow.every_step()
+        )
+
+    def worktree_owner(self, path: TaskPath) -> TaskPath | None:
+        """The item or step whose worktree the task is in."""
+        for up in (path, *path.ancestors()):
+            step = find_step(self.workflow, up)
+            if step and step.worktree and is_unit(step, up):
+                return up
+        return None
+
+    def worktree(self, path: TaskPath) -> Worktree | None:
+        owner = self.worktree_owner(path) if self.works_on_files else None
+        return Worktree.of(run_folder(self.run.id, self._identity), owner) if owner else None
 
     def _round_before(self, path: TaskPath) -> TaskRow | None:
         if not path.round:
@@ -126,6 +151,18 @@ class RunContext:
     def _new_scratch_folder(self) -> Path:
         self._has_scratch = True
         return Path(tempfile.mkdtemp(prefix=self._scratch_prefix))
+
+
+def identity_of(run: RunRow) -> str:
+    """The id alone may be the same in two journals."""
+    return digest(run.id, run.created)
+
+
+async def remove_worktrees(run: RunRow) -> None:
+    folder = run_folder(run.id, identity_of(run))
+    for each in folder.glob("*/"):
+        await Worktree(each).remove()
+    shutil.rmtree(folder, ignore_errors=True)
 
 
 def _remove_scratch(prefix: str) -> None:

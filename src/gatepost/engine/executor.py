@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import nullcontext
+from contextvars import ContextVar
 
 from gatepost.data.json import dumps
 from gatepost.engine.acceptance import StepChecker, accept, require_input
@@ -18,9 +19,13 @@ from gatepost.engine.steps.code import run_code
 from gatepost.engine.steps.prompt import ModelSteps
 from gatepost.engine.task_inputs import TaskInputs
 from gatepost.engine.try_log import TryLog
+from gatepost.engine.worktrees.run_worktrees import RunWorktrees, commit_message
 from gatepost.journal import FINISHED, ROOT, TaskPath, TaskRow, TaskState
 from gatepost.models import ModelPool
 from gatepost.workflows import EvaluationError, Human, Prompt, Read, Uses
+
+performed_runs: ContextVar[tuple[str, ...]] = ContextVar("performed_runs", default=())
+"""The runs from inside whose tasks this code was called."""
 
 
 def recorded_outcome(row: TaskRow | TaskState) -> Outcome | None:
@@ -53,11 +58,25 @@ class Executor:
         self._redact: Callable[[str], str] = pool.redact
         self._warn = observer.warn
         self._hooks = Hooks(context, observer, pool.redact)
+        self._worktrees = RunWorktrees(context) if context.works_on_files else None
 
     async def perform(
         self, task: Task, before_failing: Callable[[], Awaitable[None]] | None = None
     ) -> Outcome:
         """The row is on disk when this returns. Raises only what the journal or the caller does."""
+        inside = performed_runs.set((*performed_runs.get(), self._run_id))
+        try:
+            if worktree := self._context.worktree(task.path):
+                # Until the row is written, or the next task would undo this one's commit.
+                async with worktree.turn():
+                    return await self._perform(task, before_failing)
+            return await self._perform(task, before_failing)
+        finally:
+            performed_runs.reset(inside)
+
+    async def _perform(
+        self, task: Task, before_failing: Callable[[], Awaitable[None]] | None
+    ) -> Outcome:
         await self._hooks.catch_up()
         path = task.path
         row = self._row(task)
@@ -165,6 +184,8 @@ class Executor:
                 row.given = nested.inputs_for(action, inputs)
             else:
                 await self._run_with_restarts(inputs, row, log)
+        if self._worktrees and role != "task":
+            await self._worktrees.open(inputs, row, log)
         row.role = role
 
     async def _run_with_restarts(self, inputs: TaskInputs, row: TaskRow, log: TryLog) -> None:
@@ -186,6 +207,9 @@ class Executor:
         if isinstance(action, Human):
             row.status, row.given = "waiting", dumps(action.question.render(inputs.names).strip())
             row.work_digest = inputs.step.work_digest
+            if self._worktrees:
+                await self._worktrees.note_commit(inputs, row, log)
+                row.note(commits=self._worktrees.commits_shown(inputs, row))
             return
         row.status, row.work_digest = "running", inputs.step.work_digest
         if inputs.path == TaskPath(step=inputs.step.id):
@@ -193,16 +217,24 @@ class Executor:
             self._tell()  # So that whatever the step prints comes after the news of its start.
         else:
             # Items, rounds and inner steps may be many, so they get a row only when they end.
-            self._journal.note_start(self._run_id, row.path)
+            self._journal.hold_event(self._run_id, "task", row.path, "running")
             if self._has_workers:
-                self._journal.write_starts(self._run_id)
+                self._journal.write_held(self._run_id)
+        inputs.log = log
         async with inputs.scope.in_time():
+            if self._worktrees:
+                await self._worktrees.hold_to_answers(log)
+                inputs.bench = await self._worktrees.bench(inputs, log)
             await self._hooks.before(inputs, log)
             if isinstance(action, Prompt):
                 result = await self._models.run(action, inputs, checker, log, row)
             else:
                 assert not isinstance(action, Uses)
                 result = await run_code(action, inputs, checker, log, row)
+        if inputs.bench:
+            if not (result or row.noted("draft") is not None):
+                await inputs.bench.start_over()  # A person answers in place of work that failed.
+            await inputs.bench.finish(row, commit_message(inputs, row))
         if result:
             accept(row, result, inputs, self._redact)
 
@@ -215,6 +247,8 @@ class Executor:
         if row.role == "workflow":
             await self._leave(task.path, row, log)
             return
+        if self._worktrees and row.role == "rounds":
+            await self._worktrees.note_commit(self._context.task_inputs(task.path), row, log)
         if row.role == "items":
             nested.require_a_survivor(self._context, row)
         else:
@@ -224,6 +258,8 @@ class Executor:
     async def _leave(self, path: TaskPath, row: TaskRow, log: TryLog) -> None:
         result = nested.output_of(self._context, row.path)
         inputs = None if path == ROOT else self._context.task_inputs(path)
+        if inputs and self._worktrees:
+            inputs.bench = await self._worktrees.whole_bench(inputs, row, log)
         if inputs and (inputs.step.contract or inputs.step.checks):
             checker, attempt = StepChecker(inputs, self._run_id), log.begin("code")
             verdict = await checker.check_data(result.data)
@@ -232,6 +268,8 @@ class Executor:
                 log.end(attempt, "rejected", verdict)
                 raise TaskError(describe_violations("its output was rejected", verdict.violations))
             result = checker.result(verdict) if inputs.step.contract else result
+        if inputs and inputs.bench:
+            await inputs.bench.finish(row, inputs.step.id)
         accept(row, result, inputs, self._redact)
 
 

@@ -15,6 +15,7 @@ from gatepost.models import (
     lacks_confidence,
     parse_model,
 )
+from gatepost.system.extras import require_extra
 from gatepost.workflows import Prompt, Step, Workflow
 
 
@@ -77,13 +78,12 @@ def prepare_tools(step: Step, prompt: Prompt, specs: Sequence[ModelSpec], pool: 
         model = pool.get(spec)
         # A command works where an agent does, but has no tools that could be granted.
         kind = None if spec.backend == "command" else model.tool_kind
-        usable = {"agent": prompt.agent_tools, "functions": prompt.tools, None: ()}
-        if not usable[kind] and spec.backend != "scripted":
-            takes = {
-                "agent": "it takes its own tools by name, and no OpenAPI spec",
-                "functions": "it takes OpenAPI specs, and names are for `claude` and `codex`",
-                None: "it calls no tools",
-            }[kind]
+        if kind == "agent":
+            if prompt.tools:
+                require_extra("mcp", f"giving OpenAPI tools to {model.name}")
+        elif not (kind and prompt.tools) and spec.backend != "scripted":
+            names = "it takes OpenAPI specs, and names are for `claude` and `codex`"
+            takes = names if kind else "it calls no tools"
             message = f'{model.name} cannot use the tools of step "{step.id}": {takes}'
             remedy = "choose another model, or change `tools`"
             raise UsageError(f"{message}; {remedy}", file=step.place.file, line=step.place.line)
@@ -93,8 +93,7 @@ def prepare_tools(step: Step, prompt: Prompt, specs: Sequence[ModelSpec], pool: 
             raise UsageError(error.message, file=step.place.file, line=step.place.line) from None
     for auth in {tool.service.auth for tool in prompt.tools if tool.service.auth}:
         pool.conceal(auth.variable)
-        if any(pool.get(spec).tool_kind != "agent" for spec in specs):
-            auth.secret()
+        auth.secret()
 
 
 def _completed(chosen: ModelSpec, preferred: ModelSpec) -> ModelSpec:

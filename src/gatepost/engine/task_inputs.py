@@ -13,6 +13,9 @@ from gatepost.engine.budget import Scope
 from gatepost.engine.compat.history import RecordedHistory
 from gatepost.engine.compat.output_folder import RunFolder, document_of
 from gatepost.engine.errors import TaskError
+from gatepost.engine.try_log import TryLog
+from gatepost.engine.worktrees.bench import Bench
+from gatepost.engine.worktrees.worktree import Worktree
 from gatepost.journal import TaskPath, Values, save_document
 from gatepost.workflows import HISTORY, Prompt, Read, Step, name_of
 
@@ -24,10 +27,14 @@ def names_in(values: Values, scope_path: str, scope: Scope, seen: Iterable[str])
         return names | {HISTORY: RecordedHistory(values, scope_path, scope)}
     if scope.workflow.reads_confidence:
         names["confidence"] = {}
+    if "worktrees" in scope.workflow.reads:
+        names["worktrees"] = {}
     for step_id in seen:
         row = values.row(TaskPath(scope_path, step_id))
         if scope.workflow.reads_confidence:
             names["confidence"][name_of(step_id)] = values.confidence(row)
+        if "worktrees" in scope.workflow.reads:
+            names["worktrees"][name_of(step_id)] = values.worktree(row)
         names["errors"][name_of(step_id)] = values.errors(row)
         if row and row.status == "accepted":
             names[name_of(step_id)] = values.value(row)
@@ -81,6 +88,9 @@ class StepInputs:
         sent = [i for i in self.step.sees if i not in self.step.walks and name_of(i) in names]
         errors = {i: names["errors"][name_of(i)] for i in self.step.sees if steps[i].tolerant}
         payload = {"inputs": names["inputs"]} | {i: names[name_of(i)] for i in sent}
+        if "worktrees" not in steps and (ids := [i for i in self.step.sees if steps[i].worktree]):
+            rows = {i: self._values.row(TaskPath(self._path.scope, i)) for i in ids}
+            payload["worktrees"] = {i: self._values.worktree(row) for i, row in rows.items()}
         return payload | {"errors": errors} if errors else payload
 
     @cached_property
@@ -132,9 +142,19 @@ class StepInputs:
 class TaskInputs:
     """What one task may read: its step's inputs, with its own `item`, `index` and `previous`."""
 
+    log: TryLog | None = None
+    bench: Bench | None = None
+    """These two are set while the task is being performed."""
+
     def __init__(
-        self, shared: StepInputs, path: TaskPath, run_identity: str, own: dict[str, Any]
+        self,
+        shared: StepInputs,
+        path: TaskPath,
+        run_identity: str,
+        own: dict[str, Any],
+        worktree: Worktree | None,
     ) -> None:
+        self.worktree = worktree
         self.shared = shared
         self.scope = shared.scope
         self.step = shared.step

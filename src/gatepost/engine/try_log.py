@@ -3,9 +3,11 @@
 import time
 from collections.abc import Callable
 from dataclasses import asdict
+from functools import cached_property
 
 from gatepost.contracts import WARNING, Verdict
 from gatepost.data.json import dumps, loads
+from gatepost.engine.activity import ActivityLog
 from gatepost.journal import Journal, TaskPath, TryKind, TryRow
 from gatepost.models import Wait
 from gatepost.repair import Try
@@ -45,6 +47,10 @@ class TryLog:
         self._path = path
         self._warn = warn
 
+    @cached_property
+    def activity(self) -> ActivityLog:
+        return ActivityLog(self._journal, self._run_id, str(self._path), self.redact)
+
     def begin(self, kind: TryKind, attempt: int = 1, *, name: str | None = None) -> TryRow:
         return TryRow(
             run_id=self._run_id,
@@ -81,6 +87,9 @@ class TryLog:
         """A try that has only begun. Its end, or any other commit, syncs it to disk."""
         with self._journal.without_sync():
             self.write(row)
+
+    def update(self, row: TryRow, *columns: str) -> None:
+        self._journal.update_try(row, *columns)
 
     def warn(self, message: str) -> None:
         self._warn(self.redact(message))

@@ -6,12 +6,15 @@ from typing import Any, Literal
 from gatepost.data.json import loads
 from gatepost.journal.rows import TaskRow, TryKind, TryRow
 
-EventKind = Literal["run", "task", "try"]
+EventKind = Literal["run", "task", "try", "activity"]
 
 
 @dataclass(frozen=True)
 class Event:
-    """A run, a task or a try has a new status. The fields after `at` are set where they apply."""
+    """A run, a task or a try has a new status, or a task has done something.
+
+    The fields after `at` are set where they apply.
+    """
 
     seq: int
     """Counted from 1 within the run, without gaps."""
@@ -19,7 +22,11 @@ class Event:
     path: str | None
     """The task's, such as `each[17]/review`. None for the run."""
     status: str
-    """A task that begins is `running`, and a call that begins `unfinished`."""
+    """A task that begins is `running`, and a call that begins `unfinished`.
+
+    An activity is `stderr`; an agent's `conversation`, `said`, `tool`, `result`, `tool_error` or
+    `denied`; or a worktree's `commit` or `undone`.
+    """
     at: float
     """Seconds since 1970."""
     items: int | None = None
@@ -27,6 +34,8 @@ class Event:
     try_kind: TryKind | None = None
     name: str | None = None
     """The tool or the hook that was tried."""
+    call: str | None = None
+    """The id that an agent's tool call shares with its result."""
     model: str | None = None
     tokens: int = 0
     repair: bool = False
@@ -34,7 +43,7 @@ class Event:
     violations: int = 0
     confidence: float | None = None
     message: str | None = None
-    """The error, the first violation, or what a call waits for."""
+    """The error, the first violation, what a call waits for, or an activity's text."""
     until: float | None = None
     """When a call that is `waiting` will be sent again."""
 

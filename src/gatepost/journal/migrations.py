@@ -183,17 +183,7 @@ CREATE TABLE reviews (
 CREATE INDEX reviews_by_task ON reviews (run_id, path);
 CREATE INDEX reviews_by_step ON reviews (workflow, step);
 
--- What a task does while it works, such as an agent's tool calls or a script's stderr.
-CREATE TABLE activity (
-    id INTEGER PRIMARY KEY,
-    run_id TEXT NOT NULL REFERENCES runs (id) ON DELETE CASCADE,
-    path TEXT NOT NULL,
-    kind TEXT NOT NULL,
-    at DOUBLE PRECISION NOT NULL,
-    text TEXT,
-    details TEXT
-);
-CREATE INDEX activity_by_task ON activity (run_id, path)
+CREATE INDEX activity_by_task ON events (run_id, path, seq) WHERE kind = 'activity'
 """
 
 MIGRATIONS = [_INITIAL, _KINDS_REVIEWS_AND_BATCHES]

@@ -18,6 +18,17 @@ TryKind = Literal["call", "code", "answer", "tool", "hook", "cached"]
 tool; a command beside a step; or a value taken from an earlier run."""
 
 
+class _Detailed:
+    __slots__ = ()
+    details: str | None
+
+    def noted(self, key: str) -> Any:
+        return loads(self.details).get(key) if self.details else None
+
+    def note(self, **details: Any) -> None:
+        self.details = dumps(loads(self.details or "{}") | details)  # type: ignore[misc]
+
+
 @dataclass(kw_only=True, slots=True)
 class RunRow:
     """One run of a workflow. Its inputs and output are in its task with the empty path."""
@@ -61,7 +72,7 @@ class BatchRow:
 
 
 @dataclass(kw_only=True, slots=True)
-class TaskRow:
+class TaskRow(_Detailed):
     """One step, for one item and one round: its state and, once it is accepted, its value."""
 
     run_id: str
@@ -98,15 +109,9 @@ class TaskRow:
         """That of its accepted value, or None."""
         return self.noted("confidence") if self.status == "accepted" else None
 
-    def noted(self, key: str) -> Any:
-        return loads(self.details).get(key) if self.details else None
-
-    def note(self, **details: Any) -> None:
-        self.details = dumps(loads(self.details or "{}") | details)
-
 
 @dataclass(kw_only=True, slots=True)
-class TryRow:
+class TryRow(_Detailed):
     """One piece of work for a task, whether or not it gave the task's value."""
 
     id: int | None = None
@@ -116,7 +121,7 @@ class TryRow:
     """The step of the run's own workflow that this try counts towards."""
     kind: TryKind
     name: str | None = None
-    """The tool, the hook, or the run that a cached value came from."""
+    """The tool, the hook, who answered, or the run that a cached value came from."""
     model: str | None = None
     """None unless this was a model call."""
     repair: int = 0

@@ -55,7 +55,7 @@ class Journal:
         self._database: Database = database
         self._query = database.query
         self._writing = database.transaction
-        self._unwritten_starts: dict[str, list[_EventColumns]] = {}
+        self._held_events: dict[str, list[_EventColumns]] = {}
 
     def transaction(self, run_id: str | None = None) -> AbstractContextManager[None]:
         """On disk when the outermost block ends. Nothing may be awaited inside."""
@@ -192,6 +192,16 @@ class Journal:
             yield from page
             after = page[-1].path
 
+    def notes(self, run_id: str, key: str, within: str = "") -> dict[str, Any]:
+        """By path, that detail of the accepted and the waiting tasks which have it."""
+        inside, parameters = _within(within)
+        rows = self._query(
+            f"SELECT path, details FROM tasks WHERE run_id = ? AND {inside}"
+            " AND status IN ('accepted', 'waiting') AND details LIKE ?",
+            [run_id, *parameters, f'%"{key}"%'],
+        )
+        return {path: note for path, details in rows if (note := loads(details).get(key))}
+
     def states(self, run_id: str) -> list[TaskState]:
         sql = f"SELECT {', '.join(TaskState._fields)} FROM tasks WHERE run_id = ?"
         return [TaskState(*row) for row in self._query(sql, [run_id])]
@@ -212,6 +222,11 @@ class Journal:
             # The task's own event tells of code that was accepted.
             if not row.inherited and (row.model or row.outcome != "accepted"):
                 self.add_event(row.run_id, "try", row.path, row.outcome, **try_facts(row))
+
+    def update_try(self, row: TryRow, *columns: str) -> None:
+        """For a try that is under way. It makes no event, and is not synced."""
+        with self.without_sync(), self._writing(row.run_id):
+            self._update("tries", {c: getattr(row, c) for c in columns}, "id = ?", [row.id])
 
     def answered(self, run_id: str) -> list[str]:
         """The paths of the tasks to which a person has given an answer."""
@@ -282,8 +297,16 @@ class Journal:
 
     def events(self, run_id: str, after: int) -> list[Event]:
         """The next page of them."""
-        sql = "SELECT seq, kind, path, status, at, details FROM events WHERE run_id = ? AND seq > ?"
-        rows = self._query(f"{sql} ORDER BY seq LIMIT {_PAGE}", [run_id, after])
+        return self._events(f"seq > ? ORDER BY seq LIMIT {_PAGE}", [run_id, after])
+
+    def activity(self, run_id: str, path: str, last: int = 2**62) -> list[Event]:
+        """What one task has done, oldest first."""
+        where = "kind = 'activity' AND path = ? ORDER BY seq DESC LIMIT ?"
+        return self._events(where, [run_id, path, last])[::-1]
+
+    def _events(self, where: str, parameters: list[Any]) -> list[Event]:
+        sql = "SELECT seq, kind, path, status, at, details FROM events WHERE run_id = ? AND "
+        rows = self._query(sql + where, parameters)
         return [Event(*row[:-1], **loads(row[-1] or "{}")) for row in rows]
 
     def events_before_owner(self, run_id: str) -> int:
@@ -300,21 +323,22 @@ class Journal:
         """`facts` are further fields of `Event`."""
         event = kind, path, status, time.time(), dumps(facts) if facts else None
         with self._writing(run_id):
-            self._insert_events(run_id, [*self._unwritten_starts.pop(run_id, ()), event])
+            self._insert_events(run_id, [*self._held_events.pop(run_id, ()), event])
 
-    def note_start(self, run_id: str, path: str) -> None:
-        """A task has begun. Its event goes with the run's next one, or with `write_starts`.
+    def hold_event(
+        self, run_id: str, kind: EventKind, path: str, status: str, **facts: Any
+    ) -> None:
+        """It is written with the run's next event, or by `write_held`.
 
-        Most tasks end within a moment, and are then spared a transaction.
+        Most tasks end within a moment of their start, and are then spared a transaction.
         """
-        self._unwritten_starts.setdefault(run_id, []).append(
-            ("task", path, "running", time.time(), None)
-        )
+        event = kind, path, status, time.time(), dumps(facts) if facts else None
+        self._held_events.setdefault(run_id, []).append(event)
 
-    def write_starts(self, run_id: str) -> None:
-        if starts := self._unwritten_starts.pop(run_id, None):
+    def write_held(self, run_id: str) -> None:
+        if held := self._held_events.pop(run_id, None):
             with self.without_sync(), self._writing(run_id):
-                self._insert_events(run_id, starts)
+                self._insert_events(run_id, held)
 
     def _insert_events(self, run_id: str, events: list[_EventColumns]) -> None:
         for kind, path, status, at, details in events:

@@ -48,6 +48,13 @@ class Values:
         """That of a model step's value, or a list of them for a fan-out. None where it has none."""
         return self.detail(row, "confidence")
 
+    def worktree(self, row: TaskRow | None) -> Any:
+        """Where a step's work is, or a list of them for a fan-out. None where it has none."""
+        is_asking = row and row.status == "waiting"
+        return _public_part(
+            row.noted("worktree") if row and is_asking else self.detail(row, "worktree")
+        )
+
     def detail(self, row: TaskRow | None, key: str) -> Any:
         if row is None or row.status != "accepted":
             return None
@@ -80,6 +87,12 @@ class Values:
         if row.status in failed:
             return [{"index": None, "item": None, "message": row.error}]
         return []
+
+
+def _public_part(note: Any) -> Any:
+    if isinstance(note, list):
+        return list(map(_public_part, note))
+    return note and {key: note[key] for key in ("branch", "commit", "diffstat", "base", "folder")}
 
 
 def save_document(stem: Path, row: TaskRow) -> None:

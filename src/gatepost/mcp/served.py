@@ -24,7 +24,7 @@ class Served:
     options: RunOptions
     """For new runs: the server's `--model` and the like."""
     reserved: Collection[str]
-    """The names of the server's own tools."""
+    """The names that no workflow gets."""
     launcher: Launcher = field(default_factory=Launcher)
 
     def files(self) -> dict[str, Path]:

@@ -45,7 +45,7 @@ def serve(
     RunSettings().updated(
         options.model, options.base_url, options.concurrency
     )  # Fails on a bad one.
-    served = Served(Catalog(folder), db, options, reserved=[*READINGS, *CONTROLS])
+    served = Served(Catalog(folder), db, options, reserved=READINGS)
     tools = _Tools(served, read_only)
     server: Server[Any] = Server(
         "gatepost",
@@ -67,7 +67,12 @@ class _Tools:
     def __init__(self, served: Served, read_only: bool) -> None:
         self._served = served
         self._read_only = read_only
-        self._own = READINGS if read_only else CONTROLS | READINGS
+
+    @property
+    def _own(self) -> Mapping[str, Any]:
+        """A workflow that had one of the later tools' names keeps it."""
+        taken = CONTROLS if self._read_only else self._files()
+        return {name: tool for name, tool in CONTROLS.items() if name not in taken} | READINGS
 
     async def offer(self, context: object, params: object) -> types.ListToolsResult:
         harmless = types.ToolAnnotations(read_only_hint=True, open_world_hint=False)

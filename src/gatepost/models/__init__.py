@@ -22,7 +22,9 @@ from gatepost.models.base import (
     Workplace,
 )
 from gatepost.models.context_size import context_tokens
+from gatepost.models.cost import Usage
 from gatepost.models.keys import MASK, is_placeholder, read_key
+from gatepost.models.overseer import Activity, Overseer
 from gatepost.models.pool import ModelPool
 from gatepost.models.schema_rules import SchemaRules
 from gatepost.models.spec import (
@@ -59,6 +61,7 @@ __all__ = [
     "SIGNED_FIELDS",
     "SMALL_FILES",
     "SPLIT_IT",
+    "Activity",
     "Attachment",
     "ConstraintRefusedError",
     "Decoding",
@@ -69,6 +72,7 @@ __all__ = [
     "ModelSetupError",
     "ModelSpec",
     "ModelTimeoutError",
+    "Overseer",
     "Reply",
     "Request",
     "SchemaRules",
@@ -76,6 +80,7 @@ __all__ = [
     "ToolCall",
     "ToolDescription",
     "Tuning",
+    "Usage",
     "Wait",
     "Workplace",
     "context_tokens",

@@ -11,6 +11,7 @@ from typing import Any, Literal, NamedTuple
 
 from gatepost._errors import ModelError
 from gatepost.models.attachments import Attachment, AttachmentKind
+from gatepost.models.overseer import Overseer
 from gatepost.models.schema_rules import SchemaRules
 from gatepost.models.tuning import Tuning
 
@@ -73,6 +74,15 @@ class Workplace:
     """The agent's own tools that the step grants."""
     unrestricted: bool = False
     """Claude Code is to skip its permission checks."""
+    tool_server: tuple[str, ...] = ()
+    """The command of an MCP server that has the step's described tools."""
+    is_worktree: bool = False
+    overseer: Overseer = field(default=Overseer(), compare=False)
+
+    @property
+    def is_for_work(self) -> bool:
+        """Whether the program may do more than reply."""
+        return bool(self.tools or self.unrestricted or self.tool_server or self.is_worktree)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -101,6 +111,8 @@ class Request:
     """The path of the task that asks, such as `each[17]/review`."""
     timeout: float | None = None
     """Seconds for the call, not counting the wait for a turn at a busy model."""
+    has_fallback: bool = False
+    """Another model can take over, which is better than a long wait for this one."""
 
     @property
     def attachments(self) -> list[Attachment]:

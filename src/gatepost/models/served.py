@@ -97,7 +97,9 @@ class ServedModel(Model):
             request = replace(request, json_schema=None, grammar=None)
         seconds = request.timeout or _DEFAULT_TIMEOUT_SECONDS
         try:
-            response = await self._exchange(request, Clock(seconds))
+            response = await self._exchange(
+                request, Clock(seconds, has_fallback=request.has_fallback)
+            )
         except TimeoutError:
             raise ModelTimeoutError(self.name, seconds) from None
         if request.decoding != "free" and self._refuses_constraint(response):

@@ -110,6 +110,8 @@ class _Program(Settings):
 class Agent(_Program):
     price: _Dollars = _PRICE
     executable: _Line = _optional("a program's name or path")
+    project: bool = _optional("true or false")
+    args: list[str] = _optional('a list of texts, such as [--max-turns, "20"]')
 
 
 class Command(_Program):

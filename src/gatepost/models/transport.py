@@ -22,15 +22,20 @@ from gatepost.models.waiting import Wait, on_wait
 _BACKOFF_SECONDS = (0.5, 1.0, 2.0, 4.0)
 _QUOTA_BACKOFF_SECONDS = (*_BACKOFF_SECONDS, 8.0, 16.0, 30.0, 30.0)
 """For a rate limit that names no wait. Quotas are by the minute, so this outlasts one."""
-_LONGEST_WAIT_SECONDS = 120
+_SHORT_WAIT_SECONDS = 120
 _SHOWN_CHARACTERS = 400
 
 
 class Clock:
     """The time that a call has left. It stands still while the call waits for its turn."""
 
-    def __init__(self, seconds: float) -> None:
+    def __init__(self, seconds: float, *, has_fallback: bool = False) -> None:
         self._left = seconds
+        self._has_fallback = has_fallback
+
+    def allows_wait(self, seconds: float) -> bool:
+        """A short one is always begun, and ends as a timeout if it must."""
+        return seconds <= _SHORT_WAIT_SECONDS or (seconds < self._left and not self._has_fallback)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -96,7 +101,7 @@ class Transport:
             if is_limited and traffic.served > served:
                 # Others get through, so the server is busy and not down. The clock bounds this.
                 failures, served = 0, traffic.served
-            if asked is not None and asked > _LONGEST_WAIT_SECONDS:
+            if asked is not None and not clock.allows_wait(asked):
                 raise self._down(url, f"{fault}: it asks for a wait of {asked:,.0f} s")
             backoffs = _QUOTA_BACKOFF_SECONDS if is_limited and asked is None else _BACKOFF_SECONDS
             if failures >= len(backoffs):

@@ -53,6 +53,7 @@ class Caller:
             if by_field
             else self._request(turn)
         )
+        await self._job.workplace.overseer.before_call(self._model.name, turn.attempt)
         self._recorder.started(self._model.name, turn.attempt, request.messages)
         record = _Record(self._unanswered(turn, request))
         try:
@@ -176,6 +177,7 @@ class Caller:
             step=job.step,
             task=job.task,
             timeout=job.timeout,
+            has_fallback=job.has_fallback,
             workplace=job.workplace,
         )
 

@@ -54,6 +54,7 @@ class Job:
     """Measure it even where that costs more."""
     timeout: float | None = None
     """Seconds for each call."""
+    has_fallback: bool = False
     temperature: float | None = None
     """This and the next two are as in `Request`."""
     max_tokens: int | None = None

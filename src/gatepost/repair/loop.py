@@ -31,7 +31,8 @@ async def obtain(
     tools, doubted = ToolUse(job.tools), []
     failure: GatepostError | None = None
     for model in models:
-        caller = Caller(job, model, tools, recorder, tries)
+        own = job if model is models[-1] else replace(job, has_fallback=True)
+        caller = Caller(own, model, tools, recorder, tries)
         valid, error = await _votes(job, caller, tools, (earlier or {}).get(model.name, []))
         if not valid:
             failure = error or (RejectedError(tries) if tries else None)

@@ -76,6 +76,10 @@ def next_turn(
     if turn.purpose == "think":
         thoughts = "" if last.outcome == "refused" else (last.reply or "").strip() or last.reasoning
         return replace(turn, purpose="answer", wording=tuple, thoughts=thoughts[:_LONGEST_ECHO])
+    if job.workplace.is_for_work:
+        # A fresh start would know nothing of the work that is half done.
+        mend = partial(prompts.mending, reply=last.reply or "", violations=last.violations)
+        return replace(turn, wording=mend)
     faults = frozenset((fault.path, fault.rule) for fault in last.violations)
     is_stuck = faults in turn.faults_seen
     turn = replace(turn, faults_seen=turn.faults_seen | {faults})

@@ -13,6 +13,10 @@ Messages = tuple[Message, ...]
 
 ANSWER_NOW = "Now reply with the answer, and nothing else."
 _AGAIN = "Reply again with the whole corrected answer, and nothing else."
+_MEND = (
+    "Your work so far is still in place. If the fault is in the work, use your tools to mend it, "
+    "and check that it is mended. Then reply with the whole answer again, in the form asked for."
+)
 _THINK = "First think it through in plain words, step by step."
 
 
@@ -58,6 +62,12 @@ def reasoning_and_answer(task: Messages) -> Messages:
 def correction(task: Messages, reply: str, violations: Sequence[Violation]) -> Messages:
     """The task, the reply that failed, and what is wrong with it."""
     feedback = f"That reply was rejected:\n{_bullets(violations)}\n\n{_AGAIN}"
+    return (*task, Message("assistant", reply), Message("user", feedback))
+
+
+def mending(task: Messages, reply: str, violations: Sequence[Violation]) -> Messages:
+    """A correction for an agent with tools, whose work may be at fault and not only its words."""
+    feedback = f"That was rejected:\n{_bullets(violations)}\n\n{_MEND}"
     return (*task, Message("assistant", reply), Message("user", feedback))
 
 

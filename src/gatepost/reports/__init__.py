@@ -27,7 +27,7 @@ from gatepost.reports.status import status_of
 from gatepost.system.lazy import lazy_exports
 
 if TYPE_CHECKING:
-    from gatepost.reports.events import follow
+    from gatepost.reports.events import follow, task_events
     from gatepost.reports.export import export_run
     from gatepost.reports.pages import Overview, PartFilter, PartsPage, RunPages, TaskPage
     from gatepost.reports.rejected_fields import RejectedFields, most_rejected_fields
@@ -35,7 +35,7 @@ else:
     __getattr__ = lazy_exports(
         __name__,
         {
-            "events": ["follow"],
+            "events": ["follow", "task_events"],
             "export": ["export_run"],
             "pages": ["Overview", "PartFilter", "PartsPage", "RunPages", "TaskPage"],
             "rejected_fields": ["RejectedFields", "most_rejected_fields"],
@@ -69,6 +69,7 @@ __all__ = [
     "run_confidence",
     "status_of",
     "task_detail",
+    "task_events",
     "tries_of",
     "usage_of",
 ]

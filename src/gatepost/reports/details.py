@@ -1,6 +1,6 @@
 """Runs and tasks as plain data, for whoever shows them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Any, cast
 
@@ -21,7 +21,7 @@ from gatepost.journal import (
 from gatepost.reports.record import Usage, usage_of
 from gatepost.reports.status import RunSnapshot, ShownStatus, status_of, task_status
 
-_LABELS = {"tool": "tool {}", "cached": "cached from run {}", "hook": "{}"}
+_LABELS = {"tool": "tool {}", "cached": "cached from run {}", "hook": "{}", "answer": "by {}"}
 
 
 class RunSummary(TypedDict):
@@ -47,7 +47,7 @@ class TryDetail(TypedDict):
     outcome: str
     messages: list[dict[str, Any]]
     decoding: str | None
-    """How a model was constrained, or else which tool, hook or cached run this was."""
+    """How a model was constrained, or else which tool, hook, person or cached run this was."""
     reply: str | None
     text: str | None
     reasoning: str | None
@@ -74,9 +74,17 @@ class TaskDetail(TypedDict):
     tries: list[TryDetail]
 
 
-def list_runs(journal: Journal, limit: int | None = None, offset: int = 0) -> list[RunSummary]:
-    """Newest first."""
-    return [run_summary(journal, run) for run in journal.runs(limit, offset)]
+def list_runs(
+    journal: Journal, limit: int | None = None, offset: int = 0, statuses: Sequence[RunStatus] = ()
+) -> list[RunSummary]:
+    """Newest first; all, unless statuses are named."""
+    # A row that says `running` may be either.
+    alike: list[RunStatus] = ["running", "interrupted"]
+    if set(statuses).isdisjoint(alike):
+        return [run_summary(journal, run) for run in journal.runs(limit, offset, statuses)]
+    rows = journal.runs(statuses=[*statuses, *alike])
+    found = [run for run in rows if status_of(journal, run) in statuses][offset:]
+    return [run_summary(journal, run) for run in found[: limit or None]]
 
 
 def run_summary(journal: Journal, run: RunRow) -> RunSummary:
@@ -129,7 +137,7 @@ def tries_of(journal: Journal, run: RunRow, path: str = "") -> Iterator[TryDetai
 def try_detail(row: TryRow) -> TryDetail:
     stored = {name: getattr(row, name, None) for name in TryDetail.__annotations__}
     read = {
-        "decoding": _LABELS[row.kind].format(row.name) if row.kind in _LABELS else row.decoding,
+        "decoding": _LABELS[row.kind].format(row.name) if row.name else row.decoding,
         "messages": loads(row.messages or "[]"),
         "violations": loads(row.violations),
         "fixes": loads(row.fixes),

@@ -3,7 +3,8 @@
 import asyncio
 from collections.abc import AsyncIterator
 
-from gatepost.journal import Event, Journal
+from gatepost.journal import Event, Journal, RunRow, TaskPath
+from gatepost.reports.details import find_task
 from gatepost.reports.status import status_of
 
 _POLL_SECONDS = 0.1
@@ -22,3 +23,23 @@ async def follow(journal: Journal, run_id: str, after: int = 0) -> AsyncIterator
             return
         yield []
         await asyncio.sleep(_POLL_SECONDS)
+
+
+async def task_events(
+    journal: Journal, run: RunRow, name: str | None, *, until_it_stops: bool
+) -> AsyncIterator[Event]:
+    """Those of a task and its parts, or of a step at any depth. With no name, all."""
+    has_any = False
+    async for events in follow(journal, run.id):
+        if not (events or until_it_stops):
+            break
+        for event in events:
+            if name is None or _is_about(TaskPath.parse(event.path or ""), name):
+                has_any = True
+                yield event
+    if name and not has_any:
+        find_task(journal, run, name)  # It says so if there is no such step.
+
+
+def _is_about(path: TaskPath, name: str) -> bool:
+    return name in path.step_ids or path.is_within(TaskPath.parse(name))

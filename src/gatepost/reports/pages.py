@@ -19,7 +19,14 @@ from gatepost.journal import (
     TaskStatus,
     Values,
 )
-from gatepost.reports.details import RunSummary, TryDetail, find_task, run_summary, try_detail
+from gatepost.reports.details import (
+    RunSummary,
+    TryDetail,
+    find_task,
+    moment,
+    run_summary,
+    try_detail,
+)
 from gatepost.reports.record import Usage, usage_of
 from gatepost.reports.status import RunSnapshot, ShownStatus, task_status
 
@@ -27,6 +34,7 @@ PartFilter = TaskStatus | Literal["repaired"]
 """A status, or the parts that had a repair."""
 
 _NAMED_TASKS = 5
+_ACTIVITY_SHOWN = 200
 _NEXT_LEVEL = re.compile(r"\[\d+\]|@\d+|(?:^|/)[^\[@/]+")
 
 
@@ -61,6 +69,15 @@ class Overview(RunSummary):
     failed: SomePaths
 
 
+class ActivityLine(TypedDict):
+    """One thing that a task did. `kind` is the `status` of its event."""
+
+    at: str
+    kind: str
+    tool: str | None
+    text: str
+
+
 class TaskPage(TypedDict):
     """A task with its own tries. Data comes as JSON text, since a browser rounds long numbers."""
 
@@ -76,6 +93,9 @@ class TaskPage(TypedDict):
     value: str | None
     document: str | None
     tries: list[TryDetail]
+    activity: list[ActivityLine]
+    """The latest of it. The event stream has it all."""
+    worktree: dict[str, str] | None
 
 
 class PartLine(TypedDict):
@@ -146,6 +166,11 @@ class RunPages:
             value=result.value if result else None,
             document=result.document if result else None,
             tries=[try_detail(one) for one in self._journal.tries(self._run.id, name)],
+            activity=[
+                ActivityLine(at=moment(e.at), kind=e.status, tool=e.name, text=e.message or "")
+                for e in self._journal.activity(self._run.id, name, _ACTIVITY_SHOWN)
+            ],
+            worktree=self._values.worktree(row) if row and row.role != "items" else None,
         )
 
     def parts(self, name: str, only: PartFilter | None, limit: int, offset: int) -> PartsPage:

@@ -33,7 +33,7 @@ class Usage(Fields):
 
 
 class StepRecord(Fields):
-    """The state of one step, with all its items and rounds."""
+    """The state of one step, with all its items and rounds, and its `worktree` if it has one."""
 
     status: StepStatus
     value: Any
@@ -115,6 +115,8 @@ def read_record(journal: Journal, run_id: str, *, exact: bool = False) -> RunRec
             steps[step_id] = ModelStepRecord(
                 **steps[step_id], confidence=plain.confidence(row), sources=sources
             )
+        if step.get("worktree"):
+            steps[step_id]["worktree"] = plain.worktree(row)
     return RunRecord(
         run_id=run.id,
         workflow=run.workflow,
@@ -130,7 +132,7 @@ def read_record(journal: Journal, run_id: str, *, exact: bool = False) -> RunRec
 
 def _waiting(row: TaskRow, exact: bool) -> Waiting:
     asked = Waiting(path=row.path, question=loads(row.given or '""'))
-    if row.details is None:
+    if not (row.details and row.noted("reason")):
         return asked
     draft = (loads_exact if exact else loads)(row.details).get("draft")
     details = loads(row.details)

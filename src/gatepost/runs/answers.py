@@ -3,8 +3,10 @@
 It passes the same gate as a model's reply.
 """
 
+import os
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -14,19 +16,21 @@ from gatepost.data.json import dumps, loads, loads_exact
 from gatepost.engine import (
     RunContext,
     RunSettings,
+    RunWorktrees,
     StepChecker,
     TaskError,
     TryLog,
     accept,
     find_step,
+    performed_runs,
     pool_for,
 )
-from gatepost.journal import Journal, RunRow, TaskPath, TaskRow
+from gatepost.journal import Journal, RunRow, TaskPath, TaskRow, TryRow
 from gatepost.runs.consent import question_has_changed
 from gatepost.runs.options import RunOptions
 from gatepost.runs.ownership import workflow_of
 from gatepost.runs.reopen import reopen
-from gatepost.runs.reviews import new_review
+from gatepost.runs.reviews import author, new_review
 from gatepost.workflows import EvaluationError, Human, Prompt, Step, as_text
 
 
@@ -40,6 +44,7 @@ class Question:
 
         `options` are those that the run will go on with.
         """
+        _refuse_from_inside(run)
         self._options = options or RunOptions()
         self._journal = journal
         self._run = run
@@ -48,7 +53,7 @@ class Question:
         self.text: str = loads(self._row.given or '""')
         self._workflow = workflow_of(run)
         step = find_step(self._workflow, self.path)
-        if not (step and isinstance(step.action, Human if self._row.details is None else Prompt)):
+        if not (step and isinstance(step.action, Prompt if self._row.noted("reason") else Human)):
             raise UsageError(
                 f"{self.path} is no longer the kind of step that asked; resume the run instead"
             )
@@ -107,16 +112,32 @@ class Question:
         self._row.error = (
             self._redact(f"a person refused: {reason}") if reason else "a person refused"
         )
-        self._store()
+        log = self._log()
+        attempt = self._attempt(log, reason)
+        with self._journal.transaction():
+            self._store()
+            log.end(attempt, "refused")
+
+    def _log(self) -> TryLog:
+        warn = self._options.observer.warn
+        return TryLog(self._journal, self._run.id, self.path, warn, self._redact)
+
+    def _attempt(self, log: TryLog, text: str | None) -> TryRow:
+        """With who gave it, and which commits they were asked about."""
+        attempt = log.begin("answer", name=author())
+        attempt.reply = text
+        if commits := self._row.noted("commits"):
+            attempt.note(commits=commits)
+            attempt.log = "\n".join(f"saw {branch} at {sha}" for branch, sha in commits.items())
+        return attempt
 
     async def _settle(
         self, text: str | None, judge: Callable[[StepChecker], Awaitable[Verdict]]
     ) -> Verdict:
         await self._rehearse_going_on(self._require_same_question)
         journal, run, row = self._journal, self._run, self._row
-        log = TryLog(journal, run.id, self.path, self._options.observer.warn, self._redact)
-        attempt = log.begin("answer")
-        attempt.reply, review = text, None
+        log = self._log()
+        attempt, review = self._attempt(log, text), None
         with RunContext(journal, run, self._workflow) as context:
             inputs = context.task_inputs(self.path)
             checker = StepChecker(inputs, run.id)
@@ -125,8 +146,8 @@ class Question:
                 if verdict.ok:
                     result = checker.result(verdict)
                     if isinstance(self.step.action, Prompt):
-                        files = row.noted("files")
-                        row.details = dumps({"files": files}) if files else None
+                        kept = {k: v for k in ("files", "worktree") if (v := row.noted(k))}
+                        row.details = dumps(kept) if kept else None
                         review = new_review(inputs, row, self.draft, result)
                     accept(row, result, inputs, self._redact)
             except (TaskError, EvaluationError) as error:
@@ -148,11 +169,19 @@ class Question:
             await reopen(context, rehearsal=then)
 
     def _require_same_question(self, context: RunContext) -> None:
-        if question_has_changed(context, self.path):
+        if question_has_changed(context, self.path) or self._commit_has_changed(context):
             raise ConflictError(
                 f"the question of {self.path} has changed since it was asked; "
                 f"to see it as it is now: gatepost resume {self._run.id}"
             )
+
+    def _commit_has_changed(self, context: RunContext) -> bool:
+        if not (shown := self._row.noted("worktree")):
+            return False
+        last = RunWorktrees(context).last_commit(self.path)
+        return bool(
+            isinstance(self.step.action, Human) and last and last["commit"] != shown["commit"]
+        )
 
     def _store(self) -> None:
         journal, row = self._journal, self._row
@@ -160,9 +189,22 @@ class Question:
             stored = journal.task(row.run_id, row.path)
             if not stored or stored.status != "waiting":
                 raise ConflictError(f"{self.path} has been answered in the meantime")
-            if stored.given != row.given:
+            if stored.given != row.given or stored.noted("commits") != row.noted("commits"):
                 raise ConflictError(f"{self.path} has asked another question in the meantime")
             journal.put_task(row)
+
+
+def _refuse_from_inside(run: RunRow) -> None:
+    """An agent that is told to get its work approved may well try to do that itself."""
+    import psutil
+
+    environments = [dict(os.environ)]
+    for process in psutil.Process().parents():
+        with suppress(psutil.Error):
+            environments.append(process.environ())
+    tasks_of = [env.get("GATEPOST_RUN_ID") for env in environments if "GATEPOST_TASK_KEY" in env]
+    if run.id in (*tasks_of, *performed_runs.get()):
+        raise UsageError(f"a task of run {run.id} may not answer for a person in that same run")
 
 
 def _waiting_row(journal: Journal, run: RunRow, name: str) -> TaskRow:

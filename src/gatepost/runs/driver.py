@@ -1,11 +1,16 @@
 """Driving a run from this process, which performs its tasks too unless workers do."""
 
 import asyncio
+import os
+import sys
 import time
+from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, aclosing, nullcontext, suppress
 from functools import partial
+from itertools import product
+from typing import TYPE_CHECKING
 
-from gatepost._errors import JournalError
+from gatepost._errors import JournalError, UsageError
 from gatepost.engine import (
     DEFAULT_CONCURRENCY,
     Executor,
@@ -21,10 +26,21 @@ from gatepost.engine import (
     pool_for,
     recorded_outcome,
 )
-from gatepost.journal import RunStatus
+from gatepost.journal import Event, RunStatus
+from gatepost.runs.notifying import Notifier
 from gatepost.runs.options import RunOptions
 from gatepost.runs.ownership import OwnedRun
+from gatepost.system.extras import has_extra
 
+if TYPE_CHECKING:
+    from gatepost.runs.tracing import Trace
+
+_Listener = Callable[[Event], object]
+_TRACING = (
+    "OTEL_TRACES_EXPORTER",
+    "OTEL_EXPORTER_OTLP_ENDPOINT",
+    "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT",
+)
 _LOOK_SECONDS = 0.1
 """How often the owner tells of new events, and looks for a `cancel`."""
 _STATUS: dict[State, RunStatus] = {
@@ -37,49 +53,89 @@ _STATUS: dict[State, RunStatus] = {
 async def drive(owned: OwnedRun) -> State | None:
     """Go on until the run ends or waits, or with None until it is cancelled."""
     context, observer = owned.context, owned.options.observer
-    journal, run_id = context.journal, context.run.id
-    teller = _Teller(context, observer)
+    notifier, trace = _notifier(context, observer), _trace(context, observer)
+    own = [each.hear for each in (notifier, trace) if each]
+    teller = _Teller(context, [observer.on_event, *own])
     work = asyncio.create_task(_work(context, owned.options, teller))
     try:
-        while not (await asyncio.wait([work], timeout=_LOOK_SECONDS))[0]:
-            journal.write_starts(run_id)
-            teller.catch_up()
-            if journal.find_run(run_id).cancel_requested:
-                await _stop(work)
-                _end(context, "cancelled")
-                return None
-        _end(context, _STATUS.get(state := work.result().state, "failed"))
-        return state
+        state = await _watch(work, context, teller, notifier)
+        status = "cancelled" if state is None else _STATUS.get(state, "failed")
+        _end(context, status)
     except BaseException:
         await _stop(work)
         # If the journal is the trouble, a run without an owner reads as interrupted anyway.
         with suppress(JournalError):
             _end(context, "interrupted")
         raise
+    else:
+        if notifier:
+            await notifier.finish(status)
+        return state
     finally:
+        if notifier:
+            notifier.abandon()
         try:
             with suppress(JournalError):
                 teller.catch_up()
+                if trace:
+                    trace.close()
         finally:
             observer.on_end()
+
+
+async def _watch(
+    work: asyncio.Task[Outcome], context: RunContext, teller: "_Teller", notifier: Notifier | None
+) -> State | None:
+    journal, run_id = context.journal, context.run.id
+    while not (await asyncio.wait([work], timeout=_LOOK_SECONDS))[0]:
+        journal.write_held(run_id)
+        teller.catch_up()
+        if notifier:
+            notifier.look()
+        if journal.find_run(run_id).cancel_requested:
+            await _stop(work)
+            return None
+    return work.result().state
+
+
+def _notifier(context: RunContext, observer: Observer) -> Notifier | None:
+    command = context.workflow.notify
+    is_wanted = command and not RunSettings.parse(context.run.choices).is_evaluation
+    return Notifier(context, command, observer.warn) if command and is_wanted else None
+
+
+def _trace(context: RunContext, observer: Observer) -> "Trace | None":
+    """Only if the variables name a place for it, or the application has set the SDK up."""
+    is_wanted = any(map(os.environ.get, _TRACING)) and os.environ.get(_TRACING[0]) != "none"
+    api = sys.modules.get("opentelemetry.trace")
+    is_set_up = api and type(api.get_tracer_provider()).__module__ == "opentelemetry.sdk.trace"
+    if not ((is_wanted or is_set_up) and has_extra("otel")):
+        return None
+    from gatepost.runs.tracing import Trace
+
+    try:
+        return Trace(context)
+    except UsageError as error:
+        observer.warn(str(error))
+        return None
 
 
 class _Teller:
     """Reads the run's events back from the journal, so workers' events are told too."""
 
-    def __init__(self, context: RunContext, observer: Observer) -> None:
+    def __init__(self, context: RunContext, listeners: list[_Listener | None]) -> None:
         self._events_after = partial(context.journal.events, context.run.id)
-        self._tell = observer.on_event
-        self._told = context.journal.events_before_owner(context.run.id) if self._tell else 0
+        self._listeners = list(filter(None, listeners))
+        self._told = context.journal.events_before_owner(context.run.id) if self._listeners else 0
 
     def catch_up(self) -> None:
-        # A listener that raises is told no more.
-        tell, self._tell = self._tell, None
-        while tell and (events := self._events_after(self._told)):
-            for event in events:
+        # Once a listener has raised, nobody is told any more.
+        listeners, self._listeners = self._listeners, []
+        while listeners and (events := self._events_after(self._told)):
+            for event, tell in product(events, listeners):
                 tell(event)
             self._told = events[-1].seq
-        self._tell = tell
+        self._listeners = listeners
 
 
 async def _work(context: RunContext, options: RunOptions, teller: _Teller) -> Outcome:

@@ -1,5 +1,6 @@
 """A new run that keeps what does not depend on one task of an earlier run."""
 
+import math
 from collections.abc import AsyncIterator, Callable, Container
 from contextlib import asynccontextmanager
 from dataclasses import replace
@@ -40,10 +41,11 @@ async def own_fork(
     starts, context = [start], None
     with claim(journal, run.id):
         while context is None:
+            redone = _with_later_commits(journal, source, workflow, starts)
             with journal.transaction():
                 add_run(journal, run, workflow, given)
-                _copy_rows(journal, source.id, run.id, Downstream(workflow, starts).__contains__)
-                for ancestor in {up for path in starts for up in path.ancestors()}:
+                _copy_rows(journal, source.id, run.id, Downstream(workflow, redone).__contains__)
+                for ancestor in {up for path in redone for up in path.ancestors()}:
                     mark_open(journal, run.id, str(ancestor))
             try:
                 context = await reconcile_run(journal, run, workflow, options, source)
@@ -56,6 +58,29 @@ async def own_fork(
             options.observer.warn(f"{path} is asked again, since its question is now another")
         with context:
             yield OwnedRun(context, options)
+
+
+def _with_later_commits(
+    journal: Journal, source: RunRow, workflow: Workflow, starts: list[TaskPath]
+) -> list[TaskPath]:
+    """In a worktree, a task also depends on every commit that was there when it ran."""
+    notes = {TaskPath.parse(p): note for p, note in journal.notes(source.id, "worktree").items()}
+    while True:
+        left_out = Downstream(workflow, starts)
+        first: dict[str, int] = {}
+        for path, note in notes.items():
+            if note["made_by"] == str(path) and path in left_out:
+                first[note["owner"]] = min(first.get(note["owner"], note["number"]), note["number"])
+        reopened = {up for start in starts for up in start.ancestors()}
+        later = [
+            path
+            for path, note in notes.items()
+            if note["number"] >= first.get(note["owner"], math.inf)
+            if path not in left_out and path not in reopened
+        ]
+        if not later:
+            return starts
+        starts = [*starts, *later]
 
 
 def _copy_rows(

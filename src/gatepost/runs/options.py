@@ -25,6 +25,8 @@ class RunOptions:
     """A set of inputs beneath those given. By default, the workflow's own, if it has one."""
     no_profile: bool = False
     one_step: bool = False
+    exclusive: bool = False
+    """Do not start while a run of the same file is running or waiting."""
     is_evaluation: bool = False
     pool: ModelPool | None = None
     """Models that several runs share. Whoever gives it closes it."""

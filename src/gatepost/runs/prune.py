@@ -2,8 +2,10 @@
 
 import time
 
+from gatepost.engine import remove_worktrees
 from gatepost.journal import Journal
 from gatepost.runs.ownership import claim
+from gatepost.system.concurrency import run_blocking
 
 _DAY = 24 * 60 * 60
 
@@ -18,6 +20,7 @@ def prune_runs(journal: Journal, *, days: float, keep: int, dry_run: bool) -> li
             with claim(journal, run.id):
                 removed.append(run.id)
                 if not dry_run:
+                    run_blocking(remove_worktrees(run))
                     journal.remove_run(run.id)
     if removed and not dry_run:
         journal.reclaim_space()

@@ -97,6 +97,7 @@ def list_steps(workflow: Workflow) -> str:
         [
             {"id": step.id, "kind": step.kind, "description": step.description, "after": step.after}
             | ({"quotes": True} if any(isinstance(c, QuoteCheck) for c in step.checks) else {})
+            | ({"worktree": True} if step.worktree else {})
             for step in workflow.steps.values()
         ]
     )

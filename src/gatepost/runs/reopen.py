@@ -183,7 +183,7 @@ async def _gate_again(
     step, again = inputs.step, f"run it again: {fork} {quote(str(path.whole_step))}"
     # A script may judge files, which later steps may have changed since.
     has_scripts = any(isinstance(check, ScriptCheck) for check in step.checks)
-    is_too_late = has_scripts and _has_been_built_on(context, path)
+    is_too_late = has_scripts and (bool(inputs.worktree) or _has_been_built_on(context, path))
     checker = StepChecker(inputs, context.run.id, run_scripts=not is_too_late)
     try:
         require_input(inputs)

@@ -82,5 +82,7 @@ async def _judge_task(context: RunContext, row: TaskRow) -> AsyncIterator[_Judge
 
 def _can_be_judged(one: TryRow) -> bool:
     """What only a script rejected would seem to pass now, merely because no script runs."""
-    by_contract = any(violation["rule"] != "script" for violation in loads(one.violations))
+    by_contract = any(
+        violation["rule"] not in ("script", "changes") for violation in loads(one.violations)
+    )
     return one.outcome == "accepted" or (one.outcome == "rejected" and by_contract)

@@ -97,6 +97,13 @@ def _finished_model_task(journal: Journal, run: RunRow, name: str) -> TaskRow:
     return row
 
 
+def author() -> str | None:
+    """The system's name for whoever runs this process."""
+    with suppress(KeyError, OSError):
+        return getpass.getuser()
+    return None
+
+
 def new_review(inputs: TaskInputs, row: TaskRow, draft: str | None, right: Accepted) -> ReviewRow:
     """`draft` is the model's value, as JSON."""
     assert isinstance(inputs.step.action, Prompt)
@@ -105,9 +112,6 @@ def new_review(inputs: TaskInputs, row: TaskRow, draft: str | None, right: Accep
     prompt, again = job_for(inputs.step.action, inputs).prompt, None
     with suppress(EvaluationError):
         again = render_prompt(inputs.step.action, loads_exact(names))
-    author = None
-    with suppress(KeyError, OSError):
-        author = getpass.getuser()
     return ReviewRow(
         run_id=row.run_id,
         path=row.path,
@@ -115,7 +119,7 @@ def new_review(inputs: TaskInputs, row: TaskRow, draft: str | None, right: Accep
         file=str(inputs.scope.workflow.path.absolute()),
         step=inputs.step.id,
         verdict="confirmed" if is_same else "corrected",
-        author=author,
+        author=author(),
         created=time.time(),
         inputs=names,
         prompt=None if again == prompt else prompt,

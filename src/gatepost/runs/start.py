@@ -3,15 +3,16 @@
 import re
 import secrets
 import time
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, nullcontext
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager, nullcontext
+from pathlib import Path
 from typing import Any
 
 from gatepost._errors import ConflictError, InputError, UsageError
 from gatepost.engine import RunContext, RunSettings, check_data, pool_for, result_of
 from gatepost.journal import Journal, RunRow, TaskRow
 from gatepost.models import ModelPool
-from gatepost.reports import RunRecord, read_record
+from gatepost.reports import RunRecord, read_record, status_of
 from gatepost.runs.driver import drive
 from gatepost.runs.options import RunOptions
 from gatepost.runs.ownership import OwnedRun, Owner, claim
@@ -45,9 +46,30 @@ async def own_prepared_run(
     """For a caller that starts many, and has made the row and accepted the inputs itself."""
     with claim(journal, run.id), RunContext(journal, run, workflow) as context:
         # Its first task's commit syncs it, and until then there is nothing to lose.
-        with journal.without_sync() if run.batch_id else nullcontext():
+        with (
+            journal.without_sync() if run.batch_id else nullcontext(),
+            _alone(journal, run) if options.exclusive else nullcontext(),
+        ):
             add_run(journal, run, workflow, given, options.pool)
         yield OwnedRun(context, options)
+
+
+@contextmanager
+def _alone(journal: Journal, run: RunRow) -> Iterator[None]:
+    """Around adding the run, so that two which start at once do not both find none."""
+    file = Path(run.file).resolve()
+    if not journal.claim(lock := f"starting {file}"):
+        raise ConflictError(f"not started, since another run of {run.workflow} is just starting")
+    try:
+        for other in journal.runs(statuses=("running", "waiting")):
+            status = status_of(journal, other)
+            if status in ("running", "waiting") and Path(other.file).resolve() == file:
+                raise ConflictError(
+                    f"not started, since run {other.id} of {run.workflow} is {status}"
+                )
+        yield
+    finally:
+        journal.release(lock)
 
 
 async def run_to_end(owner: Owner, *, exact: bool = False) -> RunRecord:

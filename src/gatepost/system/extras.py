@@ -10,6 +10,7 @@ _MODULES = {
     "llama.cpp": ("xllamacpp", "gguf"),
     "local": ("mistralrs", "huggingface_hub"),
     "mcp": ("mcp",),
+    "otel": ("opentelemetry", "opentelemetry.sdk"),
     "postgres": ("psycopg",),
     "ripline": ("quickjs",),
     "rules": ("saxonche",),

@@ -16,9 +16,12 @@ from gatepost.tools.spec import Spec
 from gatepost.tools.toolbox import Toolbox
 
 if TYPE_CHECKING:
+    from gatepost.tools.mcp_server import serving
     from gatepost.tools.tool_file import tool_file_text
 else:
-    __getattr__ = lazy_exports(__name__, {"tool_file": ["tool_file_text"]})
+    __getattr__ = lazy_exports(
+        __name__, {"mcp_server": ["serving"], "tool_file": ["tool_file_text"]}
+    )
 
 __all__ = [
     "LONGEST_NAME",
@@ -34,5 +37,6 @@ __all__ = [
     "plain_name",
     "read_operations",
     "require_known",
+    "serving",
     "tool_file_text",
 ]

@@ -280,7 +280,14 @@ class QuoteCheck:
     place: Place
 
 
-Check = AssertCheck | QuoteCheck | ScriptCheck
+@dataclass(frozen=True)
+class ChangesCheck:
+    """A `changes` check: the task must change some file, and none that the globs do not match."""
+
+    globs: Computation
+
+
+Check = AssertCheck | QuoteCheck | ScriptCheck | ChangesCheck
 """A rule beyond shape, applied to a document that has passed its contract."""
 
 
@@ -329,6 +336,8 @@ class Step:
     timeout: float | None = None
     env: Mapping[str, Template] = field(default_factory=dict)
     cwd: Template | None = None
+    worktree: Template | None = None
+    """Gives the path of a git repository."""
     queue: str | None = None
     """Which workers perform it, in a run that has workers."""
     setup: Hook | None = None
@@ -381,10 +390,11 @@ class Workflow:
     """LAISI only: the variable that names a lasting folder of the steps' documents."""
     budget: Budget = Budget()
     concurrency: int | None = None
+    notify: str | None = None
     warnings: tuple[LoadWarning, ...] = ()
     """`check` lists these, and a new run prints them once."""
-    reads_confidence: bool = False
-    """A template reads `confidence`, so its models are asked for one whatever that costs."""
+    reads: frozenset[str] = frozenset()
+    """The names that its templates read, other than steps'. Some are made only when read."""
     inputs_read: frozenset[str] = frozenset()
     """The keys of `inputs` that its templates name."""
     reads_history: bool = False
@@ -395,6 +405,11 @@ class Workflow:
     """Ripline only: the folder of profiles, which are named sets of inputs."""
     default_profile: str | None = None
     """Ripline only: the profile that applies unless the caller chooses otherwise."""
+
+    @property
+    def reads_confidence(self) -> bool:
+        """If so, its models are asked for one whatever that costs."""
+        return "confidence" in self.reads
 
     def every_step(self) -> Iterator[tuple[tuple[Workflow, ...], Step]]:
         """Steps of used workflows too, each with the workflows around it, outermost first."""

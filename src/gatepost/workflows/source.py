@@ -1,12 +1,12 @@
 """A workflow file being read: its data, the lines of that data, and the faults found so far."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
-from gatepost._errors import UsageError, WorkflowError, all_of
+from gatepost._errors import UsageError, WorkflowError, all_of, did_you_mean
 from gatepost.contracts import Contract, load_inline, warnings_of
 from gatepost.data.text import read_text
 from gatepost.data.yaml import Keys, read_yaml
@@ -34,6 +34,7 @@ class Source:
         self.data = self._yaml.data
         self._faults: list[UsageError] = []
         self._contracts: dict[tuple[str | None, ...], Contract] = {}
+        self._named: Mapping[str, str | dict[str, Any]] = {}
         self.warnings: list[LoadWarning] = []
         self.names_read: set[str] = set()
         self.inputs_read: set[str] = set()
@@ -115,6 +116,11 @@ class Source:
 
         return TemplatedValue(data, self.place(keys), compiled)
 
+    def name_schemas(self, schemas: Mapping[str, str | dict[str, Any]]) -> None:
+        self._named = schemas
+        if "text" in schemas:
+            self.report(("schemas", "text"), "`schema: text` means free text; choose another name")
+
     def contract(
         self,
         keys: Keys,
@@ -122,14 +128,27 @@ class Source:
         root: str | None = None,
         rules: Sequence[str] = (),
     ) -> Contract | None:
+        written_at = keys
+        if isinstance(schema, str) and schema in self._named:
+            written_at = ("schemas", schema)
+            schema = self._named[schema]
+        elif isinstance(schema, str) and self._is_unknown_name(schema):
+            hint = did_you_mean(schema, self._named) or f"; it has {', '.join(self._named)}"
+            raise self.fault(keys, f'`schemas` has no "{schema}"{hint}')
         is_xsd = isinstance(schema, str) and schema.lower().endswith(".xsd")
         for key, is_given in (("root", root is not None), ("rules", rules)):
             if is_given and not is_xsd:
                 raise self.fault(
                     (*keys[:-1], key), f"`{key}` needs a `schema` that is an .xsd file"
                 )
-        if schema is None:
-            return None
+        return None if schema is None else self._loaded(written_at, schema, root, rules)
+
+    def _is_unknown_name(self, schema: str) -> bool:
+        return bool(self._named) and schema != "text" and not Path(schema).suffix
+
+    def _loaded(
+        self, keys: Keys, schema: str | dict[str, Any], root: str | None, rules: Sequence[str]
+    ) -> Contract:
         with self.placing(keys):
             if schema == "text":
                 return Contract.load({"type": "string"})

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
+from gatepost.contracts import WARNING
 from gatepost.data.json import dumps, loads
 from gatepost.engine.acceptance import StepChecker
 from gatepost.engine.budget import Scope
 from gatepost.engine.try_log import TryLog
-from gatepost.journal import TryRow
-from gatepost.models import Message
+from gatepost.journal import Spent, TryRow
+from gatepost.models import Message, Usage
 from gatepost.repair import Confidence, Ruling, Try
 
 
@@ -32,6 +33,11 @@ class CallRecorder:
         self._earlier = [row for row in earlier if row.kind == "call"]
         self._key = key
         self._was_rejected = bool(self._earlier) and self._earlier[-1].violations != "[]"
+        self.before: TryRow | None = None
+        """The task's call before the one that is under way."""
+        self._latest = self._earlier[-1] if self._earlier else None
+        self.denied: list[str] = []
+        """The tool calls that it was not allowed to make."""
         self._rows: dict[int, tuple[Try, TryRow]] = {}
 
     async def earlier_answers(
@@ -70,15 +76,27 @@ class CallRecorder:
     def started(self, model: str, attempt: int, messages: Sequence[Message]) -> None:
         self._scope.begin_call()
         self._row = row = self._log.begin("call", attempt)
+        self.before, self._latest, self.denied = self._latest, row, []
         row.model, row.repair = model, int(self._was_rejected)
         row.messages, self._messages = _as_json(messages), messages
         row.details = dumps({"key": self._key}) if self._key else None
         self._log.announce(row)
 
+    def spent(self, usage: Usage) -> None:
+        """By the call that is under way. It counts even if the call never ends."""
+        self._scope.count(self._row, Spent(0, usage.input_tokens, usage.output_tokens, usage.usd))
+        self._log.update(self._row, "input_tokens", "output_tokens", "usd")
+
+    def note(self, **details: Any) -> None:
+        self._row.note(**details)
+        self._log.update(self._row, "details")
+
     def finished(self, try_: Try) -> None:
         row = self._row
-        for column in ("decoding", "reply", "error", "input_tokens", "output_tokens", "usd"):
-            setattr(row, column, getattr(try_, column))
+        self._log.activity.flush()
+        row.decoding, row.reply, row.error = try_.decoding, try_.reply, try_.error
+        if try_.reply is not None:
+            self._scope.count(row, Spent(0, try_.input_tokens, try_.output_tokens, try_.usd))
         if try_.fallback:
             row.decoding = "free, with the constraint dropped"
             row.log = try_.fallback
@@ -88,19 +106,27 @@ class CallRecorder:
         row.reasoning = try_.reasoning or None
         row.seconds = try_.seconds
         self._was_rejected = bool(try_.violations)
-        self._scope.end_call(row)
         is_candidate = try_.outcome == "accepted" and self._deliberates
         if is_candidate:
             self._rows[id(try_)] = try_, row
         if is_candidate or try_.confidence:
-            row.details = dumps({"key": self._key, "confidence": try_.confidence})
+            row.note(key=self._key, confidence=try_.confidence)
+        if self.denied:
+            self._warn_of_denials(row)
         self._log.end(row, "valid" if is_candidate else try_.outcome, try_)
         if _lacks_usage(try_) and (warning := self._scope.note_uncounted(try_.model, try_.usd)):
             self.warn(warning)
 
+    def _warn_of_denials(self, row: TryRow) -> None:
+        count, listed = len(self.denied), ", ".join(list(dict.fromkeys(self.denied))[:5])
+        calls = "1 tool call" if count == 1 else f"{count} tool calls"
+        warning = f"{row.model} was denied {calls}: {listed}; if it needs them, widen `tools`"
+        row.log = "\n".join(filter(None, [row.log, f"{WARNING}{warning}"]))
+        self.warn(f"{row.path}: {warning}")
+
     def ruled(self, try_: Try, ruling: Ruling, confidence: Confidence | None) -> None:
         _, row = self._rows[id(try_)]
-        row.details = dumps({"key": self._key, "confidence": confidence, "ruled": True})
+        row.note(key=self._key, confidence=confidence, ruled=True)
         if ruling != row.outcome:
             self._log.end(row, ruling)
 

@@ -30,6 +30,8 @@ async def run_code(
 ) -> Accepted:
     """Raises the last attempt's `TaskError`."""
     for attempt in range(1, inputs.step.attempts + 1):
+        if attempt > 1 and inputs.bench:
+            await inputs.bench.start_over()
         row = log.begin("code", attempt)
         try:
             if isinstance(action, Read):

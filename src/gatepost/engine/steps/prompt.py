@@ -17,8 +17,9 @@ from gatepost.engine.settings import RunSettings
 from gatepost.engine.steps.call_recorder import CallRecorder
 from gatepost.engine.steps.examples import examples_for
 from gatepost.engine.steps.files import attachments_of
+from gatepost.engine.steps.overseeing import TaskOverseer
 from gatepost.engine.steps.shell import task_variables, variables, working_folder
-from gatepost.engine.steps.tool_calls import recorded_tools
+from gatepost.engine.steps.tool_calls import recorded_tools, served_to_agents
 from gatepost.engine.task_inputs import TaskInputs
 from gatepost.engine.try_log import TryLog
 from gatepost.journal import TaskRow, exact_value
@@ -134,14 +135,21 @@ class ModelSteps:
                 return result
         on_wait.set(log.wait)
         models = [self._pool.get(spec) for spec in specs]
-        if any(model.tool_kind == "agent" for model in models):
-            job = replace(job, workplace=_workplace(prompt, specs, inputs, row.run_id))
         key = _request_key(job, inputs) if job.deliberates or specs[1:] else None
         is_fresh = self._is_first_owner and not inputs.step.restarts
         recorder = CallRecorder(
             log, inputs.scope, [] if is_fresh else log.earlier(), key, deliberates=job.deliberates
         )
-        async with recorded_tools(prompt, log) as tools:
+        has_program = any(model.tool_kind == "agent" for model in models)
+        async with (
+            recorded_tools(prompt, log) as tools,
+            served_to_agents(tools if has_program else None) as server,
+        ):
+            if has_program:
+                place = _workplace(prompt, specs, inputs, row.run_id)
+                request = digest(_request_key(job, inputs), str(place.folder))
+                overseer = TaskOverseer(inputs, log, recorder, request)
+                job = replace(job, workplace=replace(place, tool_server=server, overseer=overseer))
             earlier = await recorder.earlier_answers(checker, job.votes)
             won = await obtain(replace(job, tools=tools), models, recorder, earlier)
         if won.confidence:
@@ -162,7 +170,7 @@ class ModelSteps:
             [spec.to_data() for spec in specs],
             self._settings.base_url or self._settings.environment_base_url,
             variables(inputs),
-            inputs.step.cwd and str(working_folder(inputs)),
+            (inputs.step.cwd or inputs.worktree) and str(working_folder(inputs)),
             # Only where they are set, so that the keys of other steps stay as they were.
             *([job.votes, job.min_confidence] if job.deliberates else []),
             *_beside_the_prompt(job),
@@ -201,6 +209,7 @@ def _workplace(
             env=task_variables(inputs, run_id),
             tools=prompt.grants(specs),
             unrestricted=prompt.unrestricted,
+            is_worktree=inputs.worktree is not None,
         )
     except OSError as error:
         raise TaskError(f"the model's program could not be started: {error}") from None

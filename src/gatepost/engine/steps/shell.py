@@ -12,6 +12,7 @@ from gatepost.system.process import LOG_BYTES, Finished, run_program
 
 _LOG_LINES_SHOWN = 10
 _LOG_CHARACTERS_SHOWN = 2000
+_OUTPUT_BYTES_SHOWN = 4000
 _HINTS = {
     126: "a program in it cannot be run; give that its run bit with chmod +x",
     127: "a program in it was not found; check its name, and that its #! line has no CRLF",
@@ -22,17 +23,22 @@ async def run_script(
     command: str, inputs: TaskInputs, run_id: str, stdin: bytes, timeout: float | None = None
 ) -> Finished:
     """Raises `TaskError` when the command cannot be started."""
+    activity = inputs.log and inputs.log.activity
     try:
-        env = {**os.environ, "PATH": _search_path(), **task_variables(inputs, run_id)}
+        env = {**os.environ, "PATH": search_path(), **task_variables(inputs, run_id)}
         return await run_program(
             ["sh", "-c", command],
             stdin=stdin,
             cwd=working_folder(inputs),
             env=env,
             timeout=timeout or inputs.step.timeout,
+            on_stderr=activity.stderr if activity else None,
         )
     except (OSError, ValueError) as error:
         raise TaskError(f"the script could not be started: {error}") from None
+    finally:
+        if activity:
+            activity.flush()
 
 
 async def run_for_effect(
@@ -49,6 +55,7 @@ def task_variables(inputs: TaskInputs, run_id: str) -> dict[str, str]:
     name, folder = inputs.scope.workflow.run_folder_variable, inputs.shared.run_folder
     return variables(inputs) | {
         **({name: str(folder.path)} if name and folder else {}),
+        **({"GATEPOST_WORKFLOW_DIR": str(inputs.scope.workflow.folder)} if inputs.worktree else {}),
         "GATEPOST_RUN_ID": run_id,
         "GATEPOST_STEP_ID": inputs.step.id,
         "GATEPOST_TASK_KEY": inputs.key,
@@ -62,11 +69,12 @@ def variables(inputs: TaskInputs) -> dict[str, str]:
 
 def working_folder(inputs: TaskInputs) -> Path:
     cwd = inputs.step.cwd
-    return inputs.scope.workflow.folder / (cwd.render(inputs.names) if cwd else "")
+    home = inputs.worktree.folder if inputs.worktree else inputs.scope.workflow.folder
+    return home / (cwd.render(inputs.names) if cwd else "")
 
 
 def describe_failure(finished: Finished) -> str | None:
-    """What went wrong, with the end of the log; None if the script succeeded."""
+    """What went wrong, with the end of what it printed; None if the script succeeded."""
     status = finished.status
     if finished.stopped:
         headline = f"the script was stopped: {finished.stopped}"
@@ -79,10 +87,12 @@ def describe_failure(finished: Finished) -> str | None:
     else:
         headline = f"the script exited with status {status}"
     tail = finished.log[-_LOG_CHARACTERS_SHOWN:].strip().splitlines()[-_LOG_LINES_SHOWN:]
-    return "\n  ".join([headline, *tail])
+    # Test runners report their failures on stdout, and at some length.
+    printed = finished.stdout[-_OUTPUT_BYTES_SHOWN:].decode(errors="replace").strip().splitlines()
+    return "\n  ".join([headline, *printed, *tail])
 
 
-def _search_path() -> str:
+def search_path() -> str:
     """So that `python` is Gatepost's own, unless the user has activated another environment."""
     path = os.environ.get("PATH", os.defpath)
     own = str(Path(sys.executable).parent)

@@ -23,6 +23,25 @@ async def recorded_tools(prompt: Prompt, log: TryLog) -> AsyncIterator[Tools | N
         yield Tools(descriptions, partial(_call, toolbox, log), prompt.max_tool_rounds)
 
 
+@asynccontextmanager
+async def served_to_agents(tools: Tools | None) -> AsyncIterator[tuple[str, ...]]:
+    """Gives the command of an MCP server. An agent has no rounds, so each call counts as one."""
+    if not (tools and tools.call):
+        yield ()
+        return
+    from gatepost.tools import serving
+
+    make, rounds = tools.call, iter(range(tools.rounds))
+
+    async def call(asked: ToolCall) -> str:
+        if next(rounds, None) is None:
+            return f"Not run: this task may make only {tools.rounds} calls to these tools."
+        return await make(asked)
+
+    async with serving(tools.descriptions, call) as command:
+        yield command
+
+
 async def _call(toolbox: Toolbox, log: TryLog, call: ToolCall) -> str:
     """On disk before it is made, so that a kill hides no side effect."""
     row = log.begin("tool", name=call.name)

@@ -1,21 +1,22 @@
 """`codex[:name]` is OpenAI's Codex, run as `codex exec`."""
 
-import re
-from collections.abc import Sequence
+import os
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from gatepost._errors import UsageError
 from gatepost.data.json import dumps
 from gatepost.data.text import to_utf8
-from gatepost.models.agents.agent import AgentModel, Event, Turn
+from gatepost.models.agents.agent import AgentModel
+from gatepost.models.agents.codex_stream import CodexStream, Rollout
 from gatepost.models.agents.grants import READING, WRITING, tool_names
+from gatepost.models.agents.stream import Stream
 from gatepost.models.attachments import IMAGES
-from gatepost.models.base import Model, Request
-from gatepost.models.cost import Usage, tokens
+from gatepost.models.base import Model, Request, Workplace
+from gatepost.models.cost import Usage
 from gatepost.models.keys import read_key
 from gatepost.models.schema_rules import OPENAI
 from gatepost.models.spec import ModelSpec
-from gatepost.system.process import Finished
 
 _NEVER = (
     "unbounded_connection_retries",  # Or a server that is down is tried until the timeout.
@@ -44,7 +45,16 @@ class CodexModel(AgentModel):
                     "change the step's `tools`, or use claude"
                 )
 
-    def _arguments(self, request: Request, resume: str | None, scratch: Path) -> list[str]:
+    def _stream(
+        self, request: Request, resume: str | None, on_usage: Callable[[Usage], None]
+    ) -> Stream:
+        env = {**os.environ, **request.workplace.env}
+        home = Path(env.get("CODEX_HOME") or Path(env.get("HOME") or Path.home(), ".codex"))
+        return CodexStream(request.workplace.overseer, on_usage, rollout=Rollout(home, resume))
+
+    def _arguments(
+        self, request: Request, resume: str | None, stream: Stream, scratch: Path
+    ) -> list[str]:
         flags = ["exec"]
         # First, since the flag takes every word up to the next flag.
         for number, image in enumerate([] if resume else request.attachments):
@@ -60,6 +70,7 @@ class CodexModel(AgentModel):
             file = scratch / "schema.json"
             file.write_bytes(to_utf8(dumps(request.json_schema)))
             flags += ["--output-schema", str(file)]
+        flags += [*self._servers(request.workplace), *self._spec.settings.get("args", [])]
         # `resume` takes no sandbox of its own, so it comes last.
         return [*flags, "resume", resume, "-"] if resume else [*flags, "-"]
 
@@ -73,45 +84,34 @@ class CodexModel(AgentModel):
             flags += ["--disable", feature]
         return flags
 
+    def _servers(self, workplace: Workplace) -> list[str]:
+        flags = []
+        if self._spec.settings.get("project"):
+            # It reads the `.codex` of a trusted folder alone.
+            folder = (workplace.folder or Path.cwd()).resolve()
+            root = next((up for up in (folder, *folder.parents) if (up / ".git").exists()), folder)
+            flags += ["-c", f'projects={{{dumps(str(root))}={{trust_level="trusted"}}}}']
+        if workplace.tool_server:
+            program, *arguments = workplace.tool_server
+            server = {"command": program, "args": arguments, "required": True}
+            server["default_tools_approval_mode"] = "approve"
+            flags += ["-c", f"mcp_servers.gatepost={_table(server)}"]
+        return flags
+
     def _provider(self, url: str) -> list[str]:
         """Given only an address, it would first spend seconds on trying WebSockets."""
         fields = {"name": "gatepost", "base_url": url.rstrip("/"), "wire_api": "responses"}
         if read_key(variable := self._key_variable or "OPENAI_API_KEY"):
             fields["env_key"] = variable
-        table = ",".join(f"{key}={dumps(value)}" for key, value in fields.items())
-        return ["-c", "model_provider=gatepost", "-c", f"model_providers.gatepost={{{table}}}"]
+        return ["-c", "model_provider=gatepost", "-c", f"model_providers.gatepost={_table(fields)}"]
 
     def _variables(self, request: Request) -> dict[str, str]:
         return {"CODEX_API_KEY": self._key} if self._key else {}
 
-    def _read(self, events: list[Event], done: Finished, request: Request) -> Turn:
-        thread, text, complaint, usage = "", "", done.log, None
-        for event in events:
-            match event:
-                case {"type": "thread.started", "thread_id": str(thread)}:
-                    pass
-                case {"type": "item.completed", "item": {"type": "agent_message", "text": said}}:
-                    text = said
-                case {"type": "turn.completed", "usage": dict(used)}:
-                    usage = Usage(tokens(used, "input_tokens"), tokens(used, "output_tokens"))
-                case {"type": "turn.failed", "error": {"message": str(complaint)}}:
-                    pass
-        if usage is not None and done.status == 0:
-            return Turn(thread, text, usage=usage)
-        if "reason: max_output_tokens" in complaint:
-            return Turn(thread, text, "cut_off")
-        if "content_filter" in complaint:
-            return Turn(thread, text, "refused")
-        raise self._failure(request, complaint, _status(complaint))
 
-
-def _status(complaint: str) -> int | None:
-    """It reports a failed request only in words, and a 400 as the server's own body."""
-    if found := re.search(r"status:? (\d{3})\b", complaint):
-        return int(found[1])
-    if complaint.startswith("Missing environment variable"):
-        return 401
-    return 400 if complaint.startswith("{") else None
+def _table(fields: Mapping[str, object]) -> str:
+    """In TOML, whose strings, lists and booleans are JSON's."""
+    return "{" + ",".join(f"{key}={dumps(value)}" for key, value in fields.items()) + "}"
 
 
 def create(spec: ModelSpec, base_url: str | None) -> Model:

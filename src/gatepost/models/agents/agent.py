@@ -1,22 +1,26 @@
 """A coding agent: it keeps its own conversation, and a repair goes on with that."""
 
+import asyncio
 import os
 import shutil
+import time
 from abc import abstractmethod
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 from gatepost._errors import ModelError
-from gatepost.data.json import loads_exact
+from gatepost.data.limits import REPLY_BYTES
+from gatepost.data.text import to_utf8
 from gatepost.models.agents.conversations import Conversation, Conversations
-from gatepost.models.agents.program import ProgramModel, transcript
+from gatepost.models.agents.limits import SAME_MOMENT
+from gatepost.models.agents.program import ProgramModel, seconds_for, transcript
+from gatepost.models.agents.stream import NoTurnError, Stream, Turn
 from gatepost.models.base import (
     SPLIT_IT,
     TOO_LONG,
     ConstraintRefusedError,
-    Finish,
     Message,
     ModelDownError,
     ModelSetupError,
@@ -25,23 +29,40 @@ from gatepost.models.base import (
 )
 from gatepost.models.cost import Usage, priced, stated_price
 from gatepost.models.spec import ModelSpec
-from gatepost.system.process import Finished
+from gatepost.models.waiting import Wait, on_wait
 
 _FIRST_LINE = "Reply to the last request below."
 """A prompt that starts with a slash would be run as a command."""
+_GO_ON = (
+    "Your work on this was interrupted, and what you had done is still there. "
+    "See how far you got, do nothing twice, and finish it."
+)
+_SHORTEST_WAIT_SECONDS = 2
 
-Event = dict[str, Any]
 
+@dataclass
+class _Call:
+    """One request, which may take several starts of the agent."""
 
-@dataclass(frozen=True)
-class Turn:
-    """What an agent gave for one message, and the id of its conversation."""
+    request: Request
+    messages: tuple[Message, ...]
+    """What to send next."""
+    resume: str | None = None
+    counted: Usage | None = field(default_factory=Usage)
+    """What that conversation had used before. None if it was interrupted."""
+    spent: Usage = field(default_factory=Usage)
+    began: float = field(default_factory=time.monotonic)
 
-    conversation: str
-    text: str
-    finish: Finish = "complete"
-    usage: Usage = field(default_factory=Usage)
-    """Of the whole conversation so far."""
+    @property
+    def seconds_gone(self) -> float:
+        return time.monotonic() - self.began
+
+    @property
+    def sends_the_task(self) -> bool:
+        return self.messages is self.request.messages
+
+    def start_over(self) -> None:
+        self.messages, self.resume, self.counted = self.request.messages, None, Usage()
 
 
 class AgentModel(ProgramModel):
@@ -60,59 +81,119 @@ class AgentModel(ProgramModel):
         self.knows_cost = self._price is not None
 
     async def _reply(self, request: Request) -> Reply:
-        known, turn, spent = Conversation(request), None, Usage()
-        is_part = False
+        call, opening = _Call(request, request.messages), request
         if taken := self._conversations.take(request):
             known, news = taken
-            turn = await self._ask(request, (Message("user", news),), known.id)
-            if turn and turn.conversation == known.id:
-                spent = turn.usage.since(known.usage)
-                is_part = len(request.messages) == len(known.opening.messages)
-            elif turn:  # It silently began a new one, which does not know the task.
-                spent, turn = turn.usage, None
-        if turn is None:
-            turn = await self._ask(request, request.messages, None)
-            assert turn is not None
-            spent += turn.usage
-        if turn.finish == "complete":
+            call = _Call(request, (Message("user", news),), known.id, known.usage)
+            opening = known.opening
+        elif interrupted := request.workplace.overseer.interrupted_conversation():
+            call.resume, call.counted = interrupted, None
+        turn = None
+        while turn is None:
+            turn = await self._ask(call)
+        if len(to_utf8(turn.text)) > REPLY_BYTES.value:
+            raise ModelError(f"{self.name}: {REPLY_BYTES.refusal('its reply')}")
+        if turn.finish == "complete" and call.resume:
+            is_part = not call.sends_the_task and len(request.messages) == len(opening.messages)
             reply = None if is_part else turn.text
-            self._conversations.keep(
-                Conversation(known.opening, turn.conversation, reply, turn.usage)
-            )
-        reported = spent.usd if self.knows_cost else None
+            self._conversations.keep(Conversation(opening, call.resume, reply, turn.total))
+        spent = self._priced(call.spent)
         return Reply(
             text=turn.text,
             finish=turn.finish,
             input_tokens=spent.input_tokens,
             output_tokens=spent.output_tokens,
-            usd=priced(spent, self._price) if self._price else reported,
+            usd=spent.usd,
         )
 
     @abstractmethod
-    def _arguments(self, request: Request, resume: str | None, scratch: Path) -> list[str]:
+    def _stream(
+        self, request: Request, resume: str | None, on_usage: Callable[[Usage], None]
+    ) -> Stream: ...
+
+    @abstractmethod
+    def _arguments(
+        self, request: Request, resume: str | None, stream: Stream, scratch: Path
+    ) -> list[str]:
         """All of them each time, since a conversation remembers none."""
 
     @abstractmethod
     def _variables(self, request: Request) -> dict[str, str]: ...
 
-    @abstractmethod
-    def _read(self, events: list[Event], done: Finished, request: Request) -> Turn: ...
-
     def _prompt(self, request: Request, messages: tuple[Message, ...]) -> str:
         return f"{_FIRST_LINE}\n\n{transcript(messages)}"
 
-    async def _ask(
-        self, request: Request, messages: tuple[Message, ...], resume: str | None
-    ) -> Turn | None:
-        """None if the conversation to resume is gone."""
+    def _priced(self, usage: Usage) -> Usage:
+        reported = usage.usd if self.knows_cost else None
+        return replace(usage, usd=priced(usage, self._price) if self._price else reported)
+
+    async def _ask(self, call: _Call) -> Turn | None:
+        """Start the agent once. None if it must be started again, as `call` then says."""
+        request, before = call.request, call.spent
+
+        def on_usage(used: Usage) -> None:
+            call.spent = before + used
+            request.workplace.overseer.spent(self._priced(call.spent))
+
+        stream = self._stream(request, call.resume, on_usage)
+        try:
+            turn = await self._start(call, stream)
+        except NoTurnError as fault:
+            if call.resume and not stream.has_begun:
+                call.start_over()
+                return None
+            await self._sit_out(fault, call)
+            call.resume, call.counted = stream.conversation or None, None
+            return None
+        is_new = stream.conversation != call.resume
+        if turn.total and (counted := Usage() if is_new else call.counted):
+            on_usage(turn.total.since(counted))
+        elif turn.total and not stream.used.input_tokens:
+            on_usage(turn.total)
+        if is_new and not call.sends_the_task:
+            call.start_over()  # It silently began a conversation that does not know the task.
+            return None
+        call.resume = stream.conversation
+        return turn
+
+    async def _start(self, call: _Call, stream: Stream) -> Turn:
+        request, (*earlier, last) = call.request, call.messages
+        if call.counted is None:
+            last = replace(last, content=f"{last.content}\n\n{_GO_ON}")
         with TemporaryDirectory(prefix="gatepost-") as scratch:
-            arguments = self._arguments(request, resume, Path(scratch))
-            command = [self._executable(request), *arguments]
-            done = await self._run(
-                command, self._prompt(request, messages), request, self._variables(request)
-            )
-        events = _events(done.stdout)
-        return None if resume and not events else self._read(events, done, request)
+            program = self._executable(request)
+            arguments = self._arguments(request, call.resume, stream, Path(scratch))
+            try:
+                done = await self._run(
+                    [program, *arguments],
+                    self._prompt(request, (*earlier, last)),
+                    request,
+                    self._variables(request),
+                    stream.take_line,
+                    call.seconds_gone,
+                )
+            finally:
+                stream.close()
+        return stream.turn(done)
+
+    async def _sit_out(self, fault: NoTurnError, call: _Call) -> None:
+        """Wait for a usage limit to end. Any other fault is raised."""
+        request, now = call.request, time.time()
+        if fault.resets is None or fault.resets < now - SAME_MOMENT.seconds or request.has_fallback:
+            failure = self._failure(request, fault.complaint, fault.status)
+            if not isinstance(failure, ModelDownError | ModelSetupError):
+                request.workplace.overseer.drop_conversation()
+            raise failure from None
+        seconds = max(fault.resets - now, _SHORTEST_WAIT_SECONDS)
+        reason = f"its usage limit ({self._shown(fault.complaint)})"
+        if call.seconds_gone + seconds >= seconds_for(request):
+            raise ModelDownError(
+                f"{self.name} is at {reason} for {seconds:,.0f} s more; "
+                "raise `timeout` to wait that long, or resume later"
+            ) from None
+        on_wait.get()(Wait(self.name, request.task, reason, now + seconds))
+        await asyncio.sleep(seconds)
+        request.workplace.overseer.require_budget()
 
     def _executable(self, request: Request) -> str:
         program: str = self._spec.settings.get("executable", self._spec.backend)
@@ -124,7 +205,6 @@ class AgentModel(ProgramModel):
         )
 
     def _failure(self, request: Request, complaint: str, status: int | None) -> ModelError:
-        """`status` is that of the agent's own HTTP request, if it got one."""
         shown = self._shown(complaint)
         if status in (401, 403):
             return ModelSetupError(
@@ -139,15 +219,3 @@ class AgentModel(ProgramModel):
         if status is None or status in (408, 429) or status >= 500:
             return ModelDownError(f"{self.name} gave no answer: {shown}")
         return ModelError(f"{self.name} would not take the request: {shown}")
-
-
-def _events(stdout: bytes) -> list[Event]:
-    """Each line is an event or a list of them. A launcher's own notices are passed over."""
-    events = []
-    for line in stdout.split(b"\n"):
-        try:
-            data = loads_exact(line.decode(errors="replace"))
-        except (ValueError, RecursionError):
-            continue
-        events += data if isinstance(data, list) else [data]
-    return [event for event in events if isinstance(event, dict) and "type" in event]

@@ -2,7 +2,7 @@
 
 import asyncio
 import weakref
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from gatepost.models.base import Message, Request
 from gatepost.models.cost import Usage
@@ -19,7 +19,7 @@ class Conversation:
     id: str = ""
     reply: str | None = None
     """The latest; None if it was a part, which the caller has put into its draft."""
-    usage: Usage = field(default_factory=Usage)
+    usage: Usage | None = None
     """Of the whole conversation, as the programs count."""
     asker: "weakref.ref[asyncio.Task[object]] | None" = None
 

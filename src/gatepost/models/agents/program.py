@@ -13,8 +13,9 @@ from gatepost.data.text import to_utf8
 from gatepost.models.backends import check_base_url
 from gatepost.models.base import Message, Model, ModelSetupError, ModelTimeoutError, Reply, Request
 from gatepost.models.keys import VENDOR_VARIABLES, read_key, redact, refuse_keys_in
+from gatepost.models.overseer import Activity
 from gatepost.models.spec import ModelSpec
-from gatepost.system.process import Finished, run_program
+from gatepost.system.process import Finished, OnLine, run_program
 
 _DEFAULT_TIMEOUT_SECONDS = 3600
 _SHOWN_CHARACTERS = 400
@@ -51,18 +52,29 @@ class ProgramModel(Model):
     async def _reply(self, request: Request) -> Reply: ...
 
     async def _run(
-        self, command: Sequence[str], prompt: str, request: Request, variables: Mapping[str, str]
+        self,
+        command: Sequence[str],
+        prompt: str,
+        request: Request,
+        variables: Mapping[str, str],
+        on_stdout: OnLine | None = None,
+        seconds_gone: float = 0,
     ) -> Finished:
         """`variables` outrank the step's, which outrank this process's."""
-        folder = request.workplace.folder or Path.cwd()
-        seconds = request.timeout or _DEFAULT_TIMEOUT_SECONDS
+        folder, seconds = request.workplace.folder or Path.cwd(), seconds_for(request)
+
+        def on_stderr(line: bytes) -> None:
+            request.workplace.overseer.saw(Activity("stderr", line.decode(errors="replace")))
+
         try:
             done = await run_program(
                 command,
                 stdin=to_utf8(prompt),
                 cwd=folder,
                 env={**os.environ, **request.workplace.env, **variables},
-                timeout=seconds,
+                timeout=seconds - seconds_gone,
+                on_stdout=on_stdout,
+                on_stderr=on_stderr,
             )
         except (OSError, ValueError) as error:
             raise ModelError(f"{self.name} cannot start in {folder}: {error}") from None
@@ -79,6 +91,10 @@ class ProgramModel(Model):
         text = redact(complaint, self._secrets)
         printable = "".join(c if c.isprintable() else " " for c in text[-_SHOWN_CHARACTERS:])
         return " ".join(printable.split()) or "it gave no reason"
+
+
+def seconds_for(request: Request) -> float:
+    return request.timeout or _DEFAULT_TIMEOUT_SECONDS
 
 
 def transcript(messages: Sequence[Message]) -> str:

@@ -1,5 +1,6 @@
 // One task: its outcome, its parts, its tries and its document.
 
+import { activityView, worktreeView } from "./activity.js";
 import { get, viewUrl } from "./api.js";
 import { documentView } from "./document.js";
 import { h, patch, redraw } from "./dom.js";
@@ -11,10 +12,8 @@ import { showTries } from "./tries.js";
 import { clipped, fold, notice } from "./widgets.js";
 
 export function taskPanel(parent, path, wake) {
-  const [head, error, question, given, parts, tries, result] = Array.from({ length: 7 }, () =>
-    h("div"),
-  );
-  const body = [head, error, given, question, parts, tries, result];
+  const body = Array.from({ length: 9 }, () => h("div"));
+  const [head, error, given, question, branch, parts, tries, activity, result] = body;
 
   async function refresh(run, place) {
     const task = await get(`${viewUrl(run.run_id)}/task`, { path });
@@ -27,6 +26,8 @@ export function taskPanel(parent, path, wake) {
     redraw(given, [task.item, task.given, isAsking], () => givenView(task, isAsking));
     patch(parts, page && partsView(run.run_id, place, page));
     showTries(tries, task.tries, task.status === "running");
+    redraw(branch, task.worktree, () => task.worktree && worktreeView(task.worktree));
+    redraw(activity, task.activity, () => activityView(task.activity));
     redraw(result, [task.value, task.status], () => resultView(task));
     if (!head.isConnected) enter();
   }

@@ -33,6 +33,7 @@ from gatepost.workflows.check.types import (
 from gatepost.workflows.check.view import Finding, View
 from gatepost.workflows.compiled import (
     AssertCheck,
+    ChangesCheck,
     Human,
     Place,
     Prompt,
@@ -52,6 +53,7 @@ _MOST_FORMS = 32
 _Chain = tuple[ModelSpec, ...]
 _CONFIDENCE = either([map_of({"overall": NUMBER, "fields": UNKNOWN}), NULL])
 _DOCUMENT = map_of({"name": TEXT, "text": TEXT, "pages": list_of(TEXT)})
+_WORKTREE = map_of(dict.fromkeys(["branch", "commit", "diffstat", "base", "folder"], TEXT))
 _ERRORS = list_of(map_of({"index": either([NUMBER, NULL]), "item": UNKNOWN, "message": TEXT}))
 
 
@@ -112,7 +114,13 @@ class _Walk:
         if self._workflow.reads_confidence:
             steps = (self._workflow.steps[step_id] for step_id in seen)
             asking = (step for step in steps if isinstance(step.action, Prompt))
-            names["confidence"] = Typed(map_of({name_of(s.id): _confidence(s) for s in asking}))
+            names["confidence"] = Typed(
+                map_of({name_of(s.id): _each(s, _CONFIDENCE) for s in asking})
+            )
+        if "worktrees" in self._workflow.reads:
+            # Any step may be in one, since another workflow may use this one.
+            steps = (self._workflow.steps[step_id] for step_id in seen)
+            names["worktrees"] = Typed(map_of({name_of(s.id): _each(s, _WORKTREE) for s in steps}))
         return View(names, self._workflow.steps, self._checker.findings)
 
     def _step(self, step: Step) -> Summary:
@@ -122,7 +130,10 @@ class _Walk:
             view = view.seeing(item=without_null(item_of(items)), index=NUMBER)
         declared = of_contract(step.contract) if step.contract else None
         if step.until:
-            view = view.seeing(previous=either([declared or self._plain_type(step), NULL]))
+            earlier = declared or self._plain_type(step)
+            view = view.seeing(previous=either([earlier, NULL]))
+            if "rounds" in self._workflow.reads:
+                view = view.seeing(rounds=list_of(earlier))
         view = view.condition(step.when)
         given, calls = self._action(step, view)
         type_ = declared or (given if len(given) <= _MOST_FORMS else UNKNOWN)
@@ -160,7 +171,7 @@ class _Walk:
 
     def _action(self, step: Step, view: View) -> tuple[Type, Calls]:
         action, calls = step.action, Calls()
-        for template in (step.cwd, *step.env.values()):
+        for template in (step.cwd, step.worktree, *step.env.values()):
             view.value(template)
         if isinstance(action, Value):
             return view.value(action.value), calls
@@ -208,6 +219,8 @@ class _Walk:
         for check in step.checks:
             if isinstance(check, AssertCheck):
                 view.condition(check.condition, outcome=False).value(check.message)
+            elif isinstance(check, ChangesCheck):
+                view.value(check.globs)
             elif isinstance(check, QuoteCheck):
                 if fault := quote_fault(check.path, output):
                     self._error(check.place, fault)
@@ -219,8 +232,8 @@ class _Walk:
         self._checker.findings.append(Finding("error", place, message))
 
 
-def _confidence(step: Step) -> Type:
-    return list_of(_CONFIDENCE) if step.for_each else _CONFIDENCE
+def _each(step: Step, of_a_task: Type) -> Type:
+    return list_of(of_a_task) if step.for_each else of_a_task
 
 
 def _not_a_list(source: str, type_: Type) -> str:

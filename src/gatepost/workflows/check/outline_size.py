@@ -19,9 +19,10 @@ def outline_warning(step: Step, prompt: Prompt, chain: Sequence[ModelSpec]) -> s
         is_shown_none = spec == HUMAN or spec.backend == "scripted"
         if tokens > size / 2 and not is_shown_none and not read_tuning(Path(spec.name)):
             holds = "holds" if is_known else "usually holds"
+            model = spec if chain else f"the default model, {spec},"
             return (
                 f"the outline of this schema takes about {tokens:,} tokens, and the context of "
-                f"{spec} {holds} {size:,}; name the parts that you need with `only`"
+                f"{model} {holds} {size:,}; name the parts that you need with `only`"
             )
     return None
 

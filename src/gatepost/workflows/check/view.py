@@ -22,6 +22,7 @@ _WHERE_IT_EXISTS = {
     "item": "under `for_each`, and not in its own expression",
     "index": "under `for_each`, and not in its own expression",
     "previous": "under `until`",
+    "rounds": "under `until`",
     "output": "in `until` and in `checks`",
 }
 

@@ -17,6 +17,7 @@ from gatepost.workflows.cases import CasePool, read_worked_cases
 from gatepost.workflows.compiled import (
     Action,
     AssertCheck,
+    ChangesCheck,
     Check,
     EvaluationError,
     FixedValues,
@@ -72,7 +73,7 @@ _DECIDE_THE_RESULT = (
         "tools",
     ),
 )
-_DECIDE_IT_IF_GIVEN = ("read", "attach", "fixed")
+_DECIDE_IT_IF_GIVEN = ("read", "attach", "fixed", "worktree")
 """Apart, so that a step without them has the digest that earlier releases stored."""
 
 
@@ -126,6 +127,9 @@ class StepCompiler:
             timeout=keys.timeout or (self._defaults.timeout if defaults else None),
             env={name: self._variable(name, text) for name, text in keys.env.items()},
             cwd=source.template(self._at("cwd"), keys.cwd) if keys.cwd else None,
+            worktree=source.template(self._at("worktree"), keys.worktree)
+            if keys.worktree
+            else None,
             queue=keys.queue,
             work_digest=self._work_digest(),
             gate_digest=self._gate_digest(action, contract, input_contract),
@@ -166,7 +170,8 @@ class StepCompiler:
         if kind == "human" and self._keys.timeout and not runs_scripts:
             message = "`timeout` does nothing on a `human` step: waiting for a person is not timed"
             self._source.warn(self._at("timeout"), message)
-        if kind not in ("script", "prompt") and not runs_scripts:
+        has_changes = any(check.changes for check in self._keys.checks)
+        if kind not in ("script", "prompt") and not (runs_scripts or has_changes):
             idle = ["env"] if kind == "read" else ["env", "cwd"]
             reasons |= dict.fromkeys(idle, f"on a `{kind}` step, which runs no script")
         for key in reasons.keys() & self._written.keys():
@@ -269,6 +274,10 @@ class StepCompiler:
             message = "`cache` would skip the calls of `tools`, and what they do; remove one"
             source.report(self._at("cache"), message)
         names, tools = compile_tools(source, self._at("tools"), keys.tools)
+        if keys.votes and {"Edit", "Write", "NotebookEdit"}.intersection(names):
+            source.report(
+                self._at("votes"), "each vote would edit the same files again; remove one"
+            )
         if "max_tool_rounds" in self._written and list(names) == keys.tools:
             message = "`max_tool_rounds` would do nothing without OpenAPI tools"
             source.report(self._at("max_tool_rounds"), message)
@@ -335,10 +344,19 @@ class StepCompiler:
             return AssertCheck(condition, message)
         if keys.script and given == {"script"}:
             return ScriptCheck(self._command((*place, "script"), keys.script))
+        if keys.changes and given == {"changes"}:
+            return self._changes((*place, "changes"), keys.changes)
         quoted = source.expression((*place, "from"), keys.from_)
         if keys.quote and quoted and given == {"quote", "from"}:
             with source.placing((*place, "quote")):
                 path = parse_quote_path(keys.quote)
             return QuoteCheck(path, quoted, source.place((*place, "quote")))
-        kinds = "`assert` with `message`, `quote` with `from`, or `script`"
+        kinds = "`assert` with `message`, `quote` with `from`, `script`, or `changes`"
         raise source.fault(place, f"a check is {kinds}")
+
+    def _changes(self, place: Keys, globs: list[str]) -> ChangesCheck:
+        if {"value", "read", "human"} & self._written.keys():
+            self._source.report(place, "this kind of step changes no file, so `changes` must fail")
+        if self._keys.cache:
+            self._source.report(place, "`cache` would skip the changes; remove one")
+        return ChangesCheck(self._source.value(place, globs))

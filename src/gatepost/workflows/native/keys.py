@@ -64,6 +64,9 @@ class CheckKeys(_Keys):
     quote: Filled | None = _key("A path to text in the output, such as `concept[].evidence`.")
     from_: Filled | None = _key("An expression: the text that `quote` must be in.", alias="from")
     script: Filled | None = _key("A command that rejects the output by exiting non-zero.")
+    changes: Annotated[Ids, Field(min_length=1)] | None = _key(
+        "Globs: the task must change some file, and only these."
+    )
 
 
 class ExampleKeys(_Keys):
@@ -129,7 +132,8 @@ class StepKeys(_Keys):
     )
 
     schema_: Schema | None = _key(
-        "The result's contract: a .xsd, .json or .yaml file, inline JSON Schema, or `text`.",
+        "The result's contract: a .xsd, .json or .yaml file, inline JSON Schema, a name from "
+        "`schemas`, or `text`.",
         alias="schema",
     )
     root: str | None = _key("The root element, where the XSD has several.")
@@ -149,6 +153,7 @@ class StepKeys(_Keys):
     timeout: Seconds | None = _key("Seconds for each script run, function call or model call.")
     env: dict[str, Text] = _key("Environment variables. The values are templates.", {})
     cwd: Filled | None = _key("The working folder, as a template.")
+    worktree: Filled | None = _key("A git repository, in which each task gets its own branch.")
     queue: Filled | None = _key("Under Temporal, the queue whose workers perform the step.")
 
     model: Models | None = _key("`backend:name`, a map of settings, or a list to fall back along.")
@@ -186,6 +191,8 @@ class WorkflowKeys(_Keys):
     description: str = _key("What the workflow is for.", "")
     steps: list[StepKeys] = Field(min_length=1)
     input: Schema | None = _key("A contract on the inputs, enforced before anything starts.")
+    schemas: dict[str, Schema] = _key("Contracts by name, for `schema: NAME`.", {})
+    notify: Filled | None = _key("A command that is told when a task waits or the run ends.")
     output: OutputKeys = _key("What the workflow gives.", OutputKeys())
     budget: BudgetKeys = _key("Limits over every try, and across resumes.", BudgetKeys())
     concurrency: Positive | None = _key("How many tasks run at once.")

@@ -34,6 +34,7 @@ class Loader:
     def _compile(self, source: Source) -> Workflow:
         keys = read_keys(source)
         check_graph(source, keys.steps)
+        source.name_schemas(keys.schemas)
         steps: dict[str, Step] = {}
         for index, step in enumerate(keys.steps):
             compiler = StepCompiler(
@@ -60,7 +61,8 @@ class Loader:
                     seconds=budget.seconds,
                 ),
                 concurrency=keys.concurrency,
-                reads_confidence="confidence" in source.names_read - steps.keys(),
+                notify=keys.notify,
+                reads=frozenset(source.names_read - steps.keys()),
                 inputs_read=frozenset(source.inputs_read),
                 warnings=tuple(source.warnings),
             )

@@ -1,0 +1,56 @@
+"""A checkout's files as a git tree. Nothing here touches its index, or what git ignores."""
+
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Self
+
+from gatepost.engine.worktrees.git import git
+
+
+@dataclass(frozen=True)
+class Checkout:
+    top: Path
+    git_dir: Path
+    repository: Path
+    """The git folder that all its worktrees share."""
+
+    @classmethod
+    async def around(cls, folder: Path) -> Self:
+        places = ("--show-toplevel", "--git-dir", "--git-common-dir")
+        found = await git(folder, "rev-parse", "--path-format=absolute", *places)
+        return cls(*map(Path, found.split("\n")))
+
+    async def git(self, *arguments: str, **variables: str) -> str:
+        # Named outright: had a task removed `.git`, git would find some repository further up.
+        places = {"GIT_DIR": str(self.git_dir), "GIT_WORK_TREE": str(self.top)}
+        return await git(self.top, *arguments, **places, **variables)
+
+    async def snapshot(self) -> str:
+        with self._own_index() as index:
+            await self.git("add", "--all", GIT_INDEX_FILE=index)
+            return await self.git("write-tree", GIT_INDEX_FILE=index)
+
+    async def put_back(self, tree: str) -> None:
+        with self._own_index() as index:
+            await self.git("add", "--all", GIT_INDEX_FILE=index)
+            await self.git("read-tree", "--reset", "-u", tree, GIT_INDEX_FILE=index)
+
+    async def changed(self, before: str, after: str, globs: Sequence[str] = ()) -> list[str]:
+        """The files that differ between two trees; all, unless globs are given."""
+        only = [f":(glob){each}" for each in globs]
+        names = await self.git(
+            "diff", "--name-only", "--no-renames", "-z", before, after, "--", *only
+        )
+        return names.split("\0")[:-1]
+
+    @contextmanager
+    def _own_index(self) -> Iterator[str]:
+        """A copy, whose times spare git reading every file."""
+        with TemporaryDirectory(prefix="gatepost-") as scratch:
+            with suppress(FileNotFoundError):
+                shutil.copy2(self.git_dir / "index", scratch)
+            yield str(Path(scratch, "index"))
