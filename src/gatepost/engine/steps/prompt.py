@@ -103,11 +103,11 @@ class ModelSteps:
     def _enveloped(self, result: Accepted, step: Step, log: TryLog, row: TaskRow) -> Accepted:
         if step.envelope is None:
             return result
-        # The accepted try's tokens are not on disk yet.
-        spent, last = self._journal.spent(row.run_id, row.path), log.accepted
-        assert last
-        tokens = spent.input_tokens + last.input_tokens, spent.output_tokens + last.output_tokens
-        return enveloped(step, result, *tokens)
+        assert log.accepted
+        if log.accepted.id:
+            log.update(log.accepted, "input_tokens", "output_tokens")  # The rest of it comes later.
+        spent = self._journal.spent(row.run_id, row.path)
+        return enveloped(step, result, spent.input_tokens, spent.output_tokens)
 
     async def _obtain(
         self,
