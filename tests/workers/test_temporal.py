@@ -8,6 +8,7 @@ import sys
 import pytest
 from support.programs import free_port
 from support.project import is_alive, wait_until
+from support.repository import Repository
 from support.temporal import Temporal, Workers, require_temporal
 
 import gatepost
@@ -110,6 +111,35 @@ def test_workers_give_what_a_local_run_gives_and_temporal_sees_only_keys(
         return len(found) == 7 and found
 
     assert not [text for text in wait_until(ours) if b"secret" in text.lower()]
+
+
+@pytest.mark.slow
+def test_workers_commit_in_worktrees_and_their_logs_and_notices_arrive(
+    project, temporal, workers, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    edit = "{id: edit, script: sh edit.sh, checks: [changes: edit.sh]}"
+    project.workflow(f"steps: [{edit}, {{id: ask, predecessor: edit, human: Well}}]", "job.yml")
+    project.workflow("""
+        notify: echo told >> notices
+        schemas: {count: {type: integer}}
+        steps:
+          - {id: job, worktree: ., uses: job.yml}
+          - id: merge
+            predecessor: job
+            env: {COMMIT: "{{ worktrees.job.commit }}"}
+            script: git merge $COMMIT
+          - {id: count, predecessor: merge, script: grep -c . *.sh, schema: count}
+        """)
+    Repository(project.folder, {"edit.sh": "echo at work >&2; echo : >> edit.sh\n"})
+    workers.start()
+
+    assert project.run(temporal=temporal.address).status == "waiting"
+    ran = project.cli("answer", "last", "ask", "--approve")
+
+    assert ran.out.strip() == "2", ran.err
+    assert "job/edit stderr: at work" in project.cli("logs", "last").out
+    assert project.lines("notices") == ["told", "told"]
 
 
 @pytest.mark.slow

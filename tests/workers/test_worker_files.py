@@ -96,6 +96,20 @@ def test_a_script_is_compared_wherever_a_command_names_it(project, tmp_path, com
         find(Checkout(copy))
 
 
+def test_in_a_worktree_only_the_workflows_own_scripts_are_compared(project, tmp_path):
+    for name in ("ours.sh", "theirs.sh"):
+        project.write(name, "echo one")
+    command = 'sh "$GATEPOST_WORKFLOW_DIR"/ours.sh; sh theirs.sh'
+    project.workflow(f"steps: [{{id: a, script: {command}}}]", "inner.yml")
+    project.workflow("steps: [{id: job, worktree: ., uses: inner.yml}]")
+    copy = shutil.copytree(project.folder, tmp_path / "elsewhere")
+    for name in ("ours.sh", "theirs.sh"):
+        (copy / name).write_text("echo two")
+
+    with pytest.raises(RefusalError, match=r"in ours\.sh; make"):
+        find(Checkout(copy))
+
+
 def test_a_worker_must_restart_for_a_module_that_python_would_not_read_again(project, copy):
     checkout = Checkout(project.folder)
     find(checkout)

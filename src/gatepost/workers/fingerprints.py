@@ -15,20 +15,20 @@ from pathlib import Path
 from gatepost._errors import UsageError
 from gatepost.contracts import fingerprint_of
 from gatepost.data.digest import digest
-from gatepost.workflows import Prompt, Python, Script, ScriptCheck, Step, Workflow
+from gatepost.workflows import Prompt, Python, Script, ScriptCheck, Step, Uses, Workflow
 
 _SCRIPT_NAME = re.compile(r".+\.(py|sh|bash|zsh|[cm]?js|ts|rb|pl|php|lua|r|jl|awk|jq|sed)", re.I)
 _BARE_WORD = re.compile(r"""[<>|&;()]+|[^\s<>|&;()`'"]+""")
 """Quotes aside, since they may hold a command: `sh -c '...'`, `"$(...)"`."""
+_BESIDE_THE_WORKFLOW = re.compile(r"\$(GATEPOST_WORKFLOW_DIR|\{GATEPOST_WORKFLOW_DIR\})/")
 
 
 def fingerprints(workflow: Workflow) -> dict[str, str]:
     """By the names that a refusal uses. The same wherever the workflow's folder is."""
     files: set[Path] = set()
     prints = {}
-    for around, step in workflow.every_step():
-        inner = around[-1]
-        files |= {inner.path.absolute(), *_code_of(step, inner.folder)}
+    for inner, step, in_worktree in _placed_steps(workflow):
+        files |= {inner.path.absolute(), *_code_of(step, inner.folder, in_worktree=in_worktree)}
         name = f'step "{step.id}" of {_name(inner.path.absolute(), workflow)}'
         tools = step.action.tools if isinstance(step.action, Prompt) else ()
         described = [repr(tool.description) for tool in tools]
@@ -37,6 +37,16 @@ def fingerprints(workflow: Workflow) -> dict[str, str]:
     contracts = (workflow.input, workflow.output_contract)
     prints["the input or output schema"] = digest([c and fingerprint_of(c) for c in contracts])
     return {_name(f, workflow): fingerprint(f) for f in sorted(files) if _is_file(f)} | prints
+
+
+def _placed_steps(
+    workflow: Workflow, *, in_worktree: bool = False
+) -> Iterator[tuple[Workflow, Step, bool]]:
+    for step in workflow.steps.values():
+        is_inside = in_worktree or step.worktree is not None
+        yield workflow, step, is_inside
+        if isinstance(step.action, Uses):
+            yield from _placed_steps(step.action.workflow, in_worktree=is_inside)
 
 
 def fingerprint(file: Path) -> str:
@@ -58,12 +68,12 @@ def imported_once(workflow: Workflow) -> set[Path]:
     return {file for file in found if file.suffix == ".py"}
 
 
-def _code_of(step: Step, folder: Path) -> set[Path]:
+def _code_of(step: Step, folder: Path, *, in_worktree: bool = False) -> set[Path]:
     pending = [
         file
         for each in (step.action, *step.checks)
         if isinstance(each, Script | ScriptCheck)
-        for file in _scripts_in(each.command, folder)
+        for file in _scripts_in(each.command, folder, in_worktree=in_worktree)
     ]
     if isinstance(step.action, Python):
         pending += _module_files(step.action.module, [folder])
@@ -77,9 +87,12 @@ def _code_of(step: Step, folder: Path) -> set[Path]:
     return found
 
 
-def _scripts_in(command: str, folder: Path) -> Iterator[Path]:
+def _scripts_in(command: str, folder: Path, *, in_worktree: bool) -> Iterator[Path]:
     """Not the data that a command names, which may be on one host alone, or be written to."""
-    for before, word in pairwise(["", *_words(command), "", *_BARE_WORD.findall(command)]):
+    for before, written in pairwise(["", *_words(command), "", *_BARE_WORD.findall(command)]):
+        word = _BESIDE_THE_WORKFLOW.sub("", written)
+        if in_worktree and word == written:
+            continue  # The branch's own file. Its namesake here may be changed by a merge.
         file = folder / word
         if before == "-m":
             yield from _module_files(f"{word}.__main__", [folder])
