@@ -85,7 +85,8 @@ def test_killed_at_any_moment_it_merges_the_same_tree(api, project, request):
             # An answer is over much sooner than the agents are.
             longest = seconds / 4 if command[0] == "answer" else seconds
             try:
-                process.communicate(timeout=chance.uniform(0, longest) if kills else None)
+                _, err = process.communicate(timeout=chance.uniform(0, longest) if kills else None)
+                assert process.returncode in (0, 3), err
             except subprocess.TimeoutExpired:
                 process.kill()
                 process.wait()
