@@ -1,6 +1,7 @@
 """`worktree` and `changes`, on real repositories."""
 
 import json
+import shutil
 import sys
 from pathlib import Path
 
@@ -197,10 +198,13 @@ def test_a_task_may_not_answer_for_a_person(project, hiding):
     assert project.sql("SELECT status FROM tasks WHERE path = 'approve'") == [("waiting",)]
 
 
-def test_prune_removes_the_folders_and_only_merged_branches(project, shop):
+@pytest.mark.parametrize("is_cache_cleared", [False, True])
+def test_prune_removes_the_folders_and_only_merged_branches(project, shop, is_cache_cleared):
     step = "{id: a, for_each: '[1, 2]', worktree: shop, script: echo $GATEPOST_TASK_KEY > key}"
     merged, unmerged = project.run(f"steps: [{step}]").steps["a"]["worktree"]
     shop.git("merge", merged["branch"])
+    if is_cache_cleared:
+        shutil.rmtree(Path(merged["folder"]).parent)
     assert project.cli("prune", "--older-than", 0).status == 0
     assert shop.branches() == [unmerged["branch"]]
     assert not Path(merged["folder"]).parent.exists()
@@ -240,6 +244,9 @@ def test_the_changes_of_a_used_workflow_are_those_of_all_its_steps(project, shop
         ("worktree: shop/src", "`cwd: src`"),
         ("worktree: empty", "has no commit"),
         ("checks: [changes: src]", "needs a git checkout"),
+        ("worktree: shop, cwd: /", "outside the step's worktree"),
+        ("worktree: shop, checks: [changes: /src]", 'cannot take "/src"'),
+        ("worktree: shop, checks: [changes: '*.{c,h}']", "list each"),
     ],
 )
 def test_what_is_no_repository_is_named(project, shop, keys, complaint):
@@ -255,3 +262,99 @@ def test_a_machine_with_no_git_identity_commits_all_the_same(project, shop, monk
         "worktree"
     ]
     assert shop.git("log", "-1", "--format=%an", tree["commit"]) == "Gatepost"
+
+
+def test_a_branch_that_is_in_the_way_is_named(project, shop):
+    shop.git("branch", "gatepost")
+    assert "rename it" in project.run("steps: [{id: a, worktree: shop, script: echo}]").error
+
+
+@pytest.mark.parametrize("making", ["init -q", "clone -q ."])
+def test_a_repository_that_a_task_makes_is_left_out_with_a_warning(project, shop, making):
+    steps = f"[{{id: a, script: git {making} inner; echo 1 > b}}, {{id: b, script: echo}}]"
+    project.workflow(f"steps: {steps}", "job.yml")
+    project.workflow(USES)
+    ran = project.cli("run")
+    assert (ran.status, ran.err.count("inner/ is a git repository itself")) == (0, 1)
+    assert shop.git("diff", "--name-only", "main", *shop.branches()) == "b"
+
+
+def test_an_attempt_is_not_hindered_by_a_rebase_that_the_last_one_left(project, shop):
+    stop = "test -e ../once || { touch ../once; false; }"
+    script = f"echo 1 > b; git add b; git commit -qm b; git rebase -x '{stop}' HEAD~"
+    step = {"id": "a", "worktree": "shop", "attempts": 2, "script": script}
+    assert project.run(f"steps: [{json.dumps(step)}]").error is None
+
+
+def test_neither_strict_line_ends_nor_brackets_in_cwd_fail_the_changes(project, shop):
+    project.write("shop/[id]/page", "old\n")
+    shop.git("add", "--all")
+    shop.git("commit", "-m", "Page")
+    shop.git("config", "core.autocrlf", "true")
+    shop.git("config", "core.safecrlf", "true")
+    step = "id: a, worktree: shop, cwd: '[id]', script: echo 1 > b.js, checks: [changes: '*.js']"
+    assert project.run(f"steps: [{{{step}}}]").error is None
+
+
+def test_a_forks_tasks_are_told_of_its_own_branch_and_can_branch_from_it(project, shop):
+    project.workflow(
+        """
+        steps:
+          - {id: a, script: echo 1 > b}
+          - {id: inner, predecessor: a, worktree: ., script: cat b}
+          - {id: told, predecessor: [a, inner], value: "{{ [inner, worktrees.a] }}"}
+        """,
+        "job.yml",
+    )
+    project.run(USES)
+    fork = project.cli("fork", "last", "--from", "job/inner", "--json").json
+    assert fork["output"] == ["1", fork["steps"]["job"]["worktree"]]
+
+
+def test_votes_may_not_edit(project, shop):
+    model = "model: 'command:echo x >> src/a; echo 1', schema: {type: integer}, votes: 3"
+    record = project.run(f"steps: [{{id: a, worktree: shop, prompt: Go on, {model}}}]")
+    assert ("remove `votes`" in record.error, record.usage["calls"]) == (True, 1)
+    project.edit("echo x >> src/a; ", "")
+    assert gatepost.resume("last").output == 1
+
+
+def test_an_answer_is_not_passed_by_edits_that_the_branch_will_not_have(project, shop):
+    keys = "model: ['command:echo Done', human], max_retries: 0, checks: [script: test -f b]"
+    record = project.run(f"steps: [{{id: a, worktree: shop, prompt: Go on, schema: text, {keys}}}]")
+    Path(record.steps["a"]["worktree"]["folder"], "b").touch()
+    ran = project.cli("answer", "last", "a", project.write("said", "Mended"))
+    assert (ran.status != 0, "kept as the commit" in ran.err) == (True, True)
+    assert project.sql("SELECT status FROM tasks WHERE path = 'a'") == [("waiting",)]
+
+
+def test_edits_made_while_an_approval_waits_go_with_a_warning(project, shop):
+    project.workflow(APPROVED, "job.yml")
+    project.run(USES)
+    [(details,)] = project.sql("SELECT details FROM tasks WHERE path = 'job/edit'")
+    Path(json.loads(details)["worktree"]["folder"], "mine").touch()
+    assert "was put back" in project.cli("answer", "last", "approve", "--approve").err
+
+
+def test_rejected_work_that_stays_on_a_shared_branch_is_warned_of(project, shop):
+    project.workflow(APPROVED, "part.yml")
+    project.workflow("steps: [{id: part, uses: part.yml, on_error: continue}]", "job.yml")
+    project.run(USES)
+    assert "had committed stays" in project.cli("answer", "last", "approve", "--reject").err
+
+
+def test_a_run_goes_on_once_it_has_removed_its_repository(project, shop):
+    project.run("""
+        steps:
+          - {id: edit, worktree: shop, script: echo 1 > b}
+          - {id: approve, predecessor: edit, human: Well}
+          - {id: tidy, predecessor: approve, script: rm -rf shop}
+          - {id: report, predecessor: tidy, script: echo}
+    """)
+    assert project.cli("answer", "last", "approve", "--approve").status == 0
+
+
+def test_each_item_may_change_its_own_folder(project, shop):
+    keys = "for_each: \"['src']\", cwd: '{{ item }}', checks: [changes: a]"
+    project.workflow(f"steps: [{{id: a, {keys}, script: echo 1 > a}}]", "job.yml")
+    assert project.run(USES).error is None

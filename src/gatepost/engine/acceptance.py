@@ -32,6 +32,7 @@ from gatepost.workflows import (
 
 _CANNOT_RUN = (126, 127)
 _MESSAGE_CHARACTERS = 4000
+_NO_GLOB = re.compile(r"^[/!]|\{[^{}]*,[^{}]*\}")
 _ROOT_TAG = re.compile(r"<!--.*?-->|<\?.*?\?>|<(?:[^\s<>:]+:)?([^\s<>/]+)", re.DOTALL)
 
 
@@ -179,6 +180,12 @@ class StepChecker:
         globs = [one for each in given for one in (each if isinstance(each, list) else [each])]
         if not all(isinstance(each, str) and each.strip() for each in globs):
             raise TaskError(f"`changes` needs globs, not {dumps(globs)[:200]}")
+        # It would match nothing, and an agent would be told to undo work that is right.
+        if unfit := next(filter(_NO_GLOB.search, globs), None):
+            raise TaskError(
+                f'`changes` cannot take "{unfit}": a glob starts at `cwd`, with no / or ! before '
+                "it, and has no {a,b}; list each that is allowed"
+            )
         return globs
 
     def _assert(self, check: AssertCheck, output: Any) -> list[Violation]:

@@ -95,6 +95,8 @@ class Executor:
             if before_failing:
                 await before_failing()
             failure = self._fail(task, row, error)
+            if self._worktrees and row.status == "tolerated":
+                self._worktrees.warn_of_kept_commits(path, log)
         if not self._commit(row, log):
             return self._settled(self._journal.task(self._run_id, row.path) or row)
         await self._hooks.after(row)

@@ -142,7 +142,8 @@ class Question:
             inputs = context.task_inputs(self.path)
             checker = StepChecker(inputs, run.id)
             try:
-                verdict = await judge(checker)
+                async with RunWorktrees(context).judging_an_answer(inputs, log):
+                    verdict = await judge(checker)
                 if verdict.ok:
                     result = checker.result(verdict)
                     if isinstance(self.step.action, Prompt):

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from gatepost._errors import UsageError
-from gatepost.engine import RunSettings, find_step
+from gatepost.engine import RunContext, RunSettings, RunWorktrees, find_step
 from gatepost.journal import FINISHED, ROOT, Journal, RunRow, TaskPath, Values
 from gatepost.reports import find_task
 from gatepost.runs.consent import OutdatedAnswersError
@@ -47,6 +47,7 @@ async def own_fork(
                 _copy_rows(journal, source.id, run.id, Downstream(workflow, redone).__contains__)
                 for ancestor in {up for path in redone for up in path.ancestors()}:
                     mark_open(journal, run.id, str(ancestor))
+                RunWorktrees(RunContext(journal, run, workflow)).move_unfinished_here()
             try:
                 context = await reconcile_run(journal, run, workflow, options, source)
             except UsageError as error:
@@ -111,5 +112,6 @@ async def own_remade_run(
         with journal.transaction():
             add_run(journal, run, workflow, given, options.pool)
             _copy_rows(journal, source, run.id, lambda path: path.step_ids[0] not in kept)
+            RunWorktrees(RunContext(journal, run, workflow)).move_unfinished_here()
         with await reconcile_run(journal, run, workflow, options) as context:
             yield OwnedRun(context, options)

@@ -20,7 +20,7 @@ def prune_runs(journal: Journal, *, days: float, keep: int, dry_run: bool) -> li
             with claim(journal, run.id):
                 removed.append(run.id)
                 if not dry_run:
-                    run_blocking(remove_worktrees(run))
+                    run_blocking(remove_worktrees(journal, run))
                     journal.remove_run(run.id)
     if removed and not dry_run:
         journal.reclaim_space()

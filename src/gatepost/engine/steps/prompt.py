@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from gatepost._errors import ModelError
-from gatepost.contracts import fingerprint_of
+from gatepost.contracts import Verdict, Violation, fingerprint_of
 from gatepost.data.digest import digest
 from gatepost.data.json import dumps
 from gatepost.engine.acceptance import Accepted, StepChecker, known_quotes
@@ -22,6 +23,7 @@ from gatepost.engine.steps.shell import task_variables, variables, working_folde
 from gatepost.engine.steps.tool_calls import recorded_tools, served_to_agents
 from gatepost.engine.task_inputs import TaskInputs
 from gatepost.engine.try_log import TryLog
+from gatepost.engine.worktrees.bench import Bench
 from gatepost.journal import TaskRow, exact_value
 from gatepost.models import (
     HUMAN,
@@ -124,6 +126,8 @@ class ModelSteps:
         is_scored = self._settings.is_evaluation
         examples = examples_for(prompt, inputs, job.prompt, self._journal, log, is_scored=is_scored)
         job = replace(job, examples=examples, checks=[checker.violations])
+        if inputs.worktree and inputs.bench and job.votes > 1:
+            job = replace(job, checks=[partial(_refuse_edits, inputs.bench), *job.checks])
         if prompt.cache:
             # A loop that asks the same again wants another answer, and so does a fork.
             rounds = [path.round for path in (inputs.path, *inputs.path.ancestors()) if path.round]
@@ -194,6 +198,16 @@ class ModelSteps:
         if verdict.ok and (confidence := earlier.confidence):
             task.note(confidence=confidence)
         return checker.result(verdict) if verdict.ok else None
+
+
+async def _refuse_edits(bench: Bench, _: Verdict) -> list[Violation]:
+    """The edits of all the votes would be committed, under the answer of one."""
+    if await bench.has_changes():
+        raise TaskError(
+            "it changed files, but `votes` compares only answers; "
+            "remove `votes`, or grant no tool that writes"
+        )
+    return []
 
 
 def _workplace(

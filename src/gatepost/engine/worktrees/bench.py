@@ -1,5 +1,6 @@
 """The files that one task works on, from its start to its commit."""
 
+import re
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
@@ -37,10 +38,13 @@ class Bench:
     async def finish(self, row: TaskRow, message: str) -> None:
         await self.checkout.git("update-ref", "-d", self.before)
 
+    async def has_changes(self) -> bool:
+        return bool(await self.checkout.changed(self.before, await self.checkout.snapshot()))
+
     async def misplaced_changes(self, folder: Path, globs: Sequence[str]) -> list[Violation]:
         """The globs start at `folder`."""
         checkout, now = self.checkout, await self.checkout.snapshot()
-        start = folder.resolve().relative_to(checkout.top)
+        start = re.sub(r"[][*?\\]", r"\\\g<0>", str(folder.resolve().relative_to(checkout.top)))
         changed = await checkout.changed(self.before, now)
         whole = [f"{start}/{each}" for each in globs]
         allowed = set(await checkout.changed(self.before, now, whole) if globs else ())
@@ -66,8 +70,10 @@ class WorktreeBench(Bench):
     log: TryLog
 
     @classmethod
-    async def set_up(cls, worktree: Worktree, last: dict[str, Any], log: TryLog) -> "WorktreeBench":
-        checkout = await put_in_order(worktree, last, log)
+    async def set_up(
+        cls, worktree: Worktree, last: dict[str, Any], log: TryLog, *, after_a_person: bool = False
+    ) -> "WorktreeBench":
+        checkout = await put_in_order(worktree, last, log, after_a_person=after_a_person)
         state = [last["commit"], await worktree.history_mark(checkout)]
         return cls(checkout, last["commit"], worktree, last, log, state=state)
 
@@ -96,10 +102,16 @@ class WorktreeBench(Bench):
             note["made_by"] = row.path
             own = await self.checkout.git(*stat, last, commit)
             self.log.activity.add(Activity("commit", f"{commit} on {note['branch']}\n{own}"))
-        row.note(worktree=note)
+        inner = await self.checkout.inner_repositories()
+        for name in sorted(set(inner).difference(note.get("left_out", ()))):
+            self.log.warn(f"{row.path}: {name} is a git repository itself, so it is not committed")
+        row.note(worktree=note | {"left_out": inner})
 
 
-async def put_in_order(worktree: Worktree, last: dict[str, Any], log: TryLog) -> Checkout:
+async def put_in_order(
+    worktree: Worktree, last: dict[str, Any], log: TryLog, *, after_a_person: bool = False
+) -> Checkout:
+    """What a failed task left goes quietly. What may be a person's work goes with a warning."""
     checkout, undone, had_moved = await worktree.restore(Path(last["repository"]), last["commit"])
     if undone:
         message = (
@@ -107,6 +119,6 @@ async def put_in_order(worktree: Worktree, last: dict[str, Any], log: TryLog) ->
             f"what else it held is kept as the commit {undone[:12]}"
         )
         log.activity.add(Activity("undone", message))
-        if had_moved:
+        if had_moved or after_a_person:
             log.warn(message)
     return checkout

@@ -31,12 +31,12 @@ class Checkout:
 
     async def snapshot(self) -> str:
         with self._own_index() as index:
-            await self.git("add", "--all", GIT_INDEX_FILE=index)
+            await self._add_all(index)
             return await self.git("write-tree", GIT_INDEX_FILE=index)
 
     async def put_back(self, tree: str) -> None:
         with self._own_index() as index:
-            await self.git("add", "--all", GIT_INDEX_FILE=index)
+            await self._add_all(index)
             await self.git("read-tree", "--reset", "-u", tree, GIT_INDEX_FILE=index)
 
     async def changed(self, before: str, after: str, globs: Sequence[str] = ()) -> list[str]:
@@ -46,6 +46,16 @@ class Checkout:
             "diff", "--name-only", "--no-renames", "-z", before, after, "--", *only
         )
         return names.split("\0")[:-1]
+
+    async def inner_repositories(self) -> list[str]:
+        """Those that are no submodule. They are treated as if git ignored them."""
+        untracked = await self.git("ls-files", "--others", "--exclude-standard", "-z")
+        return [name for name in untracked.split("\0") if name.endswith("/")]
+
+    async def _add_all(self, index: str) -> None:
+        # Git would refuse one that has no commit, and store any other as a link to nowhere.
+        left_out = [f":(exclude,literal){name[:-1]}" for name in await self.inner_repositories()]
+        await self.git("add", "--all", "--", ".", *left_out, GIT_INDEX_FILE=index)
 
     @contextmanager
     def _own_index(self) -> Iterator[str]:

@@ -17,6 +17,7 @@ _SETTINGS = (
     "core.fsmonitor=false",  # Its daemon would keep our locks.
     "core.fsync=committed",  # A row must not name a commit that a power cut took.
     "core.quotePath=false",
+    "core.safecrlf=false",  # Or one file with the wrong line ends could not even be undone.
     "gc.auto=0",
 )
 # Set when Gatepost itself runs under git, as in a hook.
@@ -29,7 +30,7 @@ class GitError(TaskError):
     """Git could not be run, or it failed."""
 
 
-def without_git_variables() -> dict[str, str]:
+def _without_git_variables() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if name not in _NOT_INHERITED}
 
 
@@ -42,7 +43,7 @@ async def git(folder: Path, *arguments: str, **variables: str) -> str:
             ["git", "-C", str(folder), *settings, *arguments],
             stdin=subprocess.DEVNULL,
             capture_output=True,
-            env=without_git_variables() | variables,
+            env=_without_git_variables() | variables,
             pass_fds=_locks.get(),
             start_new_session=True,
         )

@@ -2,11 +2,14 @@
 
 import re
 from collections import defaultdict
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any
 
 from gatepost.engine.context import RunContext
 from gatepost.engine.errors import TaskError
+from gatepost.engine.planner import role_of
 from gatepost.engine.steps.shell import working_folder
 from gatepost.engine.task_inputs import TaskInputs
 from gatepost.engine.try_log import TryLog
@@ -14,8 +17,8 @@ from gatepost.engine.worktrees.bench import Bench, WorktreeBench, put_in_order
 from gatepost.engine.worktrees.checkout import Checkout
 from gatepost.engine.worktrees.git import GitError, git, git_or_none
 from gatepost.engine.worktrees.worktree import Worktree, starting_point
-from gatepost.journal import TaskPath, TaskRow
-from gatepost.workflows import ChangesCheck, Prompt, Uses
+from gatepost.journal import FINISHED, TaskPath, TaskRow
+from gatepost.workflows import ChangesCheck, Prompt, ScriptCheck, Uses
 
 _LONGEST_SUBJECT = 72
 
@@ -49,10 +52,17 @@ class RunWorktrees:
 
     async def bench(self, inputs: TaskInputs, log: TryLog) -> Bench | None:
         """Ready the files for a task whose turn it is."""
-        if inputs.worktree:
-            last = self.last_commit(inputs.path) or await self._base(inputs.path)
-            return await WorktreeBench.set_up(inputs.worktree, last, log)
-        if not any(isinstance(check, ChangesCheck) for check in inputs.step.checks):
+        step = inputs.step
+        checks_changes = any(isinstance(check, ChangesCheck) for check in step.checks)
+        # A fan-out or a loop has no `cwd` of its own, since that may name the item or the round.
+        has_folder = role_of(step, inputs.path) in ("task", "workflow")
+        if worktree := inputs.worktree:
+            if has_folder and (checks_changes or step.worktree):
+                _require_inside(working_folder(inputs), worktree)
+            last = self.last_commit(inputs.path) or await self._base(inputs.path, log)
+            was_answered = bool(self._journal.answered(self._run_id))
+            return await WorktreeBench.set_up(worktree, last, log, after_a_person=was_answered)
+        if not (has_folder and checks_changes):
             return None
         try:
             checkout = await Checkout.around(working_folder(inputs))
@@ -64,11 +74,49 @@ class RunWorktrees:
             await checkout.git("update-ref", before, await checkout.snapshot())
         return Bench(checkout, before)
 
-    def last_commit(self, path: TaskPath) -> dict[str, Any] | None:
+    @asynccontextmanager
+    async def judging_an_answer(self, inputs: TaskInputs, log: TryLog) -> AsyncIterator[None]:
+        """A check's script must see the files that the branch holds, and no others."""
+        if not (inputs.worktree and any(isinstance(c, ScriptCheck) for c in inputs.step.checks)):
+            yield
+            return
+        async with inputs.worktree.turn():
+            if last := self.last_commit(inputs.path, with_its_own=True):
+                bench = await WorktreeBench.set_up(inputs.worktree, last, log, after_a_person=True)
+                async with bench.judging():
+                    yield
+            else:
+                yield
+
+    def move_unfinished_here(self) -> None:
+        """Rows copied from another run name its branch and folder, where work does not go on."""
+        for path, note in self._journal.notes(self._run_id, "worktree").items():
+            owner, row = map(self._context.values.row, (note["owner"], path))
+            worktree = self._context.worktree(TaskPath.parse(path))
+            if row and worktree and not (owner and owner.status in FINISHED):
+                here = {"branch": worktree.branch, "folder": str(worktree.folder)}
+                row.note(worktree=note | here)
+                self._journal.update_task(self._run_id, path, details=row.details)
+
+    def warn_of_kept_commits(self, failed: TaskPath, log: TryLog) -> None:
+        """Others may have built on them, so they cannot be taken off a branch that is shared."""
+        owner = self._context.worktree_owner(failed)
+        if owner in (None, failed):
+            return
+        for path, note in self._journal.notes(self._run_id, "worktree", str(failed)).items():
+            if (note["made_by"], note["owner"]) == (path, str(owner)):
+                log.warn(
+                    f"{failed} failed, but what it had committed stays on {note['branch']}; "
+                    f'to keep such work apart, give the step "{failed.step}" its own `worktree`'
+                )
+                return
+
+    def last_commit(self, path: TaskPath, *, with_its_own: bool = False) -> dict[str, Any] | None:
         """What is noted of the worktree that the task is in, by the tasks other than itself."""
         owner = str(self._context.worktree_owner(path))
         notes = self._journal.notes(self._run_id, "worktree", owner)
-        notes.pop(str(path), None)
+        if not with_its_own:
+            notes.pop(str(path), None)
         own = (note for note in notes.values() if note["owner"] == owner)
         if last := max(own, key=lambda note: note["number"], default=None):
             return last  # type: ignore[no-any-return]
@@ -82,16 +130,27 @@ class RunWorktrees:
             "made_by": None,
         }
 
-    async def _base(self, path: TaskPath) -> dict[str, Any]:
+    def _owner(self, path: TaskPath) -> TaskPath:
         owner = self._context.worktree_owner(path)
         assert owner
+        return owner
+
+    async def _base(self, path: TaskPath, log: TryLog) -> dict[str, Any]:
+        owner = self._owner(path)
         inputs = self._context.task_inputs(owner)
         assert inputs.step.worktree
         outer = self._context.worktree(owner.parent) if owner.parent else None
         home = outer.folder if outer else inputs.scope.workflow.folder
         if not (named := inputs.step.worktree.render(inputs.names).strip()):
             raise TaskError("`worktree` is empty; give it the path of a git repository")
-        repository, head = await starting_point(home / Path(named).expanduser())
+        folder = home / Path(named).expanduser()
+        if outer and owner.parent and not Path(named).expanduser().is_absolute():
+            # Its folder may hold another task's half-done work, or in a fork not be there yet.
+            async with outer.turn():
+                await self.bench(self._context.task_inputs(self._owner(owner.parent)), log)
+                repository, head = await starting_point(folder)
+        else:
+            repository, head = await starting_point(folder)
         place = {"owner": str(owner), "repository": str(repository), "base": head}
         return place | {"commit": head, "diffstat": "", "number": 0, "made_by": None}
 
@@ -113,7 +172,7 @@ class RunWorktrees:
             return
         finished = defaultdict(list)
         for path, note in self._journal.notes(self._run_id, "worktree").items():
-            if note["owner"] == path:
+            if note["owner"] == path and Path(note["repository"]).is_dir():
                 finished[Path(note["repository"])].append(note)
         for repository, notes in finished.items():
             listed = ("--format=%(refname:lstrip=2) %(objectname)", "refs/heads/gatepost")
@@ -133,6 +192,15 @@ def commit_message(inputs: TaskInputs, row: TaskRow) -> str:
     subject = f"{inputs.step.id}: {about}" if about else inputs.step.id
     subject = "".join(filter(str.isprintable, subject))[:_LONGEST_SUBJECT]
     return f"{subject}\n\nGatepost-Run: {row.run_id}\nGatepost-Task: {row.path}"
+
+
+def _require_inside(folder: Path, worktree: Worktree) -> None:
+    """Or the task would work on files that are not its own, such as the user's checkout."""
+    if not folder.resolve().is_relative_to(worktree.folder.resolve()):
+        raise TaskError(
+            f"`cwd` is {folder}, outside the step's worktree; "
+            "leave it out, or name a folder from the top of the repository"
+        )
 
 
 def _names(question: str, branch: str) -> bool:

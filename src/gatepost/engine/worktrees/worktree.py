@@ -18,6 +18,8 @@ _NOBODY = {
     for role in ("AUTHOR", "COMMITTER")
     for part, value in (("NAME", "Gatepost"), ("EMAIL", "gatepost@localhost"))
 }
+_UNDER_WAY = ("rebase-merge", "rebase-apply", "sequencer")
+"""Git's notes on a half-done rebase, `am` or cherry-pick, which a reset leaves."""
 
 
 class Restored(NamedTuple):
@@ -67,6 +69,8 @@ class Worktree:
         ours = (repository / f"{ref}.lock" for ref in (self._ref, self._undone_ref))
         for stale in (*checkout.git_dir.glob("*.lock"), *ours):
             stale.unlink(missing_ok=True)
+        for name in _UNDER_WAY:
+            shutil.rmtree(checkout.git_dir / name, ignore_errors=True)
         tip, head = [await self._commit_of(checkout, ref) for ref in (self._ref, "HEAD")]
         others = [each for each in (tip, head) if each and each != commit]
         tree, undone = await checkout.snapshot(), None
@@ -77,7 +81,7 @@ class Worktree:
             await checkout.git("update-ref", self._undone_ref, undone)
         await self._point_at(checkout, commit, "--hard")
         if undone:
-            await checkout.git("clean", "-ffdq")
+            await checkout.git("clean", "-fdq")
         return Restored(checkout, undone, bool(others))
 
     async def history_mark(self, checkout: Checkout) -> list[object]:
@@ -96,11 +100,12 @@ class Worktree:
         await self._point_at(checkout, parent, "--mixed")
         return parent
 
-    async def remove(self) -> None:
+    async def remove(self, repository: Path | None) -> None:
         """The branch goes too, if the repository's own HEAD has all of it."""
-        checkout = await self._as_it_is()
+        if (checkout := await self._as_it_is()) and checkout.repository != checkout.git_dir:
+            repository = checkout.repository
         shutil.rmtree(self.folder, ignore_errors=True)
-        if checkout and (repository := checkout.repository) != checkout.git_dir:
+        if repository:
             await git_or_none(repository, "worktree", "remove", "--force", str(self.folder))
             await git_or_none(repository, "update-ref", "-d", self._undone_ref)
             if await git_or_none(repository, "rev-list", "-1", f"HEAD..{self._ref}") == "":
@@ -143,6 +148,10 @@ async def starting_point(folder: Path) -> tuple[Path, str]:
         )
     if not (head := await git_or_none(folder, "rev-parse", "--verify", "HEAD^{commit}")):
         raise TaskError(f"the repository {folder} has no commit to start a branch from; make one")
+    if await git_or_none(folder, "show-ref", "--verify", "refs/heads/gatepost"):
+        raise TaskError(
+            f'the branch "gatepost" of {folder} is in the way of gatepost/RUN/TASK; rename it'
+        )
     return Path(found), head
 
 
