@@ -33,7 +33,8 @@ def play(request):
         has_looked = "function_call_output" in said
         return "Fine." if has_looked else shell("codex", "git show --stat")
     name = "tea" if "Price the tea" in said else "cake"
-    if "echo priced" not in said:
+    # A kill may come after a tool call is in the conversation, and before it has run.
+    if said.rfind("echo priced") <= said.rfind("no file was changed"):
         flaw = "; echo broken > src/flaw" if name == "cake" else ""
         return shell("claude", f"echo priced >> src/{name}{flaw}; sleep 0.2")
     if "src/flaw:broken" in said and "echo mended" not in said:

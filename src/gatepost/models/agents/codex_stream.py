@@ -77,7 +77,8 @@ class CodexStream(Stream):
 
     def _read_rollout(self) -> None:
         for record in self.rollout.news(self.conversation):
-            match record.get("payload"):
+            payload: Any = record.get("payload")
+            match payload:
                 case {"usage": usage} if record["type"] == "token_usage_record":
                     self._count(self.used + _usage(usage))
                 case {"call_id": str(call), "name": str(tool)} as asked:
