@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
+from support.model_server import ModelServer
 from support.schemas import COUNT, INVOICE_XSD
 
 import gatepost
@@ -99,6 +100,21 @@ def test_the_nearest_cases_of_a_file_are_shown_with_the_nearest_last(project):
     write_cases(project)
     count(project, "some red apples", ", examples: {from: my cases.jsonl, nearest: 2}")
     assert shown(project) == [{"n": 9}, {"n": 3}]
+
+
+def test_a_case_is_found_by_its_label_and_a_long_list_of_labels_is_not_shown_beside_it(project):
+    labels = ["lost_card", "late_refund", *(f"other_{n}" for n in range(60))]
+    cases = [("Where is my money", "late_refund"), ("It fell out of my bag", "lost_card")]
+    lines = (json.dumps({"input": {"text": text}, "expected": {"kind": k}}) for text, k in cases)
+    project.write("c.jsonl", "\n".join(lines))
+    schema = {"type": "object", "properties": {"kind": {"enum": labels}}, "required": ["kind"]}
+    step = {"id": "a", "prompt": "Sort: {{ inputs.text }}", "schema": schema}
+    step["examples"] = {"from": "c.jsonl", "nearest": 1}
+    with ModelServer('{"kind": "lost_card"}') as server:
+        options = {"model": "llamacpp:test", "base_url": server.url}
+        project.output(f"steps: [{json.dumps(step)}]", {"text": "lost card"}, **options)
+    told = json.dumps(server.requests[0].body["messages"])
+    assert ("out of my bag" in told, "other_59" in told) == (True, False)
 
 
 @pytest.mark.slow
