@@ -30,3 +30,11 @@ def proxy(tmp_path_factory):
         Server(project.folder, "-m", "openai:m", "--base-url", model.url) as server,
     ):
         yield Proxy(project, server, model, replies)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from support.browser import chromium
+
+    with chromium() as launched:
+        yield launched

@@ -3,37 +3,16 @@
 import json
 import os
 import re
-import shutil
-from contextlib import contextmanager
 
 import pytest
+from support.browser import expect, press, watched_page
 from support.model_server import HANG, ModelServer, tool_calls
-from support.project import PATIENCE, Project
+from support.project import Project
 from support.server import Server
 from support.shop import make_shop, serving
 from support.viewer import HOSTILE, fill, settled
 
 pytestmark = pytest.mark.slow
-playwright = pytest.importorskip("playwright.sync_api", reason="`make test-slow` installs it")
-expect = playwright.expect
-expect.set_options(timeout=PATIENCE * 1000 / 4)
-
-OFFLINE = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium")):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not on PATH")
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=chromium, args=OFFLINE)
 
 
 @pytest.fixture(scope="module")
@@ -45,20 +24,6 @@ def served(tmp_path_factory):
         yield server
 
 
-@contextmanager
-def watched_page(browser, server):
-    """It must throw nothing, break no policy, raise no alert and ask nothing of another host."""
-    faults = []
-    with browser.new_context(base_url=server.url) as context:
-        page = context.new_page()
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-        page.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
-        page.on("request", lambda sent: sent.url.startswith(server.url) or faults.append(sent.url))
-        yield page
-    assert faults == []
-
-
 @pytest.fixture
 def page(browser, served):
     with watched_page(browser, served) as page:
@@ -67,10 +32,6 @@ def page(browser, served):
 
 def visit(page, run_id, task=""):
     page.goto(f"/#/runs?run={run_id}&task={task}")
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
 
 
 def expect_run(page, status):
@@ -150,6 +111,8 @@ def test_nested_tasks_are_walked_down_and_up(page, served):
     expect(page.locator(".trail")).to_have_text("each[0]/review@2")
     page.locator(".trail").get_by_role("link", name="[0]").click()
     expect(page.locator(".trail")).to_have_text("each[0]")
+    page.locator(".inner .node", has_text="review").click()
+    expect(page.locator(".trail")).to_have_text("each[0]/review")
 
 
 def test_a_run_is_found_and_approved_by_keyboard_alone(page, served):
@@ -179,11 +142,15 @@ def test_a_rejection_fails_the_run_with_its_reason_and_a_fork_asks_again(page, s
 def test_a_bad_answer_is_refused_and_kept_for_mending(page, served):
     run_id = settled(served, "asks")
     visit(page, run_id, "each[0]")
-    page.get_by_label("Your answer").fill('{"n": "3"}')
+    page.get_by_role("tab", name="Raw text").click()
+    raw = page.get_by_role("textbox", name="Raw text")
+    raw.fill('{"n": "3"}')
     press(page, "Answer")
-    expect(page.locator("mark")).to_have_text('"3"')
-    expect(page.get_by_label("Your answer")).to_have_value('{"n": "3"}')
-    page.get_by_label("Your answer").fill('{"n": 3}')
+    expect(page.locator(".question mark")).to_have_text('"3"')
+    expect(raw).to_have_value('{"n": "3"}')
+    raw.fill('{"n": 3}')
+    page.get_by_role("tab", name="Form").click()
+    expect(page.get_by_label("N", exact=True)).to_have_value("3")
     press(page, "Answer")
     expect_run(page, "succeeded")
     assert served.record(run_id)["output"] == [{"n": 3}]

@@ -1,7 +1,9 @@
+import json
 from urllib.parse import quote
 
 import pytest
-from support.project import Project
+from support.project import Project, wait_until
+from support.schemas import COUNT
 from support.server import Server
 from support.viewer import fill, settled
 
@@ -74,7 +76,89 @@ def test_fields_are_ranked_by_their_repairs_across_runs(served):
 def test_odd_input_is_refused_and_breaks_nothing(served, text):
     text, base = quote(text, safe="").replace(".", "%2E"), f"/api/viewer/runs/{served.notes}"
     refused = [f"/static/{text}", f"/api/viewer/runs/{text}", f"/api/viewer/repairs?runs={text}"]
-    refused += [f"{base}/{route}={text}" for route in ("task?path", "question?path", "parts?only")]
+    refused += [f"{base}/{route}={text}" for route in ("task?path", "form?path", "parts?only")]
     for url in refused:
         assert 400 <= served.get(url).status_code < 500, url
     assert served.get(f"{base}/parts?path={text}").json()["parts"] == []
+
+
+def upload(served, *files):
+    name = served.post("/api/viewer/uploads").json()["upload"]
+    url = f"/api/viewer/uploads/{name}"
+    return name, [served.post(url, params={"name": file}, content=text) for file, text in files]
+
+
+def test_an_upload_lands_in_its_own_folder_whatever_its_name_and_within_limits(
+    project, monkeypatch
+):
+    monkeypatch.setenv("GATEPOST_MAX_DOCUMENT_BYTES", "10")
+    monkeypatch.setenv("GATEPOST_MAX_UPLOAD_FILES", "7")
+    names = ["../../a.yml", "/etc/a.yml", "C:\\x\\é.pdf", "..", ".env\0", "x" * 999 + ".pdf"]
+    with Server(project.folder) as server:
+        files = [*((name, "1") for name in names), ("big", "x" * 11), ("7", "1"), ("8", "1")]
+        folder, sent = upload(server, *files)
+        assert server.post("/api/viewer/uploads/..?name=a", content="1").status_code == 404
+    assert [each.status_code for each in sent] == [201] * 6 + [413, 201, 413]
+    assert "GATEPOST_MAX_DOCUMENT_BYTES" in sent[6].text
+    landed = sorted(file.name for file in (project.folder / ".gatepost/uploads" / folder).iterdir())
+    assert landed == ["7", "a (2).yml", "a.yml", "env", "file", "x" * 180 + ".pdf", "é.pdf"]
+    assert [file.name for file in project.folder.iterdir()] == [".gatepost"]
+
+
+def test_an_uploaded_table_is_a_batch_whose_bad_rows_are_named_and_exported(project):
+    text = (
+        "input: {properties: {n: {type: integer}}}\nsteps: [{id: a, value: '{{ inputs.n * 2 }}'}]"
+    )
+    project.workflow(text)
+    with Server(project.folder) as server:
+        name, _ = upload(server, ("rows.csv", "n\r\n1\r\nmany\r\n3\r\n"))
+        begun = server.post("/api/viewer/batches", json={"workflow": "test", "upload": name})
+        url = f"/api/viewer/batches/{begun.json()['batch_id']}"
+        wait_until(lambda: not server.get(url).json()["is_running"])
+        page, exported = server.get(url).json(), server.get(f"{url}/results.jsonl").text
+    assert page["counts"] == {"succeeded": 2, "refused": 1}
+    assert [(line["number"], line["cells"]["output"]) for line in page["lines"]] == [
+        (1, "2"),
+        (3, "6"),
+    ]
+    assert (page["refused"][0][0], "many" in page["refused"][0][1]) == (2, True)
+    assert [json.loads(line)["output"] for line in exported.splitlines()] == [2, None, 6]
+
+
+@pytest.mark.parametrize("language", ["json", "xml"])
+def test_a_missing_field_counts_with_that_fields_other_faults(project, language):
+    fields = "".join(f'<xs:element name="{name}" type="xs:int"/>' for name in "ab")
+    element = f'<xs:element name="r"><xs:complexType><xs:sequence>{fields}</xs:sequence>'
+    schema = '<xs:schema xmlns:xs="http://www.w3.org/2001/XMLSchema">'
+    project.write("s.xsd", f"{schema}{element}</xs:complexType></xs:element></xs:schema>")
+    numbers = {name: {"type": "integer"} for name in "ab"}
+    project.write("s.json", json.dumps({"properties": numbers, "required": ["a", "b"]}))
+    replies = [{"a": "x", "b": "x"}, {"a": 1}, {"a": 1, "b": 1}]
+    if language == "xml":
+        inner = ("".join(f"<{k}>{v}</{k}>" for k, v in each.items()) for each in replies)
+        replies = [f"<r>{each}</r>" for each in inner]
+    step = f"{{id: s, prompt: Go on, schema: s.{'xsd' if language == 'xml' else 'json'}}}"
+    project.output(f"steps: [{step}]", model=project.replies(s=replies))
+    with Server(project.folder) as server:
+        found = server.get("/api/viewer/repairs").json()["fields"]
+    assert [(each["field"][-1], each["repairs"]) for each in found] == [("b", 2), ("a", 1)]
+
+
+def test_a_review_is_queued_made_once_and_undone(project):
+    project.workflow(f"steps: [{{id: a, prompt: Count it, schema: {COUNT}, votes: 2}}]")
+    run_id = project.run(model=project.replies(a=[{"n": 1}, {"n": 2}])).run_id
+    url = f"/api/viewer/runs/{run_id}/form"
+    with Server(project.folder) as server:
+
+        def state():
+            [point] = server.get("/api/viewer/trends").json()["steps"][0]["points"]
+            return len(server.get("/api/viewer/queue").json()["tasks"]), point["corrected"]
+
+        body = {"value": {"n": 3}, "version": server.get(f"{url}?path=a").json()["version"]}
+        assert state() == (1, 0)
+        made = server.post(f"{url}?path=a", json=body).json()
+        assert (state(), server.post(f"{url}?path=a", json=body).status_code) == ((0, 1), 409)
+        assert server.post(f"{url}/undo?path=a", json=made).status_code == 200
+        assert state() == (1, 0)
+        assert server.get(f"{url[:-4]}picture?path=a&digest=/etc/hosts").status_code == 404
+    assert project.sql("SELECT count(*) FROM reviews") == [(1,)]

@@ -24,6 +24,7 @@ KEY = "made-up-key-0123456789"
 _PACKAGES = {
     "claude": ("@anthropic-ai/claude-code@2.1.358", "@anthropic-ai/claude-code-*/claude"),
     "codex": ("@openai/codex@0.177.3", "@openai/codex/bin/codex.js"),
+    "axe": ("axe-core@4.14.1", "axe-core/axe.min.js"),
 }
 _UTILITIES = ("sh", "bash", "node", "cat", "sleep", "env", "git", "make", "grep")
 # Read on import, since tests go on to replace the environment.
@@ -32,7 +33,7 @@ _SYSTEM = {name: shutil.which(name) for name in (*_UTILITIES, "npm")}
 
 
 def installed(name):
-    """The pinned copy of `claude` or `codex`. Call it before `enter`: npm needs its settings."""
+    """The pinned copy of one of `_PACKAGES`. Call it before `enter`: npm needs its settings."""
     package, program = _PACKAGES[name]
     folder = _CACHE / package.rpartition("/")[2]
     folder.mkdir(parents=True, exist_ok=True)

@@ -2,8 +2,9 @@
 
 from typing import TYPE_CHECKING
 
-from gatepost.batches.entries import is_table
+from gatepost.batches.entries import entries_of, is_table
 from gatepost.batches.entry import BatchEntry
+from gatepost.batches.running import Batch
 from gatepost.batches.watching import Tally, Watcher
 from gatepost.batches.whole import BatchRecord, run_batch
 from gatepost.system.lazy import lazy_exports
@@ -11,16 +12,30 @@ from gatepost.system.lazy import lazy_exports
 if TYPE_CHECKING:
     from gatepost.batches.api import batch
     from gatepost.batches.extracting import Extraction
+    from gatepost.batches.pages import BatchPage, BatchSummary, StoredBatch, list_batches
 else:
-    __getattr__ = lazy_exports(__name__, {"api": ["batch"], "extracting": ["Extraction"]})
+    __getattr__ = lazy_exports(
+        __name__,
+        {
+            "api": ["batch"],
+            "extracting": ["Extraction"],
+            "pages": ["BatchPage", "BatchSummary", "StoredBatch", "list_batches"],
+        },
+    )
 
 __all__ = [
+    "Batch",
     "BatchEntry",
+    "BatchPage",
     "BatchRecord",
+    "BatchSummary",
     "Extraction",
+    "StoredBatch",
     "Tally",
     "Watcher",
     "batch",
+    "entries_of",
     "is_table",
+    "list_batches",
     "run_batch",
 ]

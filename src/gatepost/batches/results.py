@@ -8,11 +8,9 @@ from gatepost.batches.corrections import Corrected, Reviews, output_step
 from gatepost.batches.entry import BatchEntry
 from gatepost.engine import TaskError
 from gatepost.journal import Journal, TaskPath, TaskRow, Values
+from gatepost.repair import doubtful_fields
 from gatepost.reports import joint_confidence, status_of
 from gatepost.workflows import EvaluationError, Workflow
-
-_DOUBTFUL_BELOW = 0.8
-"""For a step that has no `min_confidence`."""
 
 
 @dataclass(slots=True)
@@ -36,8 +34,7 @@ class Results:
         self._journal = journal
         self._reviews = Reviews(journal, workflow)
         self._step = output_step(workflow)
-        least = self._step and getattr(self._step.action, "min_confidence", None)
-        self._least = _DOUBTFUL_BELOW if least is None else least
+        self._least = getattr(self._step.action, "min_confidence", None) if self._step else None
 
     def is_reviewed(self, run_id: str) -> bool:
         corrected = self._reviews.of(run_id)
@@ -78,9 +75,8 @@ class Results:
         is_output = self._step and path.whole_step == TaskPath(step=self._step.id)
         if is_output and not row.again and (confidence := row.confidence):
             item = "" if path.item is None else f"[{path.item}]"
-            for name, chance in confidence["fields"].items():
-                if chance < self._least:
-                    yield f"{item}.{name}".strip("."), chance
+            for name, chance in doubtful_fields(confidence, self._least).items():
+                yield f"{item}.{name}".strip("."), chance
 
 
 def _why_it_waits(row: TaskRow) -> str:

@@ -77,6 +77,10 @@ class Batch:
     async def _run(self, entries: list[BatchEntry]) -> tuple[Tally, str | None]:
         tally, series = Tally(len(entries)), self._series
         work = self._plan(entries, tally)
+        refused = [
+            [at, e.shown, e.error] for at, e in enumerate(entries) if e.error and not e.run_id
+        ]
+        self._batches.note(self.id, refused=refused)
         self._watcher.on_rows(tally)
         stop: str | None = None
 
@@ -102,6 +106,7 @@ class Batch:
         width = series.settings.concurrency or self._workflow.concurrency or DEFAULT_CONCURRENCY
         # The rows under way go on, since their calls have been paid for.
         await series.each(takewhile(lambda _: stop is None, work), do, width)
+        self._batches.note(self.id, stopped=stop)
         return tally, stop
 
     def _count(self, entry: BatchEntry, status: str, tally: Tally) -> None:

@@ -23,6 +23,7 @@ from gatepost.system.lazy import lazy_exports
 if TYPE_CHECKING:
     from gatepost.contracts.documents import write_document
     from gatepost.contracts.finding import find_xml
+    from gatepost.contracts.form import form_of
     from gatepost.contracts.grammar import grammar_of, member_grammar_of
     from gatepost.contracts.inference import infer_schema
     from gatepost.contracts.jsonschema.pointers import look_up, subschemas
@@ -50,6 +51,7 @@ else:
         {
             "documents": ["write_document"],
             "finding": ["find_xml"],
+            "form": ["form_of"],
             "grammar": ["grammar_of", "member_grammar_of"],
             "inference": ["infer_schema"],
             "jsonschema.pointers": ["look_up", "subschemas"],
@@ -99,6 +101,7 @@ __all__ = [
     "elements_of",
     "find_xml",
     "fingerprint_of",
+    "form_of",
     "grammar_of",
     "infer_schema",
     "json_schema_of",

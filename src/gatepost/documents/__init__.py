@@ -5,15 +5,31 @@ from typing import TYPE_CHECKING
 from gatepost.system.lazy import lazy_exports
 
 if TYPE_CHECKING:
-    from gatepost.documents.reading import read_pages, reading_turn, reporting_damage
+    from gatepost.documents.pictures import count_pictures, lines_of, picture_of
+    from gatepost.documents.reading import (
+        in_reader_thread,
+        read_pages,
+        reading_turn,
+        reporting_damage,
+    )
     from gatepost.documents.sheets import visible_sheets
 else:
     __getattr__ = lazy_exports(
         __name__,
         {
-            "reading": ["read_pages", "reading_turn", "reporting_damage"],
+            "pictures": ["count_pictures", "lines_of", "picture_of"],
+            "reading": ["in_reader_thread", "read_pages", "reading_turn", "reporting_damage"],
             "sheets": ["visible_sheets"],
         },
     )
 
-__all__ = ["read_pages", "reading_turn", "reporting_damage", "visible_sheets"]
+__all__ = [
+    "count_pictures",
+    "in_reader_thread",
+    "lines_of",
+    "picture_of",
+    "read_pages",
+    "reading_turn",
+    "reporting_damage",
+    "visible_sheets",
+]

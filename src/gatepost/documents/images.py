@@ -42,14 +42,18 @@ def opened(name: str, content: bytes) -> Image.Image:
         raise UsageError("this is no image, or a damaged one", file=name) from None
 
 
-def recognised(image: Image.Image) -> str:
+def on_paper(image: Image.Image) -> Image.Image:
     if image.mode.startswith("I;16"):  # Converting would turn every grey into white.
         image = image.convert("I").point(lambda grey: grey / 256)
     paper = Image.new("RGBA", image.size, "white")
-    page = Image.alpha_composite(paper, image.convert("RGBA")).convert("RGB")
-    best = lines = _lines(page)
+    return Image.alpha_composite(paper, image.convert("RGBA")).convert("RGB")
+
+
+def recognised(image: Image.Image) -> str:
+    page = on_paper(image)
+    best = lines = read_lines(page)
     if lines and _merit(lines) < _SURE * sum(len(text) for _, text, _ in lines):
-        turned = (_lines(page.rotate(angle, expand=True)) for angle in (90, 180, 270))
+        turned = (read_lines(page.rotate(angle, expand=True)) for angle in (90, 180, 270))
         best = max([lines, *turned], key=_merit)
     best = [line for line in best if line[2] >= _LEAST_CONFIDENCE and line[1].strip()]
     if not best:
@@ -59,7 +63,7 @@ def recognised(image: Image.Image) -> str:
     return in_reading_order(upright(text.strip(), box, skew) for box, text, _ in best)
 
 
-def _lines(page: Image.Image) -> list[tuple[Any, str, float]]:
+def read_lines(page: Image.Image) -> list[tuple[Any, str, float]]:
     """Each line's corners, its text, and the engine's confidence."""
     found = _engine()(page)
     if not getattr(found, "txts", None):

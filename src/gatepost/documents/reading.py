@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from importlib import import_module
 from pathlib import PurePath
+from typing import TypeVar
 from weakref import WeakKeyDictionary
 
 from filetype import guess_extension
@@ -18,6 +19,7 @@ from gatepost.data.words import is_invisible
 from gatepost.system.extras import require_extra
 
 Warn = Callable[[str], None]
+_T = TypeVar("_T")
 
 FEW_BESIDE_A_SCAN = 200
 """Characters of a caption, a scanner's stamp or a signature's note."""
@@ -49,6 +51,10 @@ class UnknownKindError(UsageError):
 def reading_turn() -> asyncio.Lock:
     """To hold from loading a file until it is read, so that only one is in memory."""
     return _turns.setdefault(asyncio.get_running_loop(), asyncio.Lock())
+
+
+async def in_reader_thread(function: Callable[..., _T], *arguments: object) -> _T:
+    return await asyncio.get_running_loop().run_in_executor(_reader, function, *arguments)
 
 
 async def read_pages(name: str, content: bytes, warn: Warn) -> list[str]:

@@ -19,6 +19,7 @@ from gatepost.engine.observer import Listener, Observer
 from gatepost.engine.planner import Outcome, Perform, Planner, State, Task, role_of
 from gatepost.engine.settings import DEFAULT_CONCURRENCY, ModelChoice, RunSettings
 from gatepost.engine.single_step import plan_one_step
+from gatepost.engine.sources import page_starts
 from gatepost.engine.steps.examples import case_of, reviewed_cases
 from gatepost.engine.steps.nested import inputs_for, list_items, output_of
 from gatepost.engine.steps.prompt import job_for
@@ -61,6 +62,7 @@ __all__ = [
     "list_items",
     "models_of",
     "output_of",
+    "page_starts",
     "performed_runs",
     "plan_one_step",
     "pool_for",

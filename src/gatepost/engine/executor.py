@@ -152,6 +152,8 @@ class Executor:
                 self._journal.put_try(log.accepted)
             written = self._journal.put_task(row)
             if written:
+                if is_work and row.prompt is not None:
+                    self._journal.put_outcome(row)
                 self._hooks.schedule_follow_up(row, log)
             elif log.accepted:
                 # Another worker got there first.

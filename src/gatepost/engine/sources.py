@@ -17,14 +17,14 @@ def sources_of(quotes: list[Quote], output: Any, inputs: TaskInputs) -> dict[str
     sources = {}
     for quote in quotes:
         places = list(quoted_places(quote, output))
-        page_starts = _page_starts(quote.source, inputs) if places else None
+        starts = page_starts(quote.source, inputs) if places else None
         for keys, (start, end) in places:
-            page = {"page": bisect_right(page_starts, start)} if page_starts else {}
+            page = {"page": bisect_right(starts, start)} if starts else {}
             sources[spell_place(keys, None)] = {"start": start, "end": end, **page}
     return sources
 
 
-def _page_starts(source: str, inputs: TaskInputs) -> list[int] | None:
+def page_starts(source: str, inputs: TaskInputs) -> list[int] | None:
     """Counted from the start of the source, if that is a document's text, a page or a chunk."""
     # A short page may also occur inside another document.
     for document in sorted(_documents(inputs), key=lambda each: not _is_whole(source, each)):

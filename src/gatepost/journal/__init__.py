@@ -1,6 +1,6 @@
 """The rows, and all SQL."""
 
-from gatepost.journal.batches import Batches, Member
+from gatepost.journal.batches import Batches, Member, RowView
 from gatepost.journal.events import Event
 from gatepost.journal.location import Location, is_shared, journal_exists, open_journal
 from gatepost.journal.queries import ChildSummary, RunQueries
@@ -18,6 +18,7 @@ from gatepost.journal.rows import (
     TryKind,
     TryRow,
 )
+from gatepost.journal.search import Search
 from gatepost.journal.store import Journal
 from gatepost.journal.task_path import ROOT, TaskPath
 from gatepost.journal.values import Values, exact_value, plain_value, save_document
@@ -34,9 +35,11 @@ __all__ = [
     "Member",
     "ReviewRow",
     "Role",
+    "RowView",
     "RunQueries",
     "RunRow",
     "RunStatus",
+    "Search",
     "Spent",
     "TaskPath",
     "TaskRow",

@@ -1,11 +1,31 @@
 """The batches in a journal, and which runs are theirs."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from dataclasses import replace
+from typing import Any, Literal, NamedTuple, get_args
 
+from gatepost.data.json import dumps, loads
 from gatepost.journal.rows import BatchRow, RunStatus, Spent
 from gatepost.journal.store import SPENT, Journal
 from gatepost.journal.tables import BATCHES
+
+_STATUSES = get_args(RunStatus)
+_REVIEWED = "id IN (SELECT run_id FROM reviews WHERE withdrawn IS NULL)"
+# A review stands in for a row that failed, and leaves no confidence to speak of.
+_ROWS = (
+    f"SELECT id, batch_position, CASE WHEN {_REVIEWED} THEN NULL ELSE confidence END AS sureness,"
+    f" CASE WHEN status = 'failed' AND {_REVIEWED} THEN 'succeeded' ELSE status END AS shown"
+    " FROM runs WHERE batch_id = ? AND batch_position IS NOT NULL"
+)
+
+
+class RowView(NamedTuple):
+    """Which of a batch's rows to show, and in what order. `below` is a confidence."""
+
+    status: RunStatus | None = None
+    below: float | None = None
+    sort: Literal["row", "status", "confidence"] = "row"
+    descending: bool = False
 
 
 class Member(NamedTuple):
@@ -48,3 +68,30 @@ class Batches:
     def spent(self, batch_id: str) -> Spent:
         runs = "run_id IN (SELECT id FROM runs WHERE batch_id = ?)"
         return Spent(*self._query(f"SELECT {SPENT} AND {runs}", [batch_id])[0])
+
+    def newest(self, limit: int) -> list[BatchRow]:
+        return self._journal._select(BATCHES, "true ORDER BY created DESC LIMIT ?", [limit])
+
+    def note(self, batch_id: str, **details: Any) -> None:
+        if batch := self.get(batch_id):
+            self.put(replace(batch, details=dumps(loads(batch.details or "{}") | details)))
+
+    def statuses(self, batch_id: str) -> dict[str, int]:
+        counts = ", ".join(f"count(*) FILTER (WHERE shown = '{each}')" for each in _STATUSES)
+        [row] = self._query(f"SELECT {counts} FROM ({_ROWS}) AS listed", [batch_id])
+        return {status: count for status, count in zip(_STATUSES, row, strict=True) if count}
+
+    def rows(
+        self, batch_id: str, view: RowView, limit: int = 2**62, offset: int = 0
+    ) -> list[tuple[int, str]]:
+        """The position and the run of each row that the view shows, in its order."""
+        tests = {"shown = ?": view.status, "sureness < ?": view.below}
+        given = {test: value for test, value in tests.items() if value is not None}
+        column = {"row": "batch_position", "status": "shown", "confidence": "sureness"}[view.sort]
+        sql = (
+            f"SELECT batch_position, id FROM ({_ROWS}) AS listed"
+            f" WHERE {' AND '.join([*given, 'true'])}"
+            f" ORDER BY {column} {'DESC' if view.descending else 'ASC'} NULLS LAST, batch_position"
+            " LIMIT ? OFFSET ?"
+        )
+        return self._query(sql, [batch_id, *given.values(), limit, offset])

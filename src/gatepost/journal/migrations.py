@@ -183,10 +183,67 @@ CREATE TABLE reviews (
 CREATE INDEX reviews_by_task ON reviews (run_id, path);
 CREATE INDEX reviews_by_step ON reviews (workflow, step);
 
-CREATE INDEX activity_by_task ON events (run_id, path, seq) WHERE kind = 'activity'
+-- What a task does while it works, such as an agent's tool calls or a script's stderr.
+CREATE TABLE activity (
+    id INTEGER PRIMARY KEY,
+    run_id TEXT NOT NULL REFERENCES runs (id) ON DELETE CASCADE,
+    path TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    at DOUBLE PRECISION NOT NULL,
+    text TEXT,
+    details TEXT
+);
+CREATE INDEX activity_by_task ON activity (run_id, path)
 """
 
-MIGRATIONS = [_INITIAL, _KINDS_REVIEWS_AND_BATCHES]
+# Activity is among the events. The indexes let a page read few rows, however many there are.
+_DOUBTS_AND_OUTCOMES = """
+DROP TABLE activity;
+CREATE INDEX activity_by_task ON events (run_id, path, seq) WHERE kind = 'activity';
+
+ALTER TABLE reviews ADD COLUMN withdrawn DOUBLE PRECISION;
+ALTER TABLE runs ADD COLUMN confidence DOUBLE PRECISION;
+ALTER TABLE runs ADD COLUMN about TEXT;
+UPDATE runs SET about = (SELECT substr(given, 1, 500) FROM tasks WHERE run_id = id AND path = '');
+ALTER TABLE tasks ADD COLUMN doubt DOUBLE PRECISION;
+CREATE INDEX tasks_in_doubt ON tasks (coalesce(doubt, -1), started)
+WHERE (doubt IS NOT NULL OR status = 'waiting');
+CREATE INDEX tasks_in_trouble ON tasks (run_id, status, started)
+WHERE status IN ('waiting', 'failed', 'tolerated');
+DROP INDEX tasks_by_parent;
+CREATE INDEX tasks_by_parent ON tasks (run_id, parent, item, round, started, status)
+WHERE parent IS NOT NULL;
+CREATE INDEX repairs_by_task ON tries (run_id, path) WHERE repair = 1;
+CREATE INDEX spend_by_task ON tries (run_id, path, input_tokens, output_tokens, usd)
+WHERE model IS NOT NULL AND inherited = 0;
+CREATE INDEX runs_by_workflow ON runs (workflow, file);
+
+-- How each model task went, narrow enough to be summed over a year.
+CREATE TABLE outcomes (
+    run_id TEXT NOT NULL REFERENCES runs (id) ON DELETE CASCADE,
+    path TEXT NOT NULL,
+    workflow TEXT NOT NULL,
+    step TEXT NOT NULL,
+    at INTEGER NOT NULL,
+    at_once INTEGER NOT NULL,
+    doubted INTEGER NOT NULL,
+    tokens INTEGER NOT NULL,
+    usd DOUBLE PRECISION,
+    PRIMARY KEY (run_id, path)
+) WITHOUT ROWID;
+CREATE INDEX outcomes_by_step ON outcomes (workflow, step, at, at_once, doubted, tokens, usd);
+INSERT INTO outcomes
+SELECT t.run_id, t.path, r.workflow, t.step, CAST(min(c.started) AS INTEGER),
+    min(CASE WHEN c.repair = 0 AND c.outcome NOT IN ('doubted', 'error')
+        AND t.status = 'accepted' THEN 1 ELSE 0 END),
+    max(CASE WHEN c.outcome = 'doubted' THEN 1 ELSE 0 END),
+    sum(c.input_tokens + c.output_tokens), sum(c.usd)
+FROM tasks t JOIN runs r ON r.id = t.run_id JOIN tries c ON c.run_id = t.run_id AND c.path = t.path
+WHERE c.kind = 'call' AND c.inherited = 0 AND t.status <> 'running'
+GROUP BY t.run_id, t.path, r.workflow, t.step
+"""
+
+MIGRATIONS = [_INITIAL, _KINDS_REVIEWS_AND_BATCHES, _DOUBTS_AND_OUTCOMES]
 """A journal's format version is the number of these that it has had."""
 
 

@@ -1,10 +1,11 @@
 """Counts and pages of the journal's rows, read without their documents."""
 
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 from gatepost.journal.rows import Role, TaskStatus
-from gatepost.journal.store import Journal
+from gatepost.journal.store import IN_TROUBLE, Journal
 
+_STATUSES = get_args(TaskStatus)
 _PART = "path, role, status, items, finished - started, substr(coalesce(error, value), 1, 200)"
 
 
@@ -29,13 +30,17 @@ class RunQueries:
         self._journal = journal
         self._run_id = run_id
 
-    def last_event(self) -> int:
-        sql = "SELECT coalesce(max(seq), 0) FROM events WHERE run_id = ?"
-        return int(self._query(sql, [self._run_id])[0][0])
+    def last_event(self) -> tuple[int, float]:
+        """Its number and its time."""
+        sql = "SELECT seq, at FROM events WHERE run_id = ? ORDER BY seq DESC LIMIT 1"
+        return next(iter(self._query(sql, [self._run_id])), (0, 0))
 
     def statuses(self, parent: str) -> dict[str, int]:
-        sql = "SELECT status, count(*) FROM tasks WHERE run_id = ? AND parent = ? GROUP BY status"
-        return dict(self._query(sql, [self._run_id, parent]))
+        # Counted in one pass, since grouping would sort them all first.
+        counts = ", ".join(f"count(*) FILTER (WHERE status = '{each}')" for each in _STATUSES)
+        sql = f"SELECT {counts} FROM tasks WHERE run_id = ? AND parent = ?"
+        [row] = self._query(sql, [self._run_id, parent])
+        return {status: count for status, count in zip(_STATUSES, row, strict=True) if count}
 
     def parts(
         self, parent: str, only: TaskStatus | None, limit: int, offset: int
@@ -54,23 +59,29 @@ class RunQueries:
         return ChildSummary(*rows[0]) if rows else ChildSummary(path, "task", None)
 
     def stopped_at(self, status: TaskStatus) -> list[str]:
-        """The paths with that status, less those that only hold other tasks."""
+        """The waiting, failed or tolerated tasks, less those that only hold such a one."""
         sql = (
-            "SELECT path FROM tasks WHERE run_id = ? AND status = ? AND role = 'task'"
-            " ORDER BY started"
+            f"SELECT path FROM tasks WHERE run_id = ? AND {IN_TROUBLE} AND status = ?"
+            " AND (role = 'task' OR status = 'tolerated') ORDER BY started"
         )
         return [path for (path,) in self._query(sql, [self._run_id, status])]
 
     def in_flight(self) -> list[str]:
         """The tasks that the latest owner began and that have no row, as one gets when it ends."""
+        journal, (last, _) = self._journal, self.last_event()
+        owner = self._run_id, journal.find_run(self._run_id).claimed
+        whose, seen, earlier = journal.found_in_flight
+        if whose != owner:
+            seen, earlier = journal.events_before_owner(self._run_id), []
         sql = (
-            "SELECT DISTINCT path FROM events WHERE run_id = ? AND seq > ?"
+            "SELECT path FROM events WHERE run_id = ? AND seq > ?"
             " AND path IS NOT NULL AND status IN ('running', 'unfinished') AND NOT EXISTS"
             " (SELECT 1 FROM tasks WHERE tasks.run_id = events.run_id AND tasks.path = events.path)"
-            " ORDER BY path"
         )
-        since = self._journal.events_before_owner(self._run_id)
-        return [path for (path,) in self._query(sql, [self._run_id, since])]
+        begun = {path for (path,) in self._query(sql, [self._run_id, seen])}
+        paths = sorted(begun.union(path for path in earlier if self.part(path).status is None))
+        journal.found_in_flight = owner, last, paths
+        return paths
 
     def repairs(self) -> dict[str, int]:
         """How many each task had, in the order of their first."""
@@ -79,11 +90,3 @@ class RunQueries:
             " GROUP BY path ORDER BY min(id)"
         )
         return dict(self._query(sql, [self._run_id]))
-
-    def verdicts(self) -> list[tuple[str, str]]:
-        """The path and the violations of each reply to this run's own calls, newest first."""
-        sql = (
-            "SELECT path, violations FROM tries WHERE run_id = ? AND model IS NOT NULL"
-            " AND inherited = 0 AND (outcome = 'accepted' OR violations <> '[]') ORDER BY id DESC"
-        )
-        return self._query(sql, [self._run_id])

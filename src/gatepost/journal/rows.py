@@ -56,6 +56,10 @@ class RunRow:
     """The digests of the workflow as it was, and of the row that this run is for."""
     batch_position: int | None = None
     """Its row's place in the batch as that last ran. None once the row is gone or changed."""
+    confidence: float | None = None
+    """Of a batch's row, to sort by."""
+    about: str | None = None
+    """The start of its inputs, to search in."""
 
 
 @dataclass(kw_only=True, slots=True)
@@ -68,7 +72,7 @@ class BatchRow:
     source: str
     created: float
     details: str | None = None
-    """JSON: the versions of its workflow, and how many rows it has."""
+    """JSON: its workflow's versions, its number of rows, those with no run, why it stopped."""
 
 
 @dataclass(kw_only=True, slots=True)
@@ -101,6 +105,8 @@ class TaskRow(_Detailed):
     """A model task's own prompt, without the outline, the examples or any repair."""
     details: str | None = None
     """JSON: an object of whatever else is known of the result."""
+    doubt: float | None = None
+    """The confidence of a value or a draft that a person should look at."""
     started: float
     finished: float | None = None
 
@@ -188,7 +194,7 @@ class TaskState(NamedTuple):
 
 @dataclass(kw_only=True, slots=True)
 class ReviewRow:
-    """What a person says that a model task's value should be. It is never changed or removed."""
+    """What a person says that a model task's value should be. It is never removed."""
 
     id: int | None = None
     run_id: str
@@ -208,3 +214,5 @@ class ReviewRow:
     """JSON: the model's value, if it gave one."""
     value: str
     document: str | None = None
+    withdrawn: float | None = None
+    """When it was undone. From then on it counts for nothing."""

@@ -43,6 +43,21 @@ SPENT = (
     "count(*), coalesce(sum(input_tokens), 0), coalesce(sum(output_tokens), 0), sum(usd)"
     " FROM tries WHERE model IS NOT NULL AND inherited = 0"
 )
+IN_TROUBLE = "status IN ('waiting', 'failed', 'tolerated')"
+"""SQLite uses the partial index only for a query that has these very words."""
+_PUT_OUTCOME = """
+INSERT INTO outcomes
+SELECT c.run_id, c.path, r.workflow, ?, CAST(min(c.started) AS BIGINT),
+    ? * min(CASE WHEN c.repair = 0 AND c.outcome NOT IN ('doubted', 'error') THEN 1 ELSE 0 END),
+    max(CASE WHEN c.outcome = 'doubted' THEN 1 ELSE ? END),
+    sum(c.input_tokens + c.output_tokens), sum(c.usd)
+FROM tries c JOIN runs r ON r.id = c.run_id
+WHERE c.run_id = ? AND c.path = ? AND c.kind = 'call' AND c.inherited = 0
+GROUP BY c.run_id, c.path, r.workflow
+ON CONFLICT (run_id, path) DO UPDATE SET
+    at_once = excluded.at_once, doubted = excluded.doubted,
+    tokens = excluded.tokens, usd = excluded.usd
+"""
 _SPENT = f"{SPENT} AND run_id = ?"
 
 
@@ -55,6 +70,8 @@ class Journal:
         self._database: Database = database
         self._query = database.query
         self._writing = database.transaction
+        self.found_in_flight: tuple[object, int, list[str]] = (None, 0, [])
+        """Which run's owner `RunQueries` last looked at, up to which event, and what it found."""
         self._held_events: dict[str, list[_EventColumns]] = {}
 
     def transaction(self, run_id: str | None = None) -> AbstractContextManager[None]:
@@ -160,6 +177,12 @@ class Journal:
                 self.add_event(row.run_id, "task", row.path, row.status, **task_facts(row))
         return written
 
+    def put_outcome(self, row: TaskRow) -> None:
+        """Sum up the calls of a model task that has ended, or waits."""
+        facts = [int(row.status == "accepted"), int(row.doubt is not None)]
+        with self._writing(row.run_id):
+            self._query(_PUT_OUTCOME, [row.step, *facts, row.run_id, row.path])
+
     def update_task(self, run_id: str, path: str, **columns: Any) -> None:
         with self._writing(run_id):
             self._update("tasks", columns, "run_id = ? AND path = ?", [run_id, path])
@@ -182,7 +205,7 @@ class Journal:
         return next(iter(self._select(TASKS, where, [run_id, path])), None)
 
     def waiting(self, run_id: str) -> list[TaskRow]:
-        where = "run_id = ? AND status = 'waiting' ORDER BY started"
+        where = f"run_id = ? AND {IN_TROUBLE} AND status = 'waiting' ORDER BY started"
         return self._select(TASKS, where, [run_id])
 
     def tasks(self, run_id: str) -> Iterator[TaskRow]:
@@ -264,6 +287,10 @@ class Journal:
                 "INSERT INTO run_blobs VALUES (?, ?) ON CONFLICT DO NOTHING", [run_id, digest]
             )
 
+    def blob(self, digest: str) -> bytes | None:
+        rows = self._query("SELECT content FROM blobs WHERE digest = ?", [digest])
+        return bytes(rows[0][0]) if rows else None
+
     def share_blobs(self, source: str, run_id: str) -> None:
         with self._writing(run_id):
             used = "SELECT ?, digest FROM run_blobs WHERE run_id = ?"
@@ -278,7 +305,7 @@ class Journal:
     def reviews(self, workflow: str | None = None, step: str | None = None) -> list[ReviewRow]:
         """The latest of each task, oldest first."""
         given = {k: v for k, v in {"workflow": workflow, "step": step}.items() if v is not None}
-        where = " AND ".join([*(f"{column} = ?" for column in given), "true"])
+        where = " AND ".join([*(f"{column} = ?" for column in given), "withdrawn IS NULL"])
         rows = self._select(REVIEWS, f"{where} ORDER BY id", list(given.values()))
         # The inputs tell apart two runs that had one id, the first of which was pruned.
         latest = {(row.run_id, row.path, row.inputs): row for row in rows}
@@ -287,11 +314,21 @@ class Journal:
     def review_of_cached(self, key: str) -> ReviewRow | None:
         """The latest review of any task with that cache key."""
         tasks = "SELECT run_id, path FROM tasks WHERE cache_key = ?"
-        where = f"(run_id, path) IN ({tasks}) ORDER BY id DESC LIMIT 1"
+        where = f"(run_id, path) IN ({tasks}) AND withdrawn IS NULL ORDER BY id DESC LIMIT 1"
         return next(iter(self._select(REVIEWS, where, [key])), None)
 
+    def review_of(self, run: RunRow, path: str) -> ReviewRow | None:
+        """The latest of that task. An earlier run that was pruned may have had the same id."""
+        where = "run_id = ? AND path = ? AND created >= ? AND withdrawn IS NULL ORDER BY id DESC"
+        return next(iter(self._select(REVIEWS, where, [run.id, path, run.created])), None)
+
+    def withdraw_review(self, row: ReviewRow) -> None:
+        with self._writing(row.run_id):
+            self._update("reviews", {"withdrawn": time.time()}, "id = ?", [row.id])
+
     def review_count(self) -> int:
-        return int(self._query("SELECT count(*) FROM reviews")[0][0])
+        """It grows with each review, and with each withdrawal."""
+        return int(self._query("SELECT count(*) + count(withdrawn) FROM reviews")[0][0])
 
     # Events
 
@@ -358,4 +395,6 @@ def _within(path: str) -> tuple[str, list[str]]:
         return "true", []
     # Ranges, so that the index serves: each separator is followed by the next character up.
     ranges = [path + edge for edge in ("/", "0", "@", "A", "[", "\\")]
-    return f"(path = ?{' OR (path >= ? AND path < ?)' * 3})", [path, *ranges]
+    either = f"(path || '' = ?{' OR (path >= ? AND path < ?)' * 3})"
+    # One scan of the whole stretch, and not one for each range.
+    return f"path >= ? AND path < ? AND {either}", [path, ranges[-1], path, *ranges]

@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import unquote
 
-_SEGMENT = re.compile(r"(?P<step>[^\[@]*)(?:\[(?P<item>\d+)\])?(?:@(?P<round>\d+))?")
+_SEGMENT = re.compile(r"(?P<step>[^\[@]*)(?:\[(?P<item>\d{1,18})\])?(?:@(?P<round>\d{1,18}))?")
 _ESCAPES = {ord(mark): f"%{ord(mark):02X}" for mark in "%/[@"}
 """Some formats let any text be a step's id."""
 

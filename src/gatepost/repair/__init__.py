@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from gatepost.repair.confidence.doubt import doubtful_fields
 from gatepost.repair.examples import Example, accept_example
 from gatepost.repair.fixed import Fixed
 from gatepost.repair.job import (
@@ -66,6 +67,7 @@ __all__ = [
     "aask",
     "accept_example",
     "ask",
+    "doubtful_fields",
     "leaves_of",
     "lesson_of",
     "list_violations",

@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from gatepost.reports.export import export_run
     from gatepost.reports.pages import Overview, PartFilter, PartsPage, RunPages, TaskPage
     from gatepost.reports.rejected_fields import RejectedFields, most_rejected_fields
+    from gatepost.reports.trends import Trends, trends_of
 else:
     __getattr__ = lazy_exports(
         __name__,
@@ -39,6 +40,7 @@ else:
             "export": ["export_run"],
             "pages": ["Overview", "PartFilter", "PartsPage", "RunPages", "TaskPage"],
             "rejected_fields": ["RejectedFields", "most_rejected_fields"],
+            "trends": ["Trends", "trends_of"],
         },
     )
 
@@ -52,6 +54,7 @@ __all__ = [
     "RunSummary",
     "TaskDetail",
     "TaskPage",
+    "Trends",
     "TryDetail",
     "Usage",
     "best_doubted",
@@ -70,6 +73,7 @@ __all__ = [
     "status_of",
     "task_detail",
     "task_events",
+    "trends_of",
     "tries_of",
     "usage_of",
 ]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any, cast
 
 from typing_extensions import TypedDict
@@ -13,6 +14,7 @@ from gatepost.journal import (
     RunQueries,
     RunRow,
     RunStatus,
+    Search,
     TaskPath,
     TryKind,
     TryRow,
@@ -75,16 +77,25 @@ class TaskDetail(TypedDict):
 
 
 def list_runs(
-    journal: Journal, limit: int | None = None, offset: int = 0, statuses: Sequence[RunStatus] = ()
+    journal: Journal,
+    limit: int | None = None,
+    offset: int = 0,
+    statuses: Sequence[RunStatus] = (),
+    words: str = "",
+    workflow: str | None = None,
 ) -> list[RunSummary]:
-    """Newest first; all, unless statuses are named."""
-    # A row that says `running` may be either.
-    alike: list[RunStatus] = ["running", "interrupted"]
-    if set(statuses).isdisjoint(alike):
-        return [run_summary(journal, run) for run in journal.runs(limit, offset, statuses)]
-    rows = journal.runs(statuses=[*statuses, *alike])
-    found = [run for run in rows if status_of(journal, run) in statuses][offset:]
-    return [run_summary(journal, run) for run in found[: limit or None]]
+    """Newest first; all, unless some are asked for."""
+    end = min(offset + limit, 2**62) if limit else 2**62
+    if not (statuses or words or workflow):
+        return [run_summary(journal, run) for run in journal.runs(limit, offset)]
+    search = partial(Search(journal).runs, words, workflow)
+    # A row that says `running` may be `interrupted`. There are few of those.
+    stored = [status for status in statuses if status != "running"]
+    rows = search(stored, end) if stored or not statuses else []
+    if {"running", "interrupted"}.intersection(statuses):
+        rows += (run for run in search(["running"], 2**62) if status_of(journal, run) in statuses)
+    rows.sort(key=lambda run: -run.created)
+    return [run_summary(journal, run) for run in rows[offset:end]]
 
 
 def run_summary(journal: Journal, run: RunRow) -> RunSummary:

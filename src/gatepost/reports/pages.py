@@ -4,7 +4,7 @@ import re
 import time
 from collections import Counter
 from collections.abc import Iterator
-from typing import Literal, cast
+from typing import Any, Literal, cast
 
 from typing_extensions import TypedDict
 
@@ -34,6 +34,7 @@ PartFilter = TaskStatus | Literal["repaired"]
 """A status, or the parts that had a repair."""
 
 _NAMED_TASKS = 5
+_FAILURES: tuple[TaskStatus, ...] = ("failed", "tolerated")
 _ACTIVITY_SHOWN = 200
 _NEXT_LEVEL = re.compile(r"\[\d+\]|@\d+|(?:^|/)[^\[@/]+")
 
@@ -42,6 +43,7 @@ class StepOverview(TypedDict):
     """A step in the run's graph. `counts` has its parts by status."""
 
     id: str
+    path: str
     kind: str
     description: str
     after: list[str]
@@ -64,9 +66,14 @@ class Overview(RunSummary):
     error: str | None
     scores: dict[str, float]
     last_event: int
+    last_alive: str
+    """The time of its last event."""
+    batch_id: str | None
     steps: list[StepOverview]
     waiting: SomePaths
     failed: SomePaths
+    tolerated: SomePaths
+    in_flight: SomePaths
 
 
 class ActivityLine(TypedDict):
@@ -96,6 +103,10 @@ class TaskPage(TypedDict):
     activity: list[ActivityLine]
     """The latest of it. The event stream has it all."""
     worktree: dict[str, str] | None
+    steps: list[StepOverview]
+    """Those of the workflow that it uses."""
+    skipped_because: str | None
+    is_models: bool
 
 
 class PartLine(TypedDict):
@@ -125,14 +136,14 @@ class RunPages:
         self._journal = journal
         self._queries = RunQueries(journal, run.id)
         # Read before the rest, so that whoever follows from here misses no change.
-        self._last_event = self._queries.last_event()
+        self._last_event, self._last_alive = self._queries.last_event()
         self._run = journal.find_run(run.id)
         self._values = Values(journal, run.id)
         self._now = RunSnapshot(journal, self._run)
 
     def overview(self) -> Overview:
         run, status, waiting = self._run, self._now.status, self._now.waiting
-        failed = self._queries.stopped_at("failed") if status == "failed" else []
+        failed = self._queries.stopped_at("failed")
         running_for = time.time() - run.claimed if status == "running" else 0
         return {
             **run_summary(self._journal, run),
@@ -141,9 +152,13 @@ class RunPages:
             "error": run.error,
             "scores": self._journal.scores(run.id),
             "last_event": self._last_event,
-            "steps": list(self._steps()),
-            "waiting": SomePaths(count=len(waiting), paths=waiting[:_NAMED_TASKS]),
-            "failed": SomePaths(count=len(failed), paths=failed[:_NAMED_TASKS]),
+            "last_alive": moment(self._last_alive),
+            "batch_id": run.batch_id,
+            "steps": list(self._steps("", loads(run.steps))),
+            "waiting": _some(waiting),
+            "failed": _some(failed),
+            "tolerated": _some(self._queries.stopped_at("tolerated")),
+            "in_flight": _some(self._now.in_flight if status == "running" else []),
         }
 
     def task(self, name: str) -> TaskPage:
@@ -153,6 +168,7 @@ class RunPages:
         result = row if row and row.status == "accepted" else None
         if result and result.role == "rounds":
             result = self._journal.last_round(self._run.id, name)
+        inner = self._listed(path).get("steps", []) if name else []
         return TaskPage(
             path=name,
             ancestors=[str(up) for up in path.ancestors()][::-1],
@@ -171,7 +187,38 @@ class RunPages:
                 for e in self._journal.activity(self._run.id, name, _ACTIVITY_SHOWN)
             ],
             worktree=self._values.worktree(row) if row and row.role != "items" else None,
+            steps=list(self._steps(name, inner)) if row and row.role == "workflow" else [],
+            skipped_because=self._why_skipped(path) if row and row.status == "skipped" else None,
+            is_models=self._listed(path).get("kind") == "prompt",
         )
+
+    def troubles(self, limit: int, offset: int) -> PartsPage:
+        """The tasks that failed, at any depth, whether or not that was tolerated."""
+        found = {status: self._queries.stopped_at(status) for status in _FAILURES}
+        paths = [path for each in found.values() for path in each]
+        parts = map(self._queries.part, paths[offset : offset + limit])
+        return PartsPage(
+            total=len(paths),
+            counts={status: len(each) for status, each in found.items() if each},
+            parts=[self._line(part, 0) for part in parts],
+        )
+
+    def _listed(self, path: TaskPath) -> dict[str, Any]:
+        """The step, as the run's row lists it. Earlier releases listed no inner ones."""
+        step: dict[str, Any] = {"steps": loads(self._run.steps)}
+        for step_id in path.step_ids:
+            step = next((each for each in step.get("steps", ()) if each["id"] == step_id), {})
+        return step
+
+    def _why_skipped(self, path: TaskPath) -> str | None:
+        step = self._listed(path)
+        for other in () if step.get("join") or path.item is not None else step.get("after", ()):
+            if (row := self._values.row(TaskPath(path.scope, other))) and row.status != "accepted":
+                fate = "was skipped" if row.status == "skipped" else "failed"
+                return f'it comes after "{other}", which {fate}'
+        if (item := self._item(path)) == "null" or (item == '""' and not step.get("when")):
+            return "its item is empty"
+        return f"its condition was false: {step['when']}" if step.get("when") else None
 
     def parts(self, name: str, only: PartFilter | None, limit: int, offset: int) -> PartsPage:
         """Those in flight come first."""
@@ -200,10 +247,10 @@ class RunPages:
                 repairs[path[: level.end()]] += count
         return repairs
 
-    def _steps(self) -> Iterator[StepOverview]:
-        repairs = self._repairs_inside("")
-        for step in loads(self._run.steps):
-            path = str(TaskPath(step=step["id"]))
+    def _steps(self, scope: str, steps: list[dict[str, Any]]) -> Iterator[StepOverview]:
+        repairs = self._repairs_inside(scope) if steps else Counter()
+        for step in steps:
+            path = str(TaskPath(scope, step["id"]))
             row = self._values.row(path)
             progress = {
                 "status": task_status(self._now, path, row.status if row else None),
@@ -211,7 +258,8 @@ class RunPages:
                 "counts": self._queries.statuses(path) if row else {},
                 "repairs": repairs[path],
             }
-            yield cast(StepOverview, step | progress)
+            own = {key: step[key] for key in ("id", "kind", "description", "after")}
+            yield cast(StepOverview, own | progress | {"path": path})
 
     def _item(self, path: TaskPath) -> str | None:
         if path.item is None:
@@ -219,3 +267,7 @@ class RunPages:
         # A resume may have listed fewer items than there are tries on record for.
         items = (self._values.given(path.whole_step) or [])[path.item :]
         return dumps(items[0]) if items else None
+
+
+def _some(paths: list[str]) -> SomePaths:
+    return SomePaths(count=len(paths), paths=paths[:_NAMED_TASKS])

@@ -1,6 +1,5 @@
 """Which fields cause the most repairs, across runs."""
 
-import asyncio
 import re
 from collections import Counter
 from dataclasses import dataclass
@@ -10,10 +9,11 @@ from typing_extensions import TypedDict
 
 from gatepost.contracts import path_of
 from gatepost.data.json import loads
-from gatepost.journal import Journal, RunQueries, TaskPath
+from gatepost.journal import Journal, Search, TaskPath
 
 _INDEX = re.compile(r"\[\d+\]")
 _LISTED_FIELDS = 100
+_MOST_REPLIES = 5000
 
 
 @dataclass
@@ -49,27 +49,26 @@ class RejectedFields(TypedDict):
     fields: list[FieldLine]
 
 
-async def most_rejected_fields(journal: Journal, newest: int) -> RejectedFields:
+def most_rejected_fields(journal: Journal, newest: int) -> RejectedFields:
     """Over that many runs, worst first. A reply counts once against each field at fault in it."""
-    runs = journal.runs(newest)
+    runs = {run.id for run in journal.runs(newest)}
     replies: Counter[tuple[str, str]] = Counter()
     tallies: dict[tuple[str, ...], _Tally] = {}
     rejected = 0
-    for run in runs:
-        for path, violations in RunQueries(journal, run.id).verdicts():
-            step = "/".join(TaskPath.parse(path).step_ids)
-            replies[run.workflow, step] += 1
-            faults = _by_field(loads(violations))
-            rejected += bool(faults)
-            for key, found in faults.items():
-                latest = {"run_id": run.id, "path": path, "message": found[0]["message"]}
-                first = _Tally(run.workflow, step, key[0], latest, Counter(), set())
-                tally = tallies.setdefault((run.workflow, step, *key), first)
-                tally.repairs += 1
-                tally.rules.update({fault["rule"] for fault in found})
-                tally.runs.add(run.id)
-        # Live runs share this thread.
-        await asyncio.sleep(0)
+    for run_id, workflow, path, violations in Search(journal).verdicts(_MOST_REPLIES):
+        if run_id not in runs:
+            continue
+        step = "/".join(TaskPath.parse(path).step_ids)
+        replies[workflow, step] += 1
+        faults = _by_field(loads(violations))
+        rejected += bool(faults)
+        for key, found in faults.items():
+            latest = {"run_id": run_id, "path": path, "message": found[0]["message"]}
+            first = _Tally(workflow, step, key[0], latest, Counter(), set())
+            tally = tallies.setdefault((workflow, step, *key), first)
+            tally.repairs += 1
+            tally.rules.update({fault["rule"] for fault in found})
+            tally.runs.add(run_id)
     worst = sorted(tallies.values(), key=lambda tally: -tally.repairs)[:_LISTED_FIELDS]
     return {
         "runs": len(runs),

@@ -28,7 +28,7 @@ class RunSnapshot:
 
     @cached_property
     def in_flight(self) -> list[str]:
-        return self._queries.in_flight()
+        return [] if self.status in ("succeeded", "waiting") else self._queries.in_flight()
 
 
 def task_status(run: RunSnapshot, path: str, stored: TaskStatus | None) -> ShownStatus:

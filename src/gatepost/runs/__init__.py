@@ -21,10 +21,14 @@ if TYPE_CHECKING:
     from gatepost.runs.reviews import (
         list_reviews,
         names_seen,
+        require_version,
         review_task,
         reviews_as_cases,
         reviews_of,
+        version_of,
+        withdraw_review,
     )
+    from gatepost.runs.showing import ShownTask, diff_of, form_for, show_task, source_file
     from gatepost.runs.supervisor import Launcher, Supervisor
 else:
     __getattr__ = lazy_exports(
@@ -41,7 +45,11 @@ else:
                 "review_task",
                 "reviews_as_cases",
                 "reviews_of",
+                "require_version",
+                "version_of",
+                "withdraw_review",
             ],
+            "showing": ["ShownTask", "diff_of", "form_for", "show_task", "source_file"],
             "supervisor": ["Launcher", "Supervisor"],
         },
     )
@@ -53,11 +61,14 @@ __all__ = [
     "Replay",
     "RunOptions",
     "Series",
+    "ShownTask",
     "Supervisor",
     "accepted_inputs",
     "aresume",
     "arun",
     "cancel_run",
+    "diff_of",
+    "form_for",
     "has_changed",
     "list_reviews",
     "names_seen",
@@ -69,6 +80,7 @@ __all__ = [
     "own_run",
     "prune_runs",
     "replay_run",
+    "require_version",
     "resume",
     "review_task",
     "reviews_as_cases",
@@ -76,6 +88,10 @@ __all__ = [
     "run",
     "run_fingerprint",
     "run_to_end",
+    "show_task",
+    "source_file",
     "steps_after",
+    "version_of",
+    "withdraw_review",
     "workflow_of",
 ]

@@ -27,6 +27,7 @@ from gatepost.engine import (
     recorded_outcome,
 )
 from gatepost.journal import Event, RunStatus
+from gatepost.reports import run_confidence
 from gatepost.runs.notifying import Notifier
 from gatepost.runs.options import RunOptions
 from gatepost.runs.ownership import OwnedRun
@@ -176,8 +177,10 @@ async def _stop(work: asyncio.Task[Outcome]) -> None:
 def _end(context: RunContext, status: RunStatus) -> None:
     run, root = context.run, context.values.row("")
     seconds = run.seconds + time.time() - run.claimed
+    is_measured = run.batch_id and context.journal.notes(run.id, "confidence")
+    confidence = run_confidence(context.journal, run.id) if is_measured else None
     # A batch finds out again from the rows, which are on disk.
     with context.journal.without_sync() if run.batch_id else nullcontext():
         context.journal.update_run(
-            run.id, status=status, error=root and root.error, seconds=seconds
+            run.id, status=status, error=root and root.error, seconds=seconds, confidence=confidence
         )

@@ -1,6 +1,7 @@
 """Comparing a run with its files as they are now, and fitting it to them."""
 
 import time
+from typing import Any
 
 from gatepost.contracts import fingerprint_of
 from gatepost.data.digest import digest
@@ -9,7 +10,7 @@ from gatepost.engine import RunContext, RunSettings, find_step, models_of, pool_
 from gatepost.journal import Journal, RunRow, TaskPath, TaskState
 from gatepost.runs.options import RunOptions
 from gatepost.runs.reopen import reopen
-from gatepost.workflows import QuoteCheck, Workflow
+from gatepost.workflows import QuoteCheck, Step, Uses, Workflow
 
 _MIXED = "mixed"
 """The fingerprint of a run that went on under other files or models than it began with."""
@@ -93,11 +94,22 @@ def _output_of(workflow: Workflow) -> tuple[str | None, str | None]:
 
 def list_steps(workflow: Workflow) -> str:
     """As a run's row holds them."""
-    return dumps(
-        [
-            {"id": step.id, "kind": step.kind, "description": step.description, "after": step.after}
-            | ({"quotes": True} if any(isinstance(c, QuoteCheck) for c in step.checks) else {})
-            | ({"worktree": True} if step.worktree else {})
-            for step in workflow.steps.values()
-        ]
-    )
+    return dumps(_listed(workflow))
+
+
+def _listed(workflow: Workflow) -> list[dict[str, Any]]:
+    return [
+        {"id": step.id, "kind": step.kind, "description": step.description, "after": step.after}
+        | {key: fact for key, fact in _particulars(step).items() if fact}
+        for step in workflow.steps.values()
+    ]
+
+
+def _particulars(step: Step) -> dict[str, Any]:
+    return {
+        "quotes": any(isinstance(check, QuoteCheck) for check in step.checks),
+        "worktree": step.worktree is not None,
+        "when": step.when and step.when.source,
+        "join": step.join,
+        "steps": isinstance(step.action, Uses) and _listed(step.action.workflow),
+    }

@@ -10,6 +10,7 @@ from typing_extensions import TypedDict
 
 from gatepost._errors import ConflictError, InputError, UsageError
 from gatepost.contracts import Contract, Verdict, parse_json
+from gatepost.data.digest import digest
 from gatepost.data.json import dumps, loads_exact
 from gatepost.engine import (
     Accepted,
@@ -45,8 +46,13 @@ class Review(TypedDict):
     value: Any
 
 
-def review_task(journal: Journal, run: RunRow, name: str, text: str | None) -> Review:
-    """Record `text` as the right answer, or with None the model's own. Raises `InputError`."""
+def review_task(
+    journal: Journal, run: RunRow, name: str, text: str | None, seen: str | None = None
+) -> Review:
+    """Record `text` as the right answer, or with None the model's own. Raises `InputError`.
+
+    `seen` is the task's `version_of` as the person saw it. Any other is a `ConflictError`.
+    """
     row, workflow = _finished_model_task(journal, run, name), workflow_of(run)
     path = TaskPath.parse(row.path)
     step = find_step(workflow, path)
@@ -71,8 +77,33 @@ def review_task(journal: Journal, run: RunRow, name: str, text: str | None) -> R
         if holds_a_key(result, pool_for(RunSettings.parse(run.choices), workflow).redact):
             raise UsageError("this holds an API key, which the journal must not store")
         review = new_review(inputs, row, draft, result)
-    journal.add_review(review)
+    with journal.transaction(run.id):
+        require_version(journal, run, row.path, seen)
+        journal.add_review(review)
     return _listed(review)
+
+
+def withdraw_review(journal: Journal, run: RunRow, path: str, seen: str) -> None:
+    """Undo the task's latest review. Any earlier one holds again."""
+    with journal.transaction(run.id):
+        require_version(journal, run, path, seen)
+        if not (review := journal.review_of(run, path)):
+            raise ConflictError(f"{path} has no review to undo")
+        journal.withdraw_review(review)
+
+
+def version_of(journal: Journal, run: RunRow, path: str) -> str:
+    """Changes with a task's question, its value and its review."""
+    row, review = journal.task(run.id, path), journal.review_of(run, path)
+    state = row and [row.status, row.given, row.value, row.noted("draft"), row.noted("commits")]
+    return digest(state, review and review.id)[:16]
+
+
+def require_version(journal: Journal, run: RunRow, path: str, seen: str | None) -> None:
+    if seen not in (None, version_of(journal, run, path)):
+        raise ConflictError(
+            "this record has changed since you opened it; someone else may have reviewed it"
+        )
 
 
 def check_given(contract: Contract | None, text: str) -> Verdict:

@@ -5,6 +5,7 @@ import secrets
 import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager, nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ from gatepost.runs.ownership import OwnedRun, Owner, claim
 from gatepost.runs.reconcile import list_steps, run_fingerprint
 from gatepost.workflows import Workflow, with_profile
 
+_SEARCHED_CHARACTERS = 500
 _RUN_ID = re.compile(r"\w[\w.:-]{0,199}")
 
 
@@ -119,7 +121,7 @@ def add_run(
     with journal.transaction():
         if journal.run(run.id):
             raise ConflictError(f"run {run.id} exists; `gatepost resume {run.id}` goes on with it")
-        journal.add_run(run)
+        journal.add_run(replace(run, about=given[:_SEARCHED_CHARACTERS]))
         journal.put_task(
             TaskRow(
                 run_id=run.id,

@@ -33,13 +33,21 @@ class Launcher:
             async with ownership:
                 await drive(owned)
 
-        self._spawn(drive_it(), owned.context.run.id)
+        self.spawn(drive_it(), owned.context.run.id)
         return owned.context.run.id
 
     async def wait(self, run_id: str) -> None:
         """Until a launched run ends or waits. Cancelling this leaves the run going."""
         for task in [each for each in self._tasks if each.get_name() == run_id]:
             await asyncio.shield(task)
+
+    async def stop(self, name: str) -> bool:
+        """False if nothing of that name is going on."""
+        tasks = [each for each in self._tasks if each.get_name() == name]
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+        return bool(tasks)
 
     async def aclose(self) -> None:
         """The runs are left as interrupted."""
@@ -49,7 +57,7 @@ class Launcher:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
 
-    def _spawn(self, work: Coroutine[Any, Any, None], name: str | None = None) -> None:
+    def spawn(self, work: Coroutine[Any, Any, None], name: str | None = None) -> None:
         task = asyncio.create_task(work, name=name)
         self._tasks.add(task)
         task.add_done_callback(self._ended)
@@ -77,7 +85,7 @@ class Supervisor(Launcher):
         try:
             await self.launch(own_run(self._journal, run_id, options))
         except RunBusyError:
-            self._spawn(in_turn())
+            self.spawn(in_turn())
 
     async def recover(self, options: RunOptions, is_ours: Callable[[Path], bool]) -> None:
         """Take up the runs that were in flight when a server last stopped."""

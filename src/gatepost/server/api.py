@@ -11,7 +11,7 @@ from pydantic import Field
 from gatepost._errors import ConflictError, InputError, UsageError
 from gatepost.contracts import Verdict, verdict_data
 from gatepost.data.json import dumps
-from gatepost.journal import Event
+from gatepost.journal import Event, RunRow
 from gatepost.reports import RunRecord, follow, list_runs, read_record
 from gatepost.runs import Question, cancel_run, own_fork, own_new_run, own_run
 from gatepost.server import responses
@@ -159,11 +159,15 @@ async def fork(server: Served, run_id: str, body: Fork) -> Response:
 async def answer(server: Served, run_id: str, step: str, body: Answer) -> Response:
     """Answer a waiting step, and go on. An answer that fails the gate gives 422."""
     found = server.served_run(run_id)
-    verdict = await _give(Question(server.journal, found, step, server.as_remembered), body)
+    await answer_and_go_on(server, found, step, body)
+    return _started(found.id)
+
+
+async def answer_and_go_on(server: ServerState, run: RunRow, step: str, body: Answer) -> None:
+    verdict = await _give(Question(server.journal, run, step, server.as_remembered), body)
     if not verdict.ok:
         raise InputError("the answer was rejected, and the step still waits:", verdict.violations)
-    await server.supervisor.go_on(found.id, server.as_remembered)
-    return _started(found.id)
+    await server.supervisor.go_on(run.id, server.as_remembered)
 
 
 @router.post("/validate", response_model=responses.Validated)

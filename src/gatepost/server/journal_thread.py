@@ -26,7 +26,7 @@ class JournalThread:
     supervisor: Supervisor
 
     def __init__(self, db: str | None) -> None:
-        self._db = db
+        self.db = db
         self._loop = asyncio.new_event_loop()
         self._opened = AsyncExitStack()
 
@@ -42,7 +42,7 @@ class JournalThread:
         self._loop.call_soon_threadsafe(self._loop.stop)
 
     async def _open(self) -> None:
-        self.journal = self._opened.enter_context(open_journal(self._db, create=True))
+        self.journal = self._opened.enter_context(open_journal(self.db, create=True))
         self.supervisor = Supervisor(self.journal)
 
     def wait_for(self, work: Coroutine[Any, Any, T]) -> asyncio.Future[T]:

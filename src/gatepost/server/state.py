@@ -6,12 +6,14 @@ from functools import partial, wraps
 from pathlib import Path
 from typing import Annotated, Any
 
-from fastapi import Depends, HTTPException, Request, Response
+from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 
 from gatepost.journal import Journal, RunRow
 from gatepost.models import ModelPool, ModelSpec
 from gatepost.runs import RunOptions, Supervisor
 from gatepost.server.journal_thread import JournalThread
+from gatepost.server.json_io import ExactRoute
+from gatepost.server.responses import Failure
 from gatepost.workflows import Catalog
 
 
@@ -60,7 +62,18 @@ async def _server_state(request: Request) -> ServerState:
 
 
 Served = Annotated[ServerState, Depends(_server_state)]
+Size = Annotated[int, Query(ge=1, le=500)]
+Offset = Annotated[int, Query(ge=0, le=2**62)]
 Endpoint = Callable[..., Coroutine[Any, Any, Response]]
+
+
+def viewer_router() -> APIRouter:
+    return APIRouter(
+        prefix="/api/viewer",
+        tags=["For the viewer; these may change"],
+        route_class=ExactRoute,
+        responses={"4XX": {"model": Failure, "description": "The request was refused."}},
+    )
 
 
 def _in_journal_thread(endpoint: Endpoint, *, writes: bool) -> Endpoint:

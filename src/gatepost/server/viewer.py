@@ -1,4 +1,4 @@
-"""The viewer's pages, and the read-only routes that feed them."""
+"""The viewer's pages, and the routes that feed those of runs."""
 
 from pathlib import Path
 from typing import Annotated
@@ -6,29 +6,31 @@ from typing import Annotated
 from fastapi import APIRouter, FastAPI, Query, Response
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
+from typing_extensions import TypedDict
 
+from gatepost.journal import RunStatus, Search, Values
 from gatepost.reports import (
     Overview,
     PartFilter,
     PartsPage,
     RejectedFields,
     RunPages,
+    RunSummary,
     TaskPage,
+    Trends,
+    list_runs,
     most_rejected_fields,
+    trends_of,
 )
-from gatepost.runs import Question
-from gatepost.server import responses
+from gatepost.runs import diff_of
+from gatepost.server import batch_routes, review_routes
 from gatepost.server.json_io import Json
-from gatepost.server.state import Served, ServerState, reads_journal
+from gatepost.server.state import Offset, Served, ServerState, Size, reads_journal, viewer_router
 
 _STATIC = Path(__file__).with_name("static")
 
 _pages = APIRouter(include_in_schema=False)
-_data = APIRouter(
-    prefix="/api/viewer",
-    tags=["For the viewer; these may change"],
-    responses={"4XX": {"model": responses.Failure, "description": "The request was refused."}},
-)
+_data = viewer_router()
 _TaskName = Annotated[str, Query(description="A task's path. Empty for the run itself.")]
 
 
@@ -38,9 +40,15 @@ class ServedOverview(Overview):
     served: bool
 
 
+class FoundRuns(TypedDict):
+    runs: list[RunSummary]
+    workflows: list[str]
+
+
 def add_viewer(app: FastAPI) -> None:
     app.include_router(_pages)
-    app.include_router(_data)
+    for router in (_data, review_routes.router, batch_routes.router):
+        app.include_router(router)
     app.mount("/static", StaticFiles(directory=_STATIC))
 
 
@@ -77,28 +85,67 @@ async def parts(
     run_id: str,
     path: _TaskName = "",
     only: PartFilter | None = None,
-    limit: Annotated[int, Query(ge=1, le=500)] = 50,
-    offset: Annotated[int, Query(ge=0, le=2**62)] = 0,
+    limit: Size = 50,
+    offset: Offset = 0,
 ) -> Response:
     """A page of the items, rounds or steps inside a task."""
     return Json(_pages_of(server, run_id).parts(path, only, limit, offset))
 
 
-@_data.get("/runs/{run_id}/question")
+@_data.get("/runs/{run_id}/failures", response_model=PartsPage)
 @reads_journal
-async def question(server: Served, run_id: str, path: str) -> Response:
-    """What kind of answer a waiting task takes."""
-    asked = Question(server.journal, server.served_run(run_id), path)
-    contract = asked.step.contract
-    outline = contract and contract.outline()
-    return Json({"approval": asked.is_approval, "outline": outline, "draft": asked.draft_text})
+async def failures(server: Served, run_id: str, limit: Size = 50, offset: Offset = 0) -> Response:
+    """A page of the tasks that failed, at any depth, tolerated ones too."""
+    return Json(_pages_of(server, run_id).troubles(limit, offset))
+
+
+@_data.get("/runs/{run_id}/value")
+@reads_journal
+async def value(server: Served, run_id: str, path: _TaskName = "") -> Response:
+    """A task's whole value, with all its items."""
+    values = Values(server.journal, server.journal.find_run(run_id).id)
+    return Json(values.value(values.row(path)))
+
+
+@_data.get("/runs/{run_id}/diff")
+@reads_journal
+async def diff(server: Served, run_id: str, path: _TaskName) -> Response:
+    """What has changed in the task's worktree; while it works, as the files are now."""
+    return Json({"diff": await diff_of(server.journal, server.served_run(run_id), path)})
+
+
+@_data.get("/runs", response_model=FoundRuns)
+@reads_journal
+async def runs(
+    server: Served,
+    words: Annotated[str, Query(description="In the id, workflow, error or inputs.")] = "",
+    workflow: str | None = None,
+    status: RunStatus | None = None,
+    limit: Size = 50,
+    offset: Offset = 0,
+) -> Response:
+    """The runs that match, newest first, and the workflows that have any."""
+    found = list_runs(server.journal, limit, offset, [status] if status else [], words, workflow)
+    names = dict.fromkeys(name for name, _ in Search(server.journal).workflows())
+    return Json(FoundRuns(runs=found, workflows=list(names)))
 
 
 @_data.get("/repairs", response_model=RejectedFields)
 @reads_journal
 async def repairs(server: Served, runs: Annotated[int, Query(ge=1, le=10_000)] = 200) -> Response:
     """The fields that cause the most repairs, over the newest runs."""
-    return Json(await most_rejected_fields(server.journal, runs))
+    return Json(most_rejected_fields(server.journal, runs))
+
+
+@_data.get("/trends", response_model=Trends)
+@reads_journal
+async def trends(
+    server: Served,
+    workflow: str | None = None,
+    utc_offset: Annotated[int, Query(ge=-86_400, le=86_400, description="In seconds.")] = 0,
+) -> Response:
+    """For each model step over time: accepted at once, doubted, corrected, and the spend."""
+    return Json(trends_of(server.journal, workflow, utc_offset))
 
 
 def _pages_of(server: ServerState, run_id: str) -> RunPages:

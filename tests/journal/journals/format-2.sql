@@ -1,6 +1,15 @@
 PRAGMA application_id = 1195463749;
 PRAGMA user_version = 2;
 BEGIN TRANSACTION;
+CREATE TABLE activity (
+    id INTEGER PRIMARY KEY,
+    run_id TEXT NOT NULL REFERENCES runs (id) ON DELETE CASCADE,
+    path TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    at DOUBLE PRECISION NOT NULL,
+    text TEXT,
+    details TEXT
+);
 CREATE TABLE batches (
     id TEXT PRIMARY KEY,
     workflow TEXT NOT NULL,
@@ -158,6 +167,6 @@ WHERE t.model IS NOT NULL AND t.inherited = 0;
 CREATE INDEX runs_by_batch ON runs (batch_id, batch_key) WHERE batch_id IS NOT NULL;
 CREATE INDEX reviews_by_task ON reviews (run_id, path);
 CREATE INDEX reviews_by_step ON reviews (workflow, step);
-CREATE INDEX activity_by_task ON events (run_id, path, seq) WHERE kind = 'activity'
+CREATE INDEX activity_by_task ON activity (run_id, path)
 ;
 COMMIT;

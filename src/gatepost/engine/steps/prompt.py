@@ -34,7 +34,7 @@ from gatepost.models import (
     Workplace,
     on_wait,
 )
-from gatepost.repair import DoubtedError, Job, RejectedError
+from gatepost.repair import DoubtedError, Job, RejectedError, doubtful_fields
 from gatepost.workflows import Prompt, Step, render_prompt
 
 
@@ -61,13 +61,14 @@ class ModelSteps:
     ) -> Accepted | None:
         """None if the task now waits for a person."""
         job, chain = job_for(prompt, inputs), self._chain(prompt, inputs)
-        row.prompt, row.details, row.given = log.redact(job.prompt), None, None
+        row.prompt, row.details, row.given, row.doubt = log.redact(job.prompt), None, None, None
         if prompt.attach:
             job = replace(job, attachments=self._attach(prompt, chain, inputs, row))
         best, reason = None, "no model is asked"
         try:
             if specs := without_person(chain):
                 result = await self._obtain(prompt, job, specs, inputs, checker, log, row)
+                row.doubt = self._doubt(row, prompt)
                 return self._enveloped(result, inputs.step, log, row)
         except ModelSetupError as error:
             raise FatalError(str(error)) from None
@@ -80,9 +81,16 @@ class ModelSteps:
         draft = {"draft": checker.result(best.verdict).data} if best else {}
         details = {"confidence": best and best.confidence, "reason": reason, **draft}
         row.status, row.given = "waiting", dumps(row.prompt)
+        row.doubt = best.confidence["overall"] if best and best.confidence else None
         row.note(**details, key=self._waiting_key(job, chain, inputs))
         row.details = log.redact(row.details or "")
         return None
+
+    def _doubt(self, row: TaskRow, prompt: Prompt) -> float | None:
+        """An evaluation knows the right answers, so its doubts are for nobody to settle."""
+        confidence = None if self._settings.is_evaluation else row.noted("confidence")
+        is_doubtful = confidence and doubtful_fields(confidence, prompt.min_confidence)
+        return confidence["overall"] if confidence and is_doubtful else None
 
     def _attach(
         self, prompt: Prompt, chain: Sequence[ModelSpec], inputs: TaskInputs, row: TaskRow

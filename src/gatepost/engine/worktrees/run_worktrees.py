@@ -21,6 +21,7 @@ from gatepost.journal import FINISHED, TaskPath, TaskRow
 from gatepost.workflows import ChangesCheck, Prompt, ScriptCheck, Uses
 
 _LONGEST_SUBJECT = 72
+_DIFF = ("diff", "--no-color", "--no-ext-diff", "--no-textconv")
 
 
 class RunWorktrees:
@@ -129,6 +130,21 @@ class RunWorktrees:
             "number": 0,
             "made_by": None,
         }
+
+    async def diff(self, path: TaskPath) -> str | None:
+        """Since the branch began. Of a task that has not ended, with its files as they are now."""
+        row, worktree = self._context.values.row(path), self._context.worktree(path)
+        note = row and row.status != "running" and row.noted("worktree")
+        try:
+            if note:
+                return await git(Path(note["repository"]), *_DIFF, note["base"], note["commit"])
+            if not worktree or (checkout := await worktree.as_it_is()) is None:
+                return None
+            last = self.last_commit(path)
+            base = last["base"] if last else "HEAD"
+            return await checkout.git(*_DIFF, base, await checkout.snapshot())
+        except GitError:
+            return None  # The repository is gone, or the task is changing it just now.
 
     def _owner(self, path: TaskPath) -> TaskPath:
         owner = self._context.worktree_owner(path)

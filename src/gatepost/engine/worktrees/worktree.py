@@ -102,7 +102,7 @@ class Worktree:
 
     async def remove(self, repository: Path | None) -> None:
         """The branch goes too, if the repository's own HEAD has all of it."""
-        if (checkout := await self._as_it_is()) and checkout.repository != checkout.git_dir:
+        if (checkout := await self.as_it_is()) and checkout.repository != checkout.git_dir:
             repository = checkout.repository
         shutil.rmtree(self.folder, ignore_errors=True)
         if repository:
@@ -111,14 +111,14 @@ class Worktree:
             if await git_or_none(repository, "rev-list", "-1", f"HEAD..{self._ref}") == "":
                 await git_or_none(repository, "branch", "-D", self.branch)
 
-    async def _as_it_is(self) -> Checkout | None:
+    async def as_it_is(self) -> Checkout | None:
         with suppress(GitError):
             if (checkout := await Checkout.around(self.folder)).top == self.folder.resolve():
                 return checkout
         return None
 
     async def _checkout(self, repository: Path, commit: str) -> Checkout:
-        if (checkout := await self._as_it_is()) and checkout.repository == repository:
+        if (checkout := await self.as_it_is()) and checkout.repository == repository:
             return checkout
         shutil.rmtree(self.folder, ignore_errors=True)
         # Git fails if it reads the list of worktrees while another is being added.

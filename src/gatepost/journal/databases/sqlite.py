@@ -100,7 +100,8 @@ class SqliteDatabase:
         with self._errors():
             # `is_owned` holds the lock for an instant, which must not look like an owner.
             for pause in (0, 0.01, 0.05):
-                time.sleep(pause)
+                if pause:
+                    time.sleep(pause)
                 lock = os.open(path, os.O_RDONLY | os.O_CREAT, 0o666)
                 # A file that the last owner removed after we opened it locks nothing.
                 if _lock(lock, fcntl.LOCK_EX) and os.fstat(lock).st_nlink:

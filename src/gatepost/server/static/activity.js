@@ -2,7 +2,8 @@
 
 import { h } from "./dom.js";
 import { facts } from "./format.js";
-import { block, clipped, fold } from "./widgets.js";
+import { takeAway } from "./saving.js";
+import { batched, block, clipped, fold } from "./widgets.js";
 
 const BAD = ["denied", "tool_error", "undone"];
 
@@ -22,4 +23,11 @@ function line({ at, kind, tool, text }) {
 export function worktreeView({ branch, commit, diffstat }) {
   const body = () => [facts(branch, commit), diffstat && block(diffstat)];
   return fold("Branch", body, true);
+}
+
+export function diffView(diff) {
+  const kinds = { "+": "ins", "-": "del" };
+  const line = (text) => h(/^(\+\+\+|---) /.test(text) ? "b" : (kinds[text[0]] ?? "span"), `${text}\n`);
+  const lines = h("pre.diff", batched(diff.split("\n"), line, 300));
+  return [h("h3", "Changes"), takeAway("changes.diff", () => `${diff}\n`), lines];
 }

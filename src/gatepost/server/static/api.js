@@ -2,6 +2,7 @@
 
 import { h } from "./dom.js";
 import { dialog, field } from "./forms.js";
+import { stringify } from "./values.js";
 
 const TOKEN = "gatepost-token";
 let asking = null;
@@ -14,9 +15,9 @@ export async function get(url, query = {}) {
   return (await request(`${url}?${new URLSearchParams(given)}`)).json();
 }
 
-export async function post(url, body = {}) {
+export async function post(url, body = {}, read = JSON.parse) {
   const headers = { "Content-Type": "application/json" };
-  return (await request(url, { method: "POST", headers, body: JSON.stringify(body) })).json();
+  return read(await (await request(url, { method: "POST", headers, body: stringify(body) })).text());
 }
 
 /** Returns when the run has an event after that one, stops, or `signal` aborts. */
@@ -31,11 +32,15 @@ export async function nextEvent(id, after, signal) {
   }
 }
 
-async function request(url, options = {}) {
+/** A refusal is thrown, with its `status` and its `violations`. */
+export async function request(url, options = {}) {
   const token = sessionStorage.getItem(TOKEN);
   const response = await send(url, options, token);
   if (response.ok) return response;
-  if (response.status !== 401) throw new Error((await response.json()).error);
+  if (response.status !== 401) {
+    const { error, violations } = await response.json();
+    throw Object.assign(new Error(error), { status: response.status, violations });
+  }
   if (token === sessionStorage.getItem(TOKEN)) await (asking ??= askForToken());
   return request(url, options);
 }

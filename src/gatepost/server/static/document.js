@@ -2,29 +2,19 @@
 
 import { h } from "./dom.js";
 import { count } from "./format.js";
+import { takeAway } from "./saving.js";
+import { Literal, parse } from "./values.js";
 import { batched, block, clipped, fold, more } from "./widgets.js";
 
 const FIRST_VALUES = 400;
 
-/** A number, a boolean or null as it was written, so that no digit is lost. */
-class Literal {
-  constructor(source) {
-    this.source = source;
-  }
-}
-
-function parse(json) {
-  return JSON.parse(json, (_, value, context) =>
-    typeof value === "string" || (value && typeof value === "object")
-      ? value
-      : new Literal(context?.source ?? String(value)),
-  );
-}
-
 export function documentView(json, xml = null) {
   const value = parse(json);
   const hasSource = xml !== null || !(typeof value === "string" || value instanceof Literal);
+  const isText = typeof value === "string";
+  const name = `value.${xml ? "xml" : isText ? "txt" : "json"}`;
   return [
+    takeAway(name, () => xml ?? (isText ? value : json)),
     h("div.card.document", draw(value, { left: FIRST_VALUES })),
     hasSource && fold(xml ? "XML source" : "JSON source", () => block(xml ?? json)),
   ];

@@ -4,6 +4,7 @@ import { h } from "./dom.js";
 
 const STATES = {
   accepted: ["good", "✓"],
+  done: ["good", "✓"],
   succeeded: ["good", "✓"],
   tool_answered: ["good", "✓", "answered"],
   failed: ["bad", "✕"],
@@ -20,6 +21,8 @@ const STATES = {
   running: ["busy", ""],
 };
 
+export const STATUSES = ["succeeded", "waiting", "failed", "running", "interrupted", "cancelled"];
+
 export const toneOf = (status) => STATES[status]?.[0] ?? "idle";
 
 export function badge(status) {
@@ -28,6 +31,12 @@ export function badge(status) {
 }
 
 export const number = (value) => value.toLocaleString("en");
+
+/** Never rounded to none or to all. */
+export function percent(share) {
+  const whole = Math.round(100 * share);
+  return whole === 0 && share > 0 ? "<1%" : `${whole === 100 && share < 1 ? 99 : whole}%`;
+}
 
 export const count = (value, one, many = `${one}s`) => `${number(value)} ${value === 1 ? one : many}`;
 
@@ -40,8 +49,8 @@ export function duration(seconds) {
   return `${Math.floor(whole / 3600)} h ${Math.floor((whole % 3600) / 60)} min`;
 }
 
-export function moment(iso) {
-  const text = new Date(iso).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+export function moment(iso, timeStyle = "short") {
+  const text = new Date(iso).toLocaleString([], { dateStyle: "medium", timeStyle });
   return h("time", { datetime: iso }, text);
 }
 

@@ -1,6 +1,7 @@
 // Forms that act on the server, and show what it refuses.
 
-import { h } from "./dom.js";
+import { h, patch } from "./dom.js";
+import { here, rewrite } from "./places.js";
 import { button, notice } from "./widgets.js";
 
 /** `act` gets the form's values, with the pressed button's as `choice`. */
@@ -44,4 +45,31 @@ export function dialog(title, content, label, act) {
       resolve(box.returnValue === "done");
     };
   });
+}
+
+/** A list for `filterBar`. `options` are names, or a map of values to names. */
+export function choices(name, label, options, all = "All") {
+  const pairs = Array.isArray(options) ? options.map((each) => [each, each]) : Object.entries(options);
+  const list = [...(all ? [["", all]] : []), ...pairs].map(([value, text]) => h("option", { value }, text));
+  return field(label, h("select", { name }, list));
+}
+
+/** Controls whose values are kept in the address, by their names. */
+export function filterBar() {
+  const element = h("form.filters", { onsubmit: (event) => event.preventDefault() });
+  element.oninput = ({ target }) => {
+    rewrite({ [target.name]: target.value, page: null, run: null, task: null });
+    dispatchEvent(new Event("filtered"));
+  };
+  function sync() {
+    for (const control of element.elements) {
+      const value = here()[control.name] ?? control.options?.[0]?.value ?? "";
+      if (control.value !== value) control.value = value;
+    }
+  }
+  function show(...controls) {
+    patch(element, controls);
+    sync();
+  }
+  return { element, show, sync };
 }

@@ -10,15 +10,15 @@ const ROOMY_WIDTH = 440;
 const SMALLEST_ZOOM = 0.75;
 const px = (value) => `${value}px`;
 
-export function graph(run, chosen) {
-  const { width, height, edges, nodes } = layOut(run.steps);
+export function graph(runId, steps, chosen) {
+  const { width, height, edges, nodes } = layOut(steps);
   const lines = edges.map((route) => h("path", { d: curve(route) }));
   const zoom = Math.max(SMALLEST_ZOOM, Math.min(1, ROOMY_WIDTH / width));
   return h(
     "div.graph",
     { style: { width: px(width), height: px(height), zoom } },
     h("svg", { width, height, "aria-hidden": "true" }, lines),
-    nodes.map((cell) => node(cell, run.run_id, chosen)),
+    nodes.map((cell) => node(cell, runId, chosen)),
   );
 }
 
@@ -41,9 +41,9 @@ function node({ step, x, y }, runId, chosen) {
   return h(
     "a.node",
     {
-      href: taskLink(runId, step.id),
+      href: taskLink(runId, step.path),
       title: [step.id, step.description, after].filter(Boolean).join("\n"),
-      "aria-current": step.id === chosen && "true",
+      "aria-current": step.path === chosen && "true",
       "data-status": step.status,
       style: { left: px(x), top: px(y), width: px(NODE.width), height: px(NODE.height) },
     },

@@ -2,6 +2,7 @@
 
 import { h } from "./dom.js";
 import { count } from "./format.js";
+import { takeAway } from "./saving.js";
 import { placer } from "./spans.js";
 import { batched, clipped, more } from "./widgets.js";
 
@@ -19,7 +20,8 @@ export function marked(text, violations) {
       byLine.set(fault.line, [...(byLine.get(fault.line) ?? []), fault]);
     } else unplaced.push(fault);
   });
-  return h("div.listing", batched(unplaced, remark), excerpts(lines, byLine));
+  const listing = h("div.listing", batched(unplaced, remark), excerpts(lines, byLine));
+  return h("div.block", listing, text && takeAway("text.txt", () => text));
 }
 
 /** The opening and the lines around each fault, with long stretches between them put away. */

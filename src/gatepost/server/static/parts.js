@@ -13,11 +13,11 @@ const FILTER_NAMES = { running: "unfinished" };
 
 export function fetchParts(runId, { task, only, page }) {
   const query = { path: task, only, limit: PAGE, offset: (page - 1) * PAGE };
-  return get(`${viewUrl(runId)}/parts`, query);
+  return get(`${viewUrl(runId)}/${task ? "parts" : "failures"}`, query);
 }
 
 export function partsView(runId, { task, only, page }, { total, counts, parts }) {
-  const pages = Math.ceil((only ? (counts[only] ?? 0) : total) / PAGE);
+  const pages = Math.ceil((only && task ? (counts[only] ?? 0) : total) / PAGE);
   const filter = (value, label, size) =>
     h(
       "a.chip",
@@ -30,7 +30,7 @@ export function partsView(runId, { task, only, page }, { total, counts, parts })
   );
   const pageLink = (to) => taskLink(runId, task, { only, page: to });
   return [
-    h(
+    task !== "" && h(
       "div.row.toolbar",
       h("nav.row", { "aria-label": "Filter" }, filter(null, "all", total), filters),
       total > PAGE && parts[0]?.path[task.length] === "[" && jump(runId, task),

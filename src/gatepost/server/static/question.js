@@ -1,42 +1,117 @@
-// Approving, rejecting or answering a task that waits for a person.
+// Answering a task that waits for a person, or reviewing a model's result.
 
-import { get, post, runUrl, viewUrl } from "./api.js";
-import { h } from "./dom.js";
+import { get, post, viewUrl } from "./api.js";
+import { asText } from "./controls.js";
+import { h, patch } from "./dom.js";
+import { filling, tell } from "./filling.js";
+import { percent } from "./format.js";
 import { field, form, submit } from "./forms.js";
-import { block, clipped, fold, notice } from "./widgets.js";
+import { sourceView } from "./source.js";
+import { parse, spell } from "./values.js";
+import { button, clipped, fold, notice } from "./widgets.js";
 
-export function questionView(run, task, wake) {
-  const question = JSON.parse(task.given);
-  const card = h("div.card.question", h("p.asked", clipped(question)));
-  async function answer(choice) {
-    const body = { ...choice, question };
-    try {
-      await post(`${runUrl(run.run_id)}/steps/${encodeURIComponent(task.path)}/answer`, body);
-    } finally {
-      wake();
-    }
-  }
-  get(`${viewUrl(run.run_id)}/question`, { path: task.path }).then(
-    (kind) => card.append(answerForm(kind, answer)),
-    (error) => card.append(notice("idle", error.message)),
-  );
-  return card;
+export const fetchTask = (runId, path) => get(`${viewUrl(runId)}/form`, { path });
+
+/** On a run's own page. */
+export function questionView(run, path, wake) {
+  const holder = h("div");
+  const draw = (task) => holder.replaceChildren(decision(task, { onDone: wake, reload }).element);
+  const fail = (error) => holder.replaceChildren(notice("idle", error.message));
+  const reload = () => fetchTask(run.run_id, path).then(draw, fail);
+  reload();
+  return holder;
 }
 
-function answerForm({ approval, outline, draft }, answer) {
-  function act({ choice, text, reason }) {
-    if (choice === "Reject") return answer({ reject: true, reason: reason || null });
-    return answer(approval ? { approve: true } : { text });
+/** The form beside its source. `onDone` gets the word for what was done, and the new version. */
+export function decision(task, { onDone, reload, buttons }) {
+  const url = (end) => `${viewUrl(task.run_id)}/form${end}?${new URLSearchParams({ path: task.path })}`;
+  const check = (document) => post(url("/check"), document, parseVerdict);
+  const filled = task.kind !== "approval" && filling(`typed ${task.run_id} ${task.path}`, task, check);
+  const [main, stale] = [submit(""), h("div")];
+  const word = () =>
+    !filled ? "Approve" : task.value === null ? "Answer" : filled.isChanged() ? "Correct" : "Confirm";
+
+  async function act({ choice, reason }) {
+    const given = filled ? filled.document() : { approve: true };
+    const body = choice === "Reject" ? { reject: true, reason: reason || null } : given;
+    try {
+      const { version } = await post(url(""), { ...body, version: filled.version ?? task.version });
+      filled.forget?.();
+      onDone(choice === "Reject" ? choice : word(), version);
+    } catch (error) {
+      const afresh = () => (filled.forget?.(), reload());
+      patch(stale, error.status === 409 && button("Show it as it is now", afresh));
+      const hasFaults = filled.showFaults?.(error.violations ?? []);
+      throw hasFaults ? new Error("It was not accepted. Mend what is marked.") : error;
+    }
   }
+
   // In a one-line field, Enter after a reason would press the first button, which approves.
-  const area = (name, rows) => h("textarea", { name, rows, spellcheck: "false" });
-  return form(
+  const reason = field("Reason, if you reject", h("textarea", { name: "reason", rows: 1 }));
+  const reject = submit("Reject", "plain");
+  const sheet = form(
     act,
-    !approval && [
-      outline && fold("What the answer must look like", () => block(outline), true),
-      field("Your answer", Object.assign(area("text", 5), { value: draft ?? "" })),
-    ],
-    field("Reason, if you reject", area("reason", 1)),
-    h("div.row", submit(approval ? "Approve" : "Answer"), submit("Reject", "plain")),
+    filled ? filled.element : reason,
+    h("div.row.actions", main, !filled && reject, buttons),
+    filled && task.kind !== "result" && fold("Reject it instead", () => [reason, reject]),
   );
+  sheet.noValidate = true;
+  sheet.append(stale);
+  sheet.oninput = () => (main.textContent = word());
+  sheet.oninput();
+
+  const hasSource = task.source.text !== "" || task.source.files.length > 0;
+  const source = hasSource && linkedSource(task, sheet, filled);
+  const card = h(
+    "div.card.question",
+    task.question !== null && h("p.asked", clipped(task.question)),
+    about(task),
+    sheet,
+  );
+  const element = h(source ? "div.beside" : "div", source, card);
+  const confirm = () => sheet.requestSubmit(main);
+  element.onkeydown = (event) => {
+    if (!(event.key === "Enter" && (event.ctrlKey || event.metaKey))) return;
+    event.preventDefault();
+    if (!event.repeat) confirm();
+  };
+  const controls = ":is(input, select, textarea):not([name=reason])";
+  const first = () => sheet.querySelector(`.field.doubtful ${controls}`) ?? sheet.querySelector(controls);
+  // An approval's button gets no focus, so that no stray key presses it.
+  const focus = () => (first() ?? Object.assign(card, { tabIndex: -1 })).focus();
+  return { element, confirm, focus };
+}
+
+const parseVerdict = (json) => ({ text: JSON.parse(json).text, value: parse(json).value });
+
+function about({ kind, reason, review, confidence }) {
+  if (review) return notice("good", `This has been ${review} already. You may change it.`);
+  if (confidence !== null) {
+    const waits = kind === "draft" ? ", so its run waits for you" : "";
+    return h("p.muted", `The model is ${percent(confidence)} sure of all this${waits}.`);
+  }
+  return reason && notice("warn", clipped(reason));
+}
+
+/** Choosing a field marks its place, and selecting text fills the field that was chosen. */
+function linkedSource(task, sheet, filled) {
+  let chosen = null;
+  function mark() {
+    const [keys, editor] = chosen;
+    source.mark(asText(editor.read()), editor.kind, task.places[spell(keys)]);
+  }
+  const source = sourceView(task.run_id, task.source, (words) => {
+    const editor = chosen?.[1];
+    if (!editor?.input.isConnected) return;
+    tell(editor, editor.fill(words) ?? "");
+    editor.input.dispatchEvent(new Event("input", { bubbles: true }));
+    editor.input.focus({ preventScroll: true });
+  });
+  for (const kind of ["focusin", "input"]) {
+    sheet.addEventListener(kind, ({ target }) => {
+      chosen = filled.fieldOf?.(target) ?? chosen;
+      if (chosen) mark();
+    });
+  }
+  return source.element;
 }

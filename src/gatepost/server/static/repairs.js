@@ -20,8 +20,8 @@ export function repairsPage(root) {
       h("h1", "Fields that cause repairs"),
       h(
         "p.lead",
-        `In the newest ${count(runs, "run")}, the gate rejected ${number(rejected)} of `,
-        `${count(replies, "reply", "replies")}. `,
+        `The gate rejected ${number(rejected)} of the newest ${count(replies, "reply", "replies")}, `,
+        `in ${count(runs, "run")}. `,
         fields.length > 0 && "Mend the prompt or the schema at the top first.",
       ),
       fields.length

@@ -5,7 +5,7 @@ import { get, nextEvent, viewUrl } from "./api.js";
 import { h, patch } from "./dom.js";
 import { badge, duration, facts, moment, number, spending } from "./format.js";
 import { graph } from "./graph.js";
-import { here, taskLink } from "./places.js";
+import { here, link, taskLink } from "./places.js";
 import { taskPanel } from "./task.js";
 import { notice } from "./widgets.js";
 
@@ -26,16 +26,16 @@ export function runPage(root, { id, wake }) {
     document.title = `${run.workflow}: ${run.status} · Gatepost`;
     patch(head, heading(run), runActions(run, place.task, wake));
     patch(alerts, attention(run, place.task));
-    const current = place.task === "" && "true";
+    const current = place.task === "" && !place.only && "true";
     patch(
       side,
       h("a.button", { href: taskLink(id), "aria-current": current }, "Inputs and output"),
-      graph(run, place.task.split(/[[@/]/)[0]),
+      graph(id, run.steps, place.task.split(/[[@/]/)[0]),
     );
     if (panel?.path !== place.task) panel = taskPanel(body, place.task, wake);
     // The run's own task holds its whole output, which no event but the last changes.
-    const state = JSON.stringify([place, run.status, place.task && run.last_event]);
-    if (state !== seen) await panel.refresh(run, place);
+    const state = JSON.stringify([place, run.status, (place.task || place.only) && run.last_event]);
+    if (state !== seen || panel.hasLiveDiff) await panel.refresh(run, place);
     seen = state;
     return run.status === "running" ? (signal) => nextEvent(id, run.last_event, signal) : null;
   };
@@ -52,24 +52,31 @@ function heading(run) {
       duration(run.seconds),
       ...spending(run.usage),
       ...Object.entries(run.scores).map(([name, score]) => `${name} ${number(score)}`),
+      run.status === "interrupted" && ["last alive ", moment(run.last_alive, "medium")],
+      run.batch_id && h("a", { href: link("batches", { batch: run.batch_id }) }, "in a batch"),
       source && ["forked from ", h("a", { href: taskLink(source) }, source)],
     ),
   );
 }
 
 function attention(run, chosen) {
-  function pointTo(tone, words, { count, paths }) {
+  function pointTo(tone, words, { count, paths }, all) {
     if (!count || (count === 1 && paths[0] === chosen)) return null;
     const links = paths.map((path, index) => [
       index > 0 && ", ",
       h("a", { href: taskLink(run.run_id, path) }, path),
     ]);
-    const rest = count > paths.length && ` and ${number(count - paths.length)} more`;
+    const more = `${number(count - paths.length)} more`;
+    const rest = count > paths.length && [" and ", all ? h("a", { href: all }, more) : more];
     return notice(tone, words, links, rest);
   }
+  const failures = taskLink(run.run_id, "", { only: "failed" });
+  const queue = link("review", { workflow: run.workflow });
   return [
-    pointTo("bad", "Failed at ", run.failed),
-    pointTo("warn", "Waiting for your answer at ", run.waiting),
+    pointTo("bad", "Failed at ", run.failed, failures),
+    pointTo("warn", "Went on after failing at ", run.tolerated, failures),
+    pointTo("warn", "Waiting for your answer at ", run.waiting, queue),
+    pointTo("busy", "Working on ", run.in_flight),
     !run.served && notice("idle", "This run's workflow is outside the served folder: read only."),
   ];
 }

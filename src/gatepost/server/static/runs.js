@@ -2,8 +2,9 @@
 
 import { get } from "./api.js";
 import { h, patch } from "./dom.js";
-import { badge, dollars, duration, moment, number } from "./format.js";
-import { here, link, taskLink } from "./places.js";
+import { STATUSES, badge, dollars, duration, moment, number } from "./format.js";
+import { choices, field, filterBar } from "./forms.js";
+import { here, link, taskLink, withChanges } from "./places.js";
 import { pager, table } from "./widgets.js";
 
 const PAGE = 50;
@@ -11,16 +12,23 @@ const HEADINGS = ["Workflow", "Status", "Started", "Time#", "Calls#", "Tokens#",
 
 export function runsPage(root) {
   document.title = "Runs · Gatepost";
+  const [filters, list] = [filterBar(), h("div")];
+  root.append(h("header.run-head.roomy", h("h1", "Runs"), filters.element), list);
   return async () => {
-    const { page } = here();
-    const { runs } = await get("/api/runs", { limit: PAGE + 1, offset: (page - 1) * PAGE });
+    const { page, words, workflow, status } = here();
+    const query = { words, workflow, status, limit: PAGE + 1, offset: (page - 1) * PAGE };
+    const { runs, workflows } = await get("/api/viewer/runs", query);
+    filters.show(
+      field("Search", h("input", { name: "words", type: "search", placeholder: "Id, input or error" })),
+      choices("workflow", "Workflow", workflows),
+      choices("status", "Status", STATUSES),
+    );
+    const start = h("a", { href: link("start", {}) }, "Start one");
+    const none = workflows.length ? "No run matches." : ["No runs here. ", start, "."];
     patch(
-      root,
-      h("h1", "Runs"),
-      runs.length
-        ? table(HEADINGS, runs.slice(0, PAGE).map(cells))
-        : h("p.card.empty", "No runs here. Start one with ", h("code", "gatepost run FILE"), "."),
-      pager(page, runs.length > PAGE, (to) => link("runs", { page: to }), `Page ${page}`),
+      list,
+      runs.length ? table(HEADINGS, runs.slice(0, PAGE).map(cells)) : h("p.card.empty", none),
+      pager(page, runs.length > PAGE, (to) => withChanges({ page: to }), `Page ${page}`),
     );
   };
 }

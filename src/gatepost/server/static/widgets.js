@@ -2,6 +2,7 @@
 
 import { h } from "./dom.js";
 import { count, number } from "./format.js";
+import { takeAway } from "./saving.js";
 
 const MOST_CHARACTERS = 100_000;
 
@@ -44,7 +45,7 @@ export function clipped(text, head = 3000, tail = 300) {
   return [text.slice(0, head), hidden, text.slice(text.length - tail)];
 }
 
-export const block = (text) => h("pre", clipped(text));
+export const block = (text) => h("div.block", h("pre", clipped(text)), takeAway("text.txt", () => text));
 
 export const notice = (tone, ...content) => h(`div.notice.${tone}`, content);
 
@@ -53,7 +54,7 @@ export function table(headings, rows) {
   const tags = headings.map((heading) => (heading.endsWith("#") ? ".number" : ""));
   const head = headings.map((text, i) => h(`th${tags[i]}`, { scope: "col" }, text.replace("#", "")));
   const body = rows.map((cells) => h("tr", cells.map((cell, i) => h(`td${tags[i]}`, [cell]))));
-  return h("div.card.scrolls", h("table", h("thead", h("tr", head)), h("tbody", body)));
+  return h("div.card.scrolls", { tabindex: 0 }, h("table", h("thead", h("tr", head)), h("tbody", body)));
 }
 
 export function pager(page, hasNext, linkTo, label) {
@@ -67,4 +68,25 @@ export function pager(page, hasNext, linkTo, label) {
     h("span.muted", label),
     link("Next", page + 1, hasNext),
   );
+}
+
+/** One of `panels` at a time, by their names. `onChange` is told the new one's index. */
+export function tabs(panels, chosen, onChange) {
+  const bodies = Object.values(panels).map((panel) => h("div", { role: "tabpanel" }, panel));
+  const heads = Object.keys(panels).map((name, index) =>
+    h("button", { type: "button", role: "tab", onclick: () => choose(index) }, name),
+  );
+  function draw() {
+    heads.forEach((head, index) => (head.ariaSelected = String(index === chosen)));
+    bodies.forEach((body, index) => (body.hidden = index !== chosen));
+  }
+  function choose(index) {
+    if (index === chosen) return;
+    chosen = index;
+    draw();
+    onChange(index);
+  }
+  draw();
+  const element = h("div.tabs", h("div", { role: "tablist" }, heads), bodies);
+  return { element, choose, chosen: () => chosen };
 }

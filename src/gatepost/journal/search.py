@@ -1,0 +1,115 @@
+"""Questions across all runs, each of which an index keeps quick."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from gatepost.journal.rows import RunRow, RunStatus
+from gatepost.journal.store import Journal
+from gatepost.journal.tables import RUNS, marks
+
+
+class Doubt(NamedTuple):
+    """A task that a person should look at. `confidence` is None if it has no draft."""
+
+    run_id: str
+    path: str
+    workflow: str
+    status: str
+    confidence: float | None
+
+
+class Period(NamedTuple):
+    """The sums of one step's model tasks over a stretch of time."""
+
+    step: str
+    number: int
+    tasks: int
+    at_once: int
+    doubted: int
+    tokens: int
+    usd: float | None
+
+
+class Search:
+    """Reads across the runs of a journal."""
+
+    def __init__(self, journal: Journal) -> None:
+        self._journal = journal
+        self._query = journal._query
+
+    def workflows(self) -> list[tuple[str, str]]:
+        """The name and the file of each that has a run."""
+        return self._query("SELECT DISTINCT workflow, file FROM runs ORDER BY workflow, file")
+
+    def runs(
+        self, words: str, workflow: str | None, statuses: Sequence[RunStatus], limit: int
+    ) -> list[RunRow]:
+        """Newest first. `words` are sought in the id, the workflow, the error and the inputs."""
+        tests: list[tuple[str, Sequence[Any]]] = [("true", [])]
+        if workflow:
+            # Not by the workflow's own index, after which all its runs would be sorted.
+            tests.append(("workflow || '' = ?", [workflow]))
+        if statuses:
+            tests.append((f"status IN ({marks(statuses)})", statuses))
+        if words:
+            text = "id || ' ' || workflow || ' ' || coalesce(error, '') || coalesce(about, '')"
+            plain = words.translate({ord(mark): f"!{mark}" for mark in "!%_"})
+            tests.append((f"lower({text}) LIKE lower(?) ESCAPE '!'", [f"%{plain}%"]))
+        where = " AND ".join(test for test, _ in tests)
+        parameters = [each for _, given in tests for each in given]
+        newest = f"{where} ORDER BY created DESC LIMIT ?"
+        return self._journal._select(RUNS, newest, [*parameters, limit])
+
+    def doubts(self, files: Sequence[str], batch: str | None, limit: int) -> list[Doubt]:
+        """Those of these workflow files that nobody has reviewed, least confident first."""
+        if not files:
+            return []
+        # A fork's copy of a task finished before the fork began.
+        reviewed = (
+            "SELECT 1 FROM reviews v WHERE v.path = t.path AND v.withdrawn IS NULL AND (v.run_id ="
+            " r.id OR (v.run_id = r.forked_from AND t.finished < r.created))"
+        )
+        in_batch, batches = ("r.batch_id = ?", [batch]) if batch else ("true", [])
+        sql = (
+            "SELECT t.run_id, t.path, r.workflow, t.status, t.doubt"
+            " FROM tasks t CROSS JOIN runs r WHERE r.id = t.run_id"
+            " AND (t.doubt IS NOT NULL OR t.status = 'waiting') AND t.again = 0"
+            f" AND r.file IN ({marks(files)}) AND {in_batch}"
+            " AND (r.batch_id IS NULL OR r.batch_position IS NOT NULL)"
+            " AND CASE t.status WHEN 'waiting' THEN r.status <> 'cancelled'"
+            f" WHEN 'accepted' THEN NOT EXISTS ({reviewed}) ELSE false END"
+            " ORDER BY coalesce(t.doubt, -1), t.started LIMIT ?"
+        )
+        return [Doubt(*row) for row in self._query(sql, [*files, *batches, limit])]
+
+    def verdicts(self, limit: int) -> list[tuple[str, str, str, str]]:
+        """The run, workflow, path and violations of the newest replies."""
+        sql = (
+            "SELECT c.run_id, r.workflow, c.path, c.violations FROM tries c CROSS JOIN runs r"
+            " WHERE r.id = c.run_id AND c.model IS NOT NULL AND c.inherited = 0"
+            " AND (c.outcome = 'accepted' OR c.violations <> '[]') ORDER BY c.id DESC LIMIT ?"
+        )
+        return self._query(sql, [limit])
+
+    def spans(self) -> list[tuple[str, int, int]]:
+        """Each workflow that has asked a model, with when it first and last did; latest first."""
+        sql = "SELECT workflow, min(at), max(at) FROM outcomes GROUP BY workflow ORDER BY 3 DESC"
+        return self._query(sql)
+
+    def periods(self, workflow: str, start: int, seconds: int) -> list[Period]:
+        """Numbered from 0, at `start`."""
+        sql = (
+            "SELECT step, (at - ?) / ?, count(*), sum(at_once), sum(doubted), sum(tokens), sum(usd)"
+            " FROM outcomes WHERE workflow = ? GROUP BY 1, 2 ORDER BY 1, 2"
+        )
+        return [Period(*row) for row in self._query(sql, [start, seconds, workflow])]
+
+    def reviewed(self, workflow: str) -> list[tuple[str, int, str, str | None, str]]:
+        """Each task's step and time, and its latest review's verdict, draft and value."""
+        sql = (
+            "SELECT o.step, o.at, v.verdict, v.draft, v.value FROM reviews v CROSS JOIN outcomes o"
+            " WHERE o.run_id = v.run_id AND o.path = v.path AND o.workflow = ? AND v.id IN"
+            " (SELECT max(id) FROM reviews WHERE withdrawn IS NULL GROUP BY run_id, path)"
+            " ORDER BY v.id DESC"
+        )
+        return self._query(sql, [workflow])

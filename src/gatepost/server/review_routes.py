@@ -1,0 +1,158 @@
+"""The routes of the review queue, and of the forms that answer a task."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from fastapi import Query, Response
+from pydantic import Field
+
+from gatepost._errors import UsageError
+from gatepost.contracts import Contract, verdict_data
+from gatepost.data.json import dumps
+from gatepost.engine import find_step
+from gatepost.journal import Search, TaskPath
+from gatepost.runs import (
+    ShownTask,
+    require_version,
+    review_task,
+    show_task,
+    source_file,
+    version_of,
+    withdraw_review,
+    workflow_of,
+)
+from gatepost.server.api import Answer, answer_and_go_on
+from gatepost.server.json_io import Body, Json
+from gatepost.server.state import (
+    Served,
+    ServerState,
+    reads_journal,
+    viewer_router,
+    writes_journal,
+)
+from gatepost.system.extras import require_extra
+
+_T = TypeVar("_T")
+_COUNTED = 1000
+
+router = viewer_router()
+
+
+class Seen(Body):
+    version: str = Field(description="That of the task as it was shown. If it is another, 409.")
+
+
+class Decision(Answer, Seen):
+    """An answer to a task that waits, or else a review, which takes `text` or `value`."""
+
+
+class Document(Body):
+    """Give one."""
+
+    text: str | None = None
+    value: Any = None
+
+
+@router.get("/queue")
+@reads_journal
+async def queue(server: Served, workflow: str | None = None, batch: str | None = None) -> Response:
+    """The first 1,000 of the waiting and the doubtful tasks, least confident first."""
+    search = Search(server.journal)
+    served = [(name, file) for name, file in search.workflows() if server.catalog.holds(Path(file))]
+    files = [file for name, file in served if workflow in (None, name)]
+    found = search.doubts(files, batch, _COUNTED + 1)
+    return Json(
+        {
+            "tasks": [doubt._asdict() for doubt in found[:_COUNTED]],
+            "has_more": len(found) > _COUNTED,
+            "workflows": list(dict.fromkeys(name for name, _ in served)),
+        }
+    )
+
+
+@router.get("/runs/{run_id}/form", response_model=ShownTask)
+@reads_journal
+async def form(server: Served, run_id: str, path: str) -> Response:
+    """A task that waits, or a model's result: its form, its value and its source."""
+    return Json(show_task(server.journal, server.served_run(run_id), path))
+
+
+@router.post("/runs/{run_id}/form")
+@writes_journal
+async def decide(server: Served, run_id: str, path: str, body: Decision) -> Response:
+    """Answer the task, or review it. Gives its new `version`."""
+    journal, run = server.journal, server.served_run(run_id)
+    require_version(journal, run, path, body.version)
+    if (row := journal.task(run.id, path)) and row.status == "waiting":
+        await answer_and_go_on(server, run, path, body)
+    elif body.text is not None or "value" in body.model_fields_set:
+        is_text = body.text is not None or not _contract(server, run_id, path)
+        text = str(body.value) if body.text is None else body.text
+        review_task(journal, run, path, text if is_text else dumps(body.value), body.version)
+    else:
+        raise UsageError("a review takes `text` or `value`")
+    return Json({"version": version_of(journal, run, path)})
+
+
+@router.post("/runs/{run_id}/form/undo")
+@writes_journal
+async def undo(server: Served, run_id: str, path: str, body: Seen) -> Response:
+    """Withdraw the task's latest review."""
+    withdraw_review(server.journal, server.served_run(run_id), path, body.version)
+    return Json({})
+
+
+@router.post("/runs/{run_id}/form/check")
+@reads_journal
+async def check(server: Served, run_id: str, path: str, body: Document) -> Response:
+    """The contract's verdict, which has the document both as text and as data. Nothing is kept."""
+    if not (contract := _contract(server, run_id, path)):
+        raise UsageError(f"{path} has no contract")
+    verdict = contract.check_value(body.value) if body.text is None else contract.check(body.text)
+    return Json(verdict_data(verdict))
+
+
+def _contract(server: ServerState, run_id: str, path: str) -> Contract | None:
+    step = find_step(workflow_of(server.served_run(run_id)), TaskPath.parse(path))
+    return step.contract if step else None
+
+
+@router.get("/runs/{run_id}/picture", responses={200: {"content": {"image/jpeg": {}}}})
+async def picture(
+    server: Served, run_id: str, path: str, digest: str, page: Annotated[int, Query(ge=1)] = 1
+) -> Response:
+    """A page of a PDF or an image that the task took in. `X-Pages` says how many there are."""
+    require_extra("documents", "showing a page")
+    from gatepost.documents import count_pictures, picture_of
+
+    def draw(name: str, content: bytes) -> Response:
+        pages = {"X-Pages": str(count_pictures(name, content))}
+        return Response(picture_of(name, content, page), headers=pages, media_type="image/jpeg")
+
+    return await _with_file(server, run_id, path, digest, draw)
+
+
+@router.get("/runs/{run_id}/picture/lines")
+async def lines(
+    server: Served, run_id: str, path: str, digest: str, page: Annotated[int, Query(ge=1)] = 1
+) -> Response:
+    """That page's lines of text, each with its left, top, right and bottom from 0 to 1."""
+    require_extra("documents", "showing a page")
+    from gatepost.documents import lines_of
+
+    def place(name: str, content: bytes) -> Response:
+        return Json([line._asdict() for line in lines_of(name, content, page)])
+
+    return await _with_file(server, run_id, path, digest, place)
+
+
+async def _with_file(
+    server: ServerState, run_id: str, path: str, digest: str, use: Callable[[str, bytes], _T]
+) -> _T:
+    from gatepost.documents import in_reader_thread
+
+    async def load() -> tuple[str, bytes]:
+        return source_file(server.journal, server.served_run(run_id), path, digest)
+
+    return await in_reader_thread(use, *await server.thread.call(load(), writes=False))

@@ -1,0 +1,125 @@
+// The list of batches, and one batch: its progress and its table.
+
+import { get, post } from "./api.js";
+import { h, patch, redraw } from "./dom.js";
+import { STATUSES, badge, count, facts, moment, number, percent, toneOf } from "./format.js";
+import { choices, filterBar, form, submit } from "./forms.js";
+import { here, link, taskLink, withChanges } from "./places.js";
+import { downloadButton } from "./saving.js";
+import { notice, pager, table } from "./widgets.js";
+
+const PAGE = 50;
+const ENDED = ["succeeded", "waiting", "failed", "refused", "cancelled"];
+const BELOW = { 0.5: "below 50%", 0.8: "below 80%", 0.95: "below 95%" };
+
+export function batchesPage(root) {
+  document.title = "Batches · Gatepost";
+  const cells = (batch) => [
+    h("a.whole-row", { href: link("batches", { batch: batch.batch_id }) }, h("b", batch.workflow)),
+    batch.source,
+    [moment(batch.created), " ", batch.is_running && badge("running")],
+    number(batch.rows),
+  ];
+  return async () => {
+    const { batches } = await get("/api/viewer/batches");
+    patch(
+      root,
+      h("h1", "Batches"),
+      batches.length
+        ? table(["Workflow", "Over", "Started", "Rows#"], batches.map(cells))
+        : h("p.card.empty", "No batches here. ", h("a", { href: link("start", {}) }, "Start one"), "."),
+    );
+  };
+}
+
+export function batchPage(root, { wake }) {
+  const id = here().batch;
+  const url = `/api/viewer/batches/${encodeURIComponent(id)}`;
+  const [head, action, alerts, rows] = [h("div"), h("div"), h("div"), h("div")];
+  const filters = filterBar();
+  const downloads = ["xlsx", "csv", "jsonl"].map((kind) =>
+    downloadButton(kind.toUpperCase(), `results.${kind}`, `${url}/results.${kind}`),
+  );
+  const review = h("a.button", { href: link("review", { batch: id }) }, "Review");
+  root.append(
+    h("header.run-head", head, h("div.row", review, action)),
+    alerts,
+    h("div.row.toolbar", filters.element, h("div.row", h("span.muted", "Download"), downloads)),
+    rows,
+  );
+  filters.show(choices("status", "Status", STATUSES), choices("below", "Confidence", BELOW));
+
+  return async () => {
+    const { status, below, sort, descending, page } = here();
+    const range = { limit: PAGE + 1, offset: (page - 1) * PAGE };
+    const batch = await get(url, { status, below, sort, descending, ...range });
+    document.title = `${batch.workflow}: batch · Gatepost`;
+    const ended = ENDED.reduce((sum, each) => sum + (batch.counts[each] ?? 0), 0);
+    patch(head, heading(batch, ended));
+    const offer = batch.is_running ? "Stop" : (ended < batch.rows || batch.counts.failed) && "Resume";
+    const act = () => post(`${url}/${offer.toLowerCase()}`).then(wake);
+    redraw(action, offer, () => offer && form(act, submit(offer, "plain")));
+    patch(alerts, progress(batch), troubles(batch));
+    filters.sync();
+    patch(
+      rows,
+      batch.lines.length ? results(batch, id) : h("p.card.empty", "No rows here."),
+      pager(page, batch.lines.length > PAGE, (to) => withChanges({ page: to }), `Page ${page}`),
+    );
+    return batch.is_running ? () => {} : null;
+  };
+}
+
+function heading(batch, ended) {
+  const counts = Object.entries(batch.counts).map(([status, size]) => `${number(size)} ${status}`);
+  const state = batch.is_running ? "running" : ended < batch.rows ? "interrupted" : "done";
+  return [
+    h("div.row", h("h1", batch.workflow), h("span", { role: "status" }, badge(state))),
+    facts(batch.source, moment(batch.created), `${number(ended)} of ${count(batch.rows, "row")}`, ...counts),
+  ];
+}
+
+function progress({ counts, rows }) {
+  const share = (status) => ({ style: { width: `${(100 * (counts[status] ?? 0)) / rows}%` } });
+  return h("div.meter.large", ENDED.map((status) => h(`span.${toneOf(status)}`, share(status))));
+}
+
+function troubles({ stopped, refused, counts, warnings }) {
+  const lines = refused.map(([row, error]) => `Row ${number(row)}: ${error}`);
+  return [
+    stopped && notice("bad", `The batch was stopped: ${stopped}`),
+    warnings.length > 0 && notice("warn", warnings.join("\n")),
+    refused.length > 0 && notice("bad", [`${count(counts.refused, "row")} got no run.`, ...lines].join("\n")),
+  ];
+}
+
+function results({ columns, lines }, batch) {
+  const { sort, descending } = here();
+  function sortable(title, name) {
+    const isChosen = (sort ?? "row") === name;
+    const href = withChanges({ sort: name, descending: isChosen && !descending, page: null });
+    const order = isChosen && (descending ? "descending" : "ascending");
+    return h("th", { scope: "col", "aria-sort": order }, h("a", { href }, title));
+  }
+  const head = [
+    ["Row", "Status", "Confidence"].map((title) => sortable(title, title.toLowerCase())),
+    [...columns, "Error"].map((title) => h("th", { scope: "col" }, title)),
+  ];
+  function row(line) {
+    const cell = (title) =>
+      line.doubtful.includes(title)
+        ? h("td.doubtful", { title: "The model doubts this" }, line.cells[title] ?? "–")
+        : h("td", line.cells[title]);
+    const review = line.task && link("review", { batch, run: line.run_id, task: line.task });
+    return h(
+      "tr",
+      h("td", h("a", { href: review || taskLink(line.run_id), "aria-label": `Row ${line.number}` }, number(line.number))),
+      h("td", h("a.quiet", { href: taskLink(line.run_id) }, badge(line.status))),
+      h("td", line.confidence === null ? "–" : percent(line.confidence)),
+      columns.map(cell),
+      h("td.muted", line.error?.slice(0, 300)),
+    );
+  }
+  const whole = h("table.results", h("thead", h("tr", head)), h("tbody", lines.slice(0, PAGE).map(row)));
+  return h("div.card.scrolls", whole);
+}

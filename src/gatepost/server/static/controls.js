@@ -1,0 +1,101 @@
+// The control for one value of a form. `read` gives undefined for one that is empty.
+// `fill` takes text from the source, and gives a complaint if it cannot.
+
+import { h } from "./dom.js";
+import { DATE, Literal, NUMBER, kindOf, parse, readDate, readNumber, stringify } from "./values.js";
+
+const LONG_TEXT = 60;
+const EXAMPLES = {
+  "date-time": "2026-03-14T09:30:00Z",
+  dateTime: "2026-03-14T09:30:00",
+  time: "09:30:00",
+  duration: "P1DT2H",
+  gYearMonth: "2026-03",
+};
+
+export function controlFor(part, value) {
+  if (part.values) return list(part.values, value);
+  if (part.kind === "boolean") return list(["true", "false"], value);
+  if (part.kind === "null") return list(["null"], value);
+  if (part.kind === "integer" || part.kind === "number") return number(value);
+  if (part.kind === "anything") return anything(value);
+  return (part.format === "date" && date(value)) || text(part, value);
+}
+
+export const asText = (value) => (typeof value === "string" ? value : (stringify(value) ?? ""));
+
+function list(choices, value) {
+  const given = stringify(value);
+  const all = choices.map((json) => stringify(parse(json)));
+  if (given !== undefined && !all.includes(given)) all.push(given);
+  const name = (json) => ({ true: "Yes", false: "No", null: "None" })[json] ?? asText(parse(json));
+  const options = all.map((json) => h("option", { value: json }, name(json)));
+  const input = h("select", h("option", { value: "" }, "–"), options);
+  input.value = given ?? "";
+  function fill(words) {
+    const found = all.find((json) => name(json).toLowerCase() === words.toLowerCase());
+    if (!found) return `“${words}” is none of the choices.`;
+    input.value = found;
+  }
+  return { input, fill, read: () => (input.value ? parse(input.value) : undefined) };
+}
+
+function number(value) {
+  // Not `type=number`, which would round, and drop what it cannot read.
+  const input = Object.assign(h("input.short", { inputmode: "decimal" }), { value: asText(value) });
+  function read() {
+    const readings = readNumber(input.value);
+    return readings.length === 1 ? new Literal(readings[0]) : input.value.trim() || undefined;
+  }
+  function fill(words) {
+    const found = words.replace(/(?<=\d) (?=\d{3}\b)/g, "").match(NUMBER);
+    if (found?.length !== 1) return `“${words}” is not one number.`;
+    const signed = (/^[^\p{L}\d]*[-−]/u.test(words) ? "-" : "") + found[0];
+    const readings = readNumber(signed);
+    if (readings.length !== 1) return `“${words}” may be read in several ways. Type the number.`;
+    input.value = readings[0];
+  }
+  return { input, read, fill, kind: "number" };
+}
+
+/** None for a value that the browser's picker would drop. */
+function date(value) {
+  const input = Object.assign(h("input.short", { type: "date" }), { value: asText(value) });
+  if (input.value !== asText(value)) return null;
+  function fill(words) {
+    const readings = readDate(words.match(DATE)?.[0] ?? "");
+    if (readings.length > 1) return `“${words}” may be ${readings.join(" or ")}. Type the date.`;
+    if (!readings.length) return `“${words}” is not a date.`;
+    input.value = readings[0];
+  }
+  const read = () => (input.validity.badInput ? "an unfinished date" : input.value || undefined);
+  return { input, read, fill, kind: "date" };
+}
+
+function text(part, value) {
+  const given = asText(value);
+  const isLong = part.format === "prose" || given.length > LONG_TEXT || /[\r\n]/.test(given);
+  // A one-line field would drop the line breaks of what is pasted into it.
+  const input = h(isLong ? "textarea.long" : "textarea", { rows: 1 });
+  Object.assign(input, { value: given, placeholder: EXAMPLES[part.format] ?? "" });
+  const shown = input.value;
+  function fill(words) {
+    const dates = part.format === "date" ? readDate(words) : [];
+    input.value = dates.length === 1 ? dates[0] : words;
+  }
+  return { input, fill, read: () => (input.value === shown ? value : input.value || undefined) };
+}
+
+function anything(value) {
+  const control = text({}, value);
+  function read() {
+    const typed = control.read();
+    if (typed === value || (value !== undefined && kindOf(value) === "string")) return typed;
+    try {
+      return parse(typed);
+    } catch {
+      return typed;
+    }
+  }
+  return { ...control, read };
+}

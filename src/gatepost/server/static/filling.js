@@ -1,0 +1,112 @@
+// A document being filled in: as a form, or on a second tab as text. What is typed is kept until
+// the tab closes, and a violation is shown beside its field.
+
+import { h } from "./dom.js";
+import { editorOf, walk } from "./editors.js";
+import { percent } from "./format.js";
+import { marked } from "./marked.js";
+import { kindOf, parse, spell, stringify } from "./values.js";
+import { notice, tabs } from "./widgets.js";
+
+/**
+ * `task` has the `form`, and may have a `value`, its `text`, `doubts` and a `version`. `check` asks
+ * the contract about `{value}` or `{text}`, which is the way between a form and XML.
+ */
+export function filling(key, task, check) {
+  const original = task.value ? parse(task.value) : undefined;
+  const kept = JSON.parse(sessionStorage.getItem(key));
+  // What was typed answers the version that was seen then.
+  const version = kept?.version ?? task.version;
+  const area = h("textarea.raw", { "aria-label": "Raw text", spellcheck: "false" });
+  const [fields, remarks] = [h("div.fields"), h("div")];
+  const hasTabs = task.language !== "text";
+  let editor = null;
+  let spelt = null;
+
+  function draw(value) {
+    editor = editorOf(task.form, value, "Your answer");
+    fields.replaceChildren(editor.element);
+    for (const [keys, { input, element }] of walk(editor)) {
+      const path = spell(keys);
+      const chance = Object.hasOwn(task.doubts ?? {}, path) ? task.doubts[path] : null;
+      if (chance === null) continue;
+      element.classList.add("doubtful");
+      if (input) element.querySelector("label").after(h("small.doubt", `${percent(chance)} sure`));
+    }
+  }
+  draw(original);
+  const untouched = stringify(editor.read());
+  if (kept?.value) draw(parse(kept.value));
+  area.value = kept?.text ?? "";
+
+  const view = tabs({ Form: fields, "Raw text": area }, kept?.text === undefined ? 0 : 1, carryOver);
+  const isRaw = () => view.chosen() === 1;
+  const isChanged = () =>
+    (isRaw() && area.value !== spelt) || stringify(editor.read()) !== untouched;
+
+  async function carryOver(toRaw) {
+    remarks.replaceChildren();
+    if (toRaw) {
+      const value = editor.read();
+      const isSame = stringify(value) === untouched && task.text;
+      const xml = task.language === "xml" && !isSame && (await check({ value }));
+      const text = isSame || (xml ? xml.text : stringify(value, ""));
+      if (xml && !text) remarks.append(notice("idle", "The form is not valid yet, so this lacks its changes."));
+      area.value = spelt = text ?? (area.value || task.text || "");
+    } else if (area.value !== spelt && area.value.trim()) {
+      const value = await fromText();
+      if (value !== undefined) draw(value);
+      else remarks.append(notice("idle", "The raw text cannot be read, so this lacks its changes."));
+    }
+    keep();
+  }
+
+  async function fromText() {
+    try {
+      return parse(area.value);
+    } catch {
+      const verdict = await check({ text: area.value });
+      return verdict.text ? verdict.value : undefined;
+    }
+  }
+
+  function keep() {
+    const typed = { version, value: stringify(editor.read()), text: isRaw() ? area.value : undefined };
+    if (!isChanged()) return forget();
+    try {
+      sessionStorage.setItem(key, JSON.stringify(typed));
+    } catch {
+      forget(); // It is too large to keep, and an older state would mislead.
+    }
+  }
+  const forget = () => sessionStorage.removeItem(key);
+
+  /** False if there are none to show. */
+  function showFaults(violations) {
+    const all = [...walk(editor)];
+    for (const [, each] of all) tell(each, "");
+    remarks.replaceChildren(...(isRaw() && violations.length ? [marked(area.value, violations)] : []));
+    for (const { keys = [], rule, message } of isRaw() ? [] : violations) {
+      const [own, nearest] = all.findLast(([path]) => path.every((key, at) => key === keys[at]));
+      const isMissing = rule === "required" && own.length === keys.length && nearest.input;
+      tell(nearest, isMissing ? "This is required." : message, true);
+    }
+    fields.querySelector("[aria-invalid]")?.focus();
+    return violations.length > 0;
+  }
+
+  const element = h("div.filling", { oninput: keep }, hasTabs ? view.element : fields, remarks);
+  function document() {
+    if (isRaw()) return { text: area.value };
+    const value = isChanged() ? editor.read() : (original ?? editor.read());
+    return { value: value ?? (task.form[0].kind === "string" ? "" : null) };
+  }
+  /** The keys and the editor of a control. */
+  const fieldOf = (input) => [...walk(editor)].find(([, each]) => each.input === input);
+  return { element, version, document, isChanged, showFaults, fieldOf, forget };
+}
+
+export function tell({ fault, input }, message, adds = false) {
+  fault.textContent = adds && fault.textContent ? `${fault.textContent}\n${message}` : message;
+  if (input) input.ariaInvalid = message ? "true" : null;
+}

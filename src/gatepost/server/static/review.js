@@ -1,0 +1,154 @@
+// The queue of tasks that wait for a person or that a model doubts, one at a time.
+
+import { get, post, viewUrl } from "./api.js";
+import { h, patch } from "./dom.js";
+import { facts, number } from "./format.js";
+import { choices, filterBar } from "./forms.js";
+import { here, link, rewrite, taskLink } from "./places.js";
+import { decision, fetchTask } from "./question.js";
+import { button, notice } from "./widgets.js";
+
+const DONE = {
+  Confirm: "Confirmed",
+  Correct: "Corrected",
+  Answer: "Answered",
+  Approve: "Approved",
+  Reject: "Rejected",
+};
+const keyOf = (task) => task && `${task.run_id} ${task.path}`;
+
+export function reviewPage(root, { wake, signal }) {
+  document.title = "Review · Gatepost";
+  const [left, title, stage] = [h("span.muted"), h("div"), h("div")];
+  const said = h("span.muted", { role: "status" });
+  const filters = filterBar();
+  const head = h("div.row", h("h1", "Review"), left, said, button("Undo", undo, "link"));
+  root.append(h("header.run-head", head, filters.element), title, stage, keys());
+  const [skipped, past] = [[], []];
+  let [queue, hasMore, current, shown, ready, isBusy] = [[], false, null, null, null, false];
+  let decisions = 0;
+
+  /** Those that were skipped come last, in turn. */
+  function upcoming() {
+    const others = queue.filter((task) => keyOf(task) !== keyOf(current));
+    return others.sort((a, b) => skipped.indexOf(keyOf(a)) - skipped.indexOf(keyOf(b)))[0];
+  }
+
+  /** It is built ahead, so that its page is fetched too. */
+  async function prepare(wanted) {
+    const task = await fetchTask(wanted.run_id, wanted.path);
+    const reload = () => show(task);
+    const onDone = (word, version) => finish({ task, word, version });
+    return { task, ...decision(task, { onDone, reload, buttons: button("Skip", skip) }) };
+  }
+
+  async function show(wanted) {
+    const early = wanted && keyOf(wanted) === ready?.key && ready.view;
+    [current, shown, ready] = [wanted ?? null, null, null];
+    rewrite({ run: wanted?.run_id, task: wanted?.path });
+    count();
+    if (!wanted) {
+      patch(title);
+      return stage.replaceChildren(h("p.card.empty", "Nothing waits, and nothing is in doubt."));
+    }
+    const view = await (early || prepare(wanted)).catch((error) => ({
+      element: h("div", notice("bad", error.message), button("Skip", skip)),
+    }));
+    if (current !== wanted || signal.aborted) return;
+    shown = view;
+    const home = h("a", { href: taskLink(wanted.run_id, wanted.path) }, wanted.path);
+    patch(title, facts(wanted.workflow ?? view.task?.workflow, home, h("code", wanted.run_id)));
+    stage.replaceChildren(view.element);
+    // On a phone, that would cover the source with the keyboard.
+    if (matchMedia("(pointer: coarse)").matches) scrollTo(0, 0);
+    else view.focus?.();
+    lookAhead();
+  }
+
+  function lookAhead() {
+    const next = upcoming();
+    if (keyOf(next) === ready?.key) return;
+    ready = next && { key: keyOf(next), view: prepare(next) };
+    ready?.view.catch(() => {}); // It is said when its turn comes.
+  }
+
+  function count() {
+    left.textContent = `${number(queue.length)}${hasMore ? "+" : ""} to do`;
+  }
+
+  function finish(step) {
+    decisions++;
+    past.push(step);
+    said.textContent = `${DONE[step.word]}.`;
+    queue = queue.filter((task) => keyOf(task) !== keyOf(step.task));
+    show(upcoming());
+  }
+
+  function skip() {
+    if (!current) return;
+    if (!upcoming()) return void (said.textContent = "There is no other.");
+    past.push({ task: current });
+    skipped.push(...skipped.splice(0).filter((key) => key !== keyOf(current)), keyOf(current));
+    said.textContent = "Skipped.";
+    show(upcoming());
+  }
+
+  async function undo() {
+    if (isBusy) return;
+    const { task, word, version } = past.pop() ?? {};
+    if (!task) return void (said.textContent = "There is nothing to undo.");
+    if (word === "Reject" || (word && task.question !== null)) {
+      return void (said.textContent = "That answer stands, since its run has gone on with it.");
+    }
+    isBusy = true;
+    try {
+      const query = new URLSearchParams({ path: task.path });
+      if (word) await post(`${viewUrl(task.run_id)}/form/undo?${query}`, { version });
+      const wentOn = word && task.kind === "draft";
+      said.textContent = wentOn ? "Undone as a review, but its run has gone on with it." : "Undone.";
+      decisions++;
+      await show(task);
+      wake();
+    } catch (error) {
+      said.textContent = error.message;
+    } finally {
+      isBusy = false;
+    }
+  }
+
+  addEventListener(
+    "keydown",
+    (event) => {
+      const isEnter = event.key === "Enter" && (event.ctrlKey || event.metaKey);
+      // AltGr, which types letters, reports Ctrl too.
+      const withAlt = event.altKey && !event.ctrlKey && { KeyS: skip, KeyU: undo }[event.code];
+      const action = isEnter ? shown?.confirm : withAlt;
+      if (!action || event.defaultPrevented || document.querySelector("dialog")) return;
+      event.preventDefault();
+      if (!event.repeat) action();
+    },
+    { signal },
+  );
+
+  return async () => {
+    const [{ workflow, batch }, before] = [here(), decisions];
+    const found = await get("/api/viewer/queue", { workflow, batch });
+    // A list from before the last decision would bring that task back.
+    if (before !== decisions || signal.aborted) return;
+    [queue, hasMore] = [found.tasks, found.has_more];
+    filters.show(choices("workflow", "Workflow", found.workflows), batch && wholeQueue());
+    count();
+    const { run, task } = here();
+    const wanted = run ? { run_id: run, path: task } : queue[0];
+    if (keyOf(wanted ?? null) !== keyOf(current) || !stage.hasChildNodes()) await show(wanted);
+    else if (shown) lookAhead();
+  };
+}
+
+const wholeQueue = () => h("a", { href: link("review", {}) }, "One batch only. Show all");
+
+function keys() {
+  const key = (press, does) => [h("kbd", press), ` ${does}`];
+  const all = [key("Ctrl+Enter", "confirm or correct"), key("Alt+S", "skip"), key("Alt+U", "undo")];
+  return h("p.keys", facts(...all, "Choose a field, then select text in the source to fill it"));
+}

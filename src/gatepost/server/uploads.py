@@ -1,0 +1,72 @@
+"""Files that a browser sends. They land in the server's own folder, whatever their names say."""
+
+import re
+import secrets
+import unicodedata
+from collections.abc import AsyncIterator
+from itertools import count
+from pathlib import Path
+
+from fastapi import HTTPException
+
+from gatepost._errors import NotFoundError, UsageError
+from gatepost.batches import is_table
+from gatepost.data.limits import DOCUMENT_BYTES, UPLOAD_BYTES, UPLOAD_FILES
+from gatepost.data.text import make_folder
+
+_ID = re.compile(r"upload-[0-9a-f]{12}")
+_STEM_BYTES = 180
+
+
+class Upload:
+    """A folder of files, which one batch will run over."""
+
+    def __init__(self, served: Path, upload_id: str) -> None:
+        self.folder = served.absolute() / ".gatepost/uploads" / upload_id
+        if not (_ID.fullmatch(upload_id) and self.folder.is_dir()):
+            raise NotFoundError("no such upload")
+
+    @staticmethod
+    def begin(served: Path) -> str:
+        make_folder(served / ".gatepost/uploads" / (upload_id := f"upload-{secrets.token_hex(6)}"))
+        return upload_id
+
+    async def add(self, name: str, content: AsyncIterator[bytes]) -> str:
+        """Gives the name that it got. A file that is refused or cut short leaves nothing."""
+        sizes = [file.stat().st_size for file in self.folder.iterdir()]
+        if len(sizes) >= UPLOAD_FILES.value:
+            raise HTTPException(413, UPLOAD_FILES.refusal("this upload"))
+        room, size = UPLOAD_BYTES.value - sum(sizes), 0
+        # Hidden, so that no batch takes it until it is whole.
+        partial = self.folder / f".{secrets.token_hex(6)}"
+        try:
+            with partial.open("xb") as file:
+                async for chunk in content:
+                    if (size := size + len(chunk)) > DOCUMENT_BYTES.value:
+                        raise HTTPException(413, DOCUMENT_BYTES.refusal(_plain(name).name))
+                    if size > room:
+                        raise HTTPException(413, UPLOAD_BYTES.refusal("this upload"))
+                    file.write(chunk)
+            return partial.rename(self._free(_plain(name))).name
+        finally:
+            partial.unlink(missing_ok=True)
+
+    def _free(self, name: Path) -> Path:
+        numbered = (f"{name.stem} ({n}){name.suffix}" if n > 1 else name for n in count(1))
+        return next(path for each in numbered if not (path := self.folder / each).exists())
+
+    @property
+    def source(self) -> Path:
+        """A lone table is run row by row, and anything else file by file."""
+        files = list(self.folder.glob("[!.]*"))
+        if not files:
+            raise UsageError("no file has been uploaded")
+        return files[0] if len(files) == 1 and is_table(files[0]) else self.folder
+
+
+def _plain(name: str) -> Path:
+    """Its last part, with nothing that would hide the file."""
+    last = re.split(r"[/\\]", unicodedata.normalize("NFC", name))[-1]
+    path = Path("".join(filter(str.isprintable, last)).strip().lstrip(".~ ") or "file")
+    stem = path.stem.encode()[:_STEM_BYTES].decode(errors="ignore")
+    return Path(stem + path.suffix[:16])

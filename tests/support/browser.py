@@ -1,0 +1,57 @@
+"""A real Chromium, and pages in it that may do nothing untoward."""
+
+import os
+import shutil
+from contextlib import contextmanager
+
+import pytest
+from support.agents import installed
+from support.project import PATIENCE
+
+playwright = pytest.importorskip("playwright.sync_api", reason="`make test-slow` installs it")
+expect = playwright.expect
+expect.set_options(timeout=PATIENCE * 1000 / 4)
+
+OFFLINE = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+
+
+@contextmanager
+def chromium():
+    if not (program := shutil.which("chromium")):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not on PATH")
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=program, args=OFFLINE)
+
+
+@contextmanager
+def watched_page(browser, server, **options):
+    """It must throw nothing, break no policy, raise no alert and ask nothing of another host."""
+    faults = []
+    with browser.new_context(base_url=server.url, **options) as context:
+        page = context.new_page()
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+        page.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
+        page.on("request", lambda sent: sent.url.startswith(server.url) or faults.append(sent.url))
+        yield page
+    assert faults == []
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def serious_faults(page):
+    """What axe finds, and whether the page is wider than the window."""
+    page.evaluate(installed("axe").read_text(encoding="utf-8"))
+    found = page.evaluate("async () => (await axe.run()).violations")
+    serious = [each for each in found if each["impact"] in ("serious", "critical")]
+    is_too_wide = page.evaluate("document.documentElement.scrollWidth > innerWidth")
+    return [(each["id"], each["nodes"][0]["html"]) for each in serious] + ["too wide"] * is_too_wide
