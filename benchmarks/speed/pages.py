@@ -121,15 +121,16 @@ def measure(size):
         multiply(folder, size)
         with served(folder) as client:
             asked = pages(batch, size).items()
-            return {page: median(milliseconds(each) for _ in range(5)) for page, each in asked}
+            return {page: [milliseconds(each) for _ in range(5)] for page, each in asked}
 
 
 def main():
     size = int(sys.argv[1]) if sys.argv[1:] else 100_000
     small, large = measure(SEED), measure(size)
-    print(f"| Page | {SEED} | {size:,} | Ratio |\n|---|---|---|---|")
-    for page, taken in large.items():
-        print(f"| {page} | {small[page]:.0f} ms | {taken:.0f} ms | {taken / small[page]:.0f} |")
+    print(f"| Page | {size:,} | The first time | Times the page over {SEED} |\n|---|---|---|---|")
+    for page, times in large.items():
+        ratio = median(times) / median(small[page])
+        print(f"| {page} | {median(times):.0f} ms | {times[0]:.0f} ms | {ratio:.0f} |")
 
 
 if __name__ == "__main__":

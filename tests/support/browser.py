@@ -53,5 +53,5 @@ def serious_faults(page):
     page.evaluate(installed("axe").read_text(encoding="utf-8"))
     found = page.evaluate("async () => (await axe.run()).violations")
     serious = [each for each in found if each["impact"] in ("serious", "critical")]
-    is_too_wide = page.evaluate("document.documentElement.scrollWidth > innerWidth")
+    is_too_wide = page.evaluate("document.body.scrollWidth > document.body.clientWidth")
     return [(each["id"], each["nodes"][0]["html"]) for each in serious] + ["too wide"] * is_too_wide

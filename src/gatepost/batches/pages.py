@@ -43,6 +43,7 @@ class TableLine(TypedDict):
     status: str
     error: str | None
     confidence: float | None
+    is_reviewed: bool
     cells: dict[str, str]
     doubtful: list[str]
 
@@ -107,6 +108,7 @@ class StoredBatch:
                 status=result.status,
                 error=result.error,
                 confidence=result.confidence,
+                is_reviewed=result.is_reviewed,
                 cells={
                     title: as_text(cell)[:_CELL_CHARACTERS]
                     for title in columns

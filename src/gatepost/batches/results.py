@@ -23,6 +23,7 @@ class Result:
     run_id: str | None = None
     output: Any = None
     confidence: float | None = None
+    is_reviewed: bool = False
     doubts: dict[str, float] = field(default_factory=dict)
     """The confidence of each doubtful field, by its path in the output."""
 
@@ -67,7 +68,7 @@ class Results:
         if corrected and (steps := corrected.unreached()):
             notes.append(f"{', '.join(steps)} worked from a value that has been corrected since")
         result.error = "; ".join(notes) or None
-        result.confidence = joint_confidence(rows)
+        result.confidence, result.is_reviewed = joint_confidence(rows), bool(reviewed)
         result.doubts = dict(pair for row in rows for pair in self._doubts(row))
 
     def _doubts(self, row: TaskRow) -> Iterator[tuple[str, float]]:

@@ -40,8 +40,14 @@ class ServedOverview(Overview):
     served: bool
 
 
+class FoundRun(RunSummary):
+    """`about` is the start of its inputs, as JSON."""
+
+    about: str | None
+
+
 class FoundRuns(TypedDict):
-    runs: list[RunSummary]
+    runs: list[FoundRun]
     workflows: list[str]
 
 
@@ -127,7 +133,8 @@ async def runs(
     """The runs that match, newest first, and the workflows that have any."""
     found = list_runs(server.journal, limit, offset, [status] if status else [], words, workflow)
     names = dict.fromkeys(name for name, _ in Search(server.journal).workflows())
-    return Json(FoundRuns(runs=found, workflows=list(names)))
+    listed = [FoundRun(**run, about=server.journal.find_run(run["run_id"]).about) for run in found]
+    return Json(FoundRuns(runs=listed, workflows=list(names)))
 
 
 @_data.get("/repairs", response_model=RejectedFields)

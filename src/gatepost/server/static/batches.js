@@ -12,11 +12,13 @@ const PAGE = 50;
 const ENDED = ["succeeded", "waiting", "failed", "refused", "cancelled"];
 const BELOW = { 0.5: "below 50%", 0.8: "below 80%", 0.95: "below 95%" };
 
+const sourceOf = ({ source }) => (/^upload-\w{12}$/.test(source) ? "uploaded files" : source);
+
 export function batchesPage(root) {
   document.title = "Batches · Gatepost";
   const cells = (batch) => [
     h("a.whole-row", { href: link("batches", { batch: batch.batch_id }) }, h("b", batch.workflow)),
-    batch.source,
+    sourceOf(batch),
     [moment(batch.created), " ", batch.is_running && badge("running")],
     number(batch.rows),
   ];
@@ -75,7 +77,7 @@ function heading(batch, ended) {
   const state = batch.is_running ? "running" : ended < batch.rows ? "interrupted" : "done";
   return [
     h("div.row", h("h1", batch.workflow), h("span", { role: "status" }, badge(state))),
-    facts(batch.source, moment(batch.created), `${number(ended)} of ${count(batch.rows, "row")}`, ...counts),
+    facts(sourceOf(batch), moment(batch.created), `${number(ended)} of ${count(batch.rows, "row")}`, ...counts),
   ];
 }
 
@@ -115,7 +117,7 @@ function results({ columns, lines }, batch) {
       "tr",
       h("td", h("a", { href: review || taskLink(line.run_id), "aria-label": `Row ${line.number}` }, number(line.number))),
       h("td", h("a.quiet", { href: taskLink(line.run_id) }, badge(line.status))),
-      h("td", line.confidence === null ? "–" : percent(line.confidence)),
+      h("td", line.is_reviewed ? "reviewed" : line.confidence === null ? "–" : percent(line.confidence)),
       columns.map(cell),
       h("td.muted", line.error?.slice(0, 300)),
     );

@@ -5,7 +5,7 @@ import { h } from "./dom.js";
 import { editorOf, walk } from "./editors.js";
 import { percent } from "./format.js";
 import { marked } from "./marked.js";
-import { kindOf, parse, spell, stringify } from "./values.js";
+import { parse, spell, stringify } from "./values.js";
 import { notice, tabs } from "./widgets.js";
 
 /**
@@ -22,8 +22,10 @@ export function filling(key, task, check) {
   const hasTabs = task.language !== "text";
   let editor = null;
   let spelt = null;
+  let weakest = null;
 
   function draw(value) {
+    weakest = null;
     editor = editorOf(task.form, value, "Your answer");
     fields.replaceChildren(editor.element);
     for (const [keys, { input, element }] of walk(editor)) {
@@ -31,6 +33,7 @@ export function filling(key, task, check) {
       const chance = Object.hasOwn(task.doubts ?? {}, path) ? task.doubts[path] : null;
       if (chance === null) continue;
       element.classList.add("doubtful");
+      if (input && chance < (weakest?.chance ?? 1)) weakest = { input, chance };
       if (input) element.querySelector("label").after(h("small.doubt", `${percent(chance)} sure`));
     }
   }
@@ -103,7 +106,8 @@ export function filling(key, task, check) {
   }
   /** The keys and the editor of a control. */
   const fieldOf = (input) => [...walk(editor)].find(([, each]) => each.input === input);
-  return { element, version, document, isChanged, showFaults, fieldOf, forget };
+  const first = () => (isRaw() ? area : (weakest?.input ?? fields.querySelector("input, select, textarea")));
+  return { element, first, version, document, isChanged, showFaults, fieldOf, forget };
 }
 
 export function tell({ fault, input }, message, adds = false) {

@@ -56,7 +56,8 @@ export function decision(task, { onDone, reload, buttons }) {
     filled && task.kind !== "result" && fold("Reject it instead", () => [reason, reject]),
   );
   sheet.noValidate = true;
-  sheet.append(stale);
+  // Beside the buttons, which stay in sight however long the form is.
+  main.parentNode.append(stale, sheet.querySelector(":scope > [role=alert]"));
   sheet.oninput = () => (main.textContent = word());
   sheet.oninput();
 
@@ -75,10 +76,8 @@ export function decision(task, { onDone, reload, buttons }) {
     event.preventDefault();
     if (!event.repeat) confirm();
   };
-  const controls = ":is(input, select, textarea):not([name=reason])";
-  const first = () => sheet.querySelector(`.field.doubtful ${controls}`) ?? sheet.querySelector(controls);
   // An approval's button gets no focus, so that no stray key presses it.
-  const focus = () => (first() ?? Object.assign(card, { tabIndex: -1 })).focus();
+  const focus = () => (filled.first?.() ?? Object.assign(card, { tabIndex: -1 })).focus();
   return { element, confirm, focus };
 }
 

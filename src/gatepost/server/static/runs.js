@@ -8,7 +8,7 @@ import { here, link, taskLink, withChanges } from "./places.js";
 import { pager, table } from "./widgets.js";
 
 const PAGE = 50;
-const HEADINGS = ["Workflow", "Status", "Started", "Time#", "Calls#", "Tokens#", "Cost#"];
+const HEADINGS = ["Workflow", "Inputs", "Status", "Started", "Time#", "Calls#", "Tokens#", "Cost#"];
 
 export function runsPage(root) {
   document.title = "Runs · Gatepost";
@@ -38,6 +38,7 @@ function cells(run) {
   const name = [h("b", run.workflow), " ", h("code.muted", run.run_id)];
   return [
     h("a.whole-row", { href: taskLink(run.run_id) }, name),
+    h("span.inputs.muted", gist(run.about ?? "")),
     badge(run.status),
     moment(run.created),
     run.status === "running" ? null : duration(run.seconds),
@@ -45,4 +46,10 @@ function cells(run) {
     number(input_tokens + output_tokens),
     dollars(usd) ?? "–",
   ];
+}
+
+/** The texts in the start of some JSON, with a file by its name alone. */
+function gist(json) {
+  const texts = [...json.matchAll(/"((?:[^"\\]|\\.)*)("\s*:|"|$)/g)].filter(([, , end]) => !end.endsWith(":"));
+  return texts.map(([, text]) => text.replace(/^\/.*\//, "").replaceAll("\\n", " ")).join(", ");
 }

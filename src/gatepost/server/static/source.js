@@ -94,7 +94,9 @@ function book(runId, file, first, onFailure) {
 
 /** Unseen text that is stretched over its picture, so that it can be selected and marked. */
 function lineOver({ text, left, top, right, bottom }, aspect) {
-  const height = bottom - top;
+  // A line's box ends at its ink, and a mark that tight would hide the letters.
+  const height = 1.3 * (bottom - top);
+  top -= 0.15 * (bottom - top);
   const stretch = ((right - left) * aspect) / ((ruler.measureText(text).width / 100) * height);
   const style = { left: `${100 * left}%`, top: `${100 * top}%`, fontSize: `${100 * height}cqh` };
   return h("span", { style: { ...style, transform: `scaleX(${stretch})` } }, text);
