@@ -2,14 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any, Literal, NamedTuple, get_args
+from typing import Any, Literal, NamedTuple
 
 from gatepost.data.json import dumps, loads
 from gatepost.journal.rows import BatchRow, RunStatus, Spent
 from gatepost.journal.store import SPENT, Journal
 from gatepost.journal.tables import BATCHES
 
-_STATUSES = get_args(RunStatus)
 _REVIEWED = "id IN (SELECT run_id FROM reviews WHERE withdrawn IS NULL)"
 # A review stands in for a row that failed, and leaves no confidence to speak of.
 _ROWS = (
@@ -77,9 +76,8 @@ class Batches:
             self.put(replace(batch, details=dumps(loads(batch.details or "{}") | details)))
 
     def statuses(self, batch_id: str) -> dict[str, int]:
-        counts = ", ".join(f"count(*) FILTER (WHERE shown = '{each}')" for each in _STATUSES)
-        [row] = self._query(f"SELECT {counts} FROM ({_ROWS}) AS listed", [batch_id])
-        return {status: count for status, count in zip(_STATUSES, row, strict=True) if count}
+        sql = f"SELECT shown, count(*) FROM ({_ROWS}) AS listed GROUP BY shown ORDER BY 2 DESC"
+        return dict(self._query(sql, [batch_id]))
 
     def rows(
         self, batch_id: str, view: RowView, limit: int = 2**62, offset: int = 0

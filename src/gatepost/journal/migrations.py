@@ -199,7 +199,7 @@ CREATE INDEX activity_by_task ON activity (run_id, path)
 # Activity is among the events. The indexes let a page read few rows, however many there are.
 _DOUBTS_AND_OUTCOMES = """
 DROP TABLE activity;
-CREATE INDEX activity_by_task ON events (run_id, path, seq) WHERE kind = 'activity';
+CREATE INDEX activity_by_task ON events (run_id, path, kind, seq) WHERE kind = 'activity';
 
 ALTER TABLE reviews ADD COLUMN withdrawn DOUBLE PRECISION;
 ALTER TABLE runs ADD COLUMN confidence DOUBLE PRECISION;
@@ -216,6 +216,9 @@ WHERE parent IS NOT NULL;
 CREATE INDEX repairs_by_task ON tries (run_id, path) WHERE repair = 1;
 CREATE INDEX spend_by_task ON tries (run_id, path, input_tokens, output_tokens, usd)
 WHERE model IS NOT NULL AND inherited = 0;
+DROP INDEX runs_by_batch;
+CREATE INDEX runs_by_batch ON runs (batch_id, batch_position, status, confidence, id)
+WHERE batch_id IS NOT NULL;
 CREATE INDEX runs_by_workflow ON runs (workflow, file);
 
 -- How each model task went, narrow enough to be summed over a year.

@@ -1,10 +1,12 @@
 """Counts and pages of the journal's rows, read without their documents."""
 
-from typing import NamedTuple, get_args
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar, cast, get_args
 
 from gatepost.journal.rows import Role, TaskStatus
 from gatepost.journal.store import IN_TROUBLE, Journal
 
+_T = TypeVar("_T")
 _STATUSES = get_args(TaskStatus)
 _PART = "path, role, status, items, finished - started, substr(coalesce(error, value), 1, 200)"
 
@@ -35,11 +37,21 @@ class RunQueries:
         sql = "SELECT seq, at FROM events WHERE run_id = ? ORDER BY seq DESC LIMIT 1"
         return next(iter(self._query(sql, [self._run_id])), (0, 0))
 
+    def remembered(self, question: object, count: Callable[[], _T]) -> _T:
+        """One page asks the same in several requests. The answer holds until the next event."""
+        moment = self._run_id, self.last_event()
+        if self._journal.last_counted[0] != moment:
+            self._journal.last_counted = moment, {}
+        answers = self._journal.last_counted[1]
+        if question not in answers:
+            answers[question] = count()
+        return cast(_T, answers[question])
+
     def statuses(self, parent: str) -> dict[str, int]:
         # Counted in one pass, since grouping would sort them all first.
         counts = ", ".join(f"count(*) FILTER (WHERE status = '{each}')" for each in _STATUSES)
         sql = f"SELECT {counts} FROM tasks WHERE run_id = ? AND parent = ?"
-        [row] = self._query(sql, [self._run_id, parent])
+        [row] = self.remembered((sql, parent), lambda: self._query(sql, [self._run_id, parent]))
         return {status: count for status, count in zip(_STATUSES, row, strict=True) if count}
 
     def parts(
@@ -89,4 +101,4 @@ class RunQueries:
             "SELECT path, count(*) FROM tries WHERE run_id = ? AND repair = 1"
             " GROUP BY path ORDER BY min(id)"
         )
-        return dict(self._query(sql, [self._run_id]))
+        return self.remembered(sql, lambda: dict(self._query(sql, [self._run_id])))

@@ -72,6 +72,8 @@ class Journal:
         self._writing = database.transaction
         self.found_in_flight: tuple[object, int, list[str]] = (None, 0, [])
         """Which run's owner `RunQueries` last looked at, up to which event, and what it found."""
+        self.last_counted: tuple[object, dict[object, Any]] = (None, {})
+        """A run as of one of its events, and what `RunQueries` has counted of it."""
         self._held_events: dict[str, list[_EventColumns]] = {}
 
     def transaction(self, run_id: str | None = None) -> AbstractContextManager[None]:
@@ -269,8 +271,11 @@ class Journal:
             yield from self._select(TRIES, f"id IN ({marks(page)}) ORDER BY id", page)
 
     def spent(self, run_id: str, path: str = "") -> Spent:
-        inside, parameters = _within(path)
-        return Spent(*self._query(f"SELECT {_SPENT} AND {inside}", [run_id, *parameters])[0])
+        total = Spent()
+        for test, edges in _stretches(path):
+            [spent] = self._query(f"SELECT {_SPENT} AND {test}", [run_id, *edges])
+            total.add(Spent(*spent), less=Spent())
+        return total
 
     def spent_by_step(self, run_id: str) -> dict[str, Spent]:
         rows = self._query(f"SELECT top_step, {_SPENT} GROUP BY top_step", [run_id])
@@ -338,8 +343,10 @@ class Journal:
 
     def activity(self, run_id: str, path: str, last: int = 2**62) -> list[Event]:
         """What one task has done, oldest first."""
-        where = "kind = 'activity' AND path = ? ORDER BY seq DESC LIMIT ?"
-        return self._events(where, [run_id, path, last])[::-1]
+        # Asked in two steps, or SQLite would walk all the run's events and not the index.
+        own = "SELECT seq FROM events WHERE run_id = ? AND path = ? AND kind = 'activity'"
+        where = f"seq IN ({own} ORDER BY seq DESC LIMIT ?) ORDER BY seq"
+        return self._events(where, [run_id, run_id, path, last])
 
     def _events(self, where: str, parameters: list[Any]) -> list[Event]:
         sql = "SELECT seq, kind, path, status, at, details FROM events WHERE run_id = ? AND "
@@ -390,11 +397,16 @@ class Journal:
         self._query(f"UPDATE {table} SET {changes} WHERE {where}", values)
 
 
-def _within(path: str) -> tuple[str, list[str]]:
+def _stretches(path: str) -> list[tuple[str, list[str]]]:
+    """A task and its parts, as ranges that an index serves."""
     if not path:
-        return "true", []
-    # Ranges, so that the index serves: each separator is followed by the next character up.
-    ranges = [path + edge for edge in ("/", "0", "@", "A", "[", "\\")]
-    either = f"(path || '' = ?{' OR (path >= ? AND path < ?)' * 3})"
-    # One scan of the whole stretch, and not one for each range.
-    return f"path >= ? AND path < ? AND {either}", [path, ranges[-1], path, *ranges]
+        return [("true", [])]
+    # Each separator, and the next character up.
+    parts = [[path + edge for edge in edges] for edges in ("/0", "@A", "[\\")]
+    return [("path = ?", [path]), *(("path >= ? AND path < ?", edges) for edges in parts)]
+
+
+def _within(path: str) -> tuple[str, list[str]]:
+    stretches = _stretches(path)
+    either = " OR ".join(f"({test})" for test, _ in stretches)
+    return f"({either})", [edge for _, edges in stretches for edge in edges]

@@ -98,7 +98,7 @@ def list_runs(
     return [run_summary(journal, run) for run in rows[offset:end]]
 
 
-def run_summary(journal: Journal, run: RunRow) -> RunSummary:
+def run_summary(journal: Journal, run: RunRow, usage: Usage | None = None) -> RunSummary:
     return RunSummary(
         run_id=run.id,
         workflow=run.workflow,
@@ -106,7 +106,7 @@ def run_summary(journal: Journal, run: RunRow) -> RunSummary:
         created=moment(run.created),
         seconds=round(run.seconds, 3),
         forked_from=run.forked_from,
-        usage=usage_of(journal.spent(run.id)),
+        usage=usage or usage_of(journal.spent(run.id)),
     )
 
 

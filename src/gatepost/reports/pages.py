@@ -4,6 +4,7 @@ import re
 import time
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 from typing import Any, Literal, cast
 
 from typing_extensions import TypedDict
@@ -35,6 +36,7 @@ PartFilter = TaskStatus | Literal["repaired"]
 
 _NAMED_TASKS = 5
 _FAILURES: tuple[TaskStatus, ...] = ("failed", "tolerated")
+_SHOWN_CHARACTERS = 1_000_000
 _ACTIVITY_SHOWN = 200
 _NEXT_LEVEL = re.compile(r"\[\d+\]|@\d+|(?:^|/)[^\[@/]+")
 
@@ -99,6 +101,8 @@ class TaskPage(TypedDict):
     given: str | None
     value: str | None
     document: str | None
+    too_large: list[str]
+    """Which of `given` and `value` are left out, to be downloaded."""
     tries: list[TryDetail]
     activity: list[ActivityLine]
     """The latest of it. The event stream has it all."""
@@ -146,7 +150,7 @@ class RunPages:
         failed = self._queries.stopped_at("failed")
         running_for = time.time() - run.claimed if status == "running" else 0
         return {
-            **run_summary(self._journal, run),
+            **run_summary(self._journal, run, self._usage("")),
             "status": status,
             "seconds": run.seconds + running_for,
             "error": run.error,
@@ -169,6 +173,9 @@ class RunPages:
         if result and result.role == "rounds":
             result = self._journal.last_round(self._run.id, name)
         inner = self._listed(path).get("steps", []) if name else []
+        given = row.given if row and row.role != "items" else None
+        texts = {"given": given, "value": result.value if result else None}
+        too_large = [key for key, text in texts.items() if len(text or "") > _SHOWN_CHARACTERS]
         return TaskPage(
             path=name,
             ancestors=[str(up) for up in path.ancestors()][::-1],
@@ -176,11 +183,12 @@ class RunPages:
             status=task_status(self._now, name, row.status if row else None),
             error=row.error if row else None,
             seconds=row.finished - row.started if row and row.finished else None,
-            usage=usage_of(self._journal.spent(self._run.id, name)),
+            usage=self._usage(name),
             item=self._item(path),
-            given=row.given if row and row.role != "items" else None,
-            value=result.value if result else None,
-            document=result.document if result else None,
+            given=None if "given" in too_large else texts["given"],
+            value=None if "value" in too_large else texts["value"],
+            document=result.document if result and "value" not in too_large else None,
+            too_large=too_large,
             tries=[try_detail(one) for one in self._journal.tries(self._run.id, name)],
             activity=[
                 ActivityLine(at=moment(e.at), kind=e.status, tool=e.name, text=e.message or "")
@@ -202,6 +210,10 @@ class RunPages:
             counts={status: len(each) for status, each in found.items() if each},
             parts=[self._line(part, 0) for part in parts],
         )
+
+    def _usage(self, name: str) -> Usage:
+        count = partial(self._journal.spent, self._run.id, name)
+        return usage_of(self._queries.remembered(("spent", name), count))
 
     def _listed(self, path: TaskPath) -> dict[str, Any]:
         """The step, as the run's row lists it. Earlier releases listed no inner ones."""

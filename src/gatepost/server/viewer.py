@@ -107,10 +107,10 @@ async def failures(server: Served, run_id: str, limit: Size = 50, offset: Offset
 
 @_data.get("/runs/{run_id}/value")
 @reads_journal
-async def value(server: Served, run_id: str, path: _TaskName = "") -> Response:
-    """A task's whole value, with all its items."""
+async def value(server: Served, run_id: str, path: _TaskName = "", given: bool = False) -> Response:
+    """A task's whole value, with all its items; or else what it was given."""
     values = Values(server.journal, server.journal.find_run(run_id).id)
-    return Json(values.value(values.row(path)))
+    return Json(values.given(path) if given else values.value(values.row(path)))
 
 
 @_data.get("/runs/{run_id}/diff")

@@ -167,10 +167,9 @@ SELECT t.run_id, r.workflow, t.path, t.model, t.attempt, t.outcome, t.messages, 
     t.violations, t.input_tokens, t.output_tokens, t.usd, t.started, t.seconds
 FROM tries t JOIN runs r ON r.id = t.run_id
 WHERE t.model IS NOT NULL AND t.inherited = 0;
-CREATE INDEX runs_by_batch ON runs (batch_id, batch_key) WHERE batch_id IS NOT NULL;
 CREATE INDEX reviews_by_task ON reviews (run_id, path);
 CREATE INDEX reviews_by_step ON reviews (workflow, step);
-CREATE INDEX activity_by_task ON events (run_id, path, seq) WHERE kind = 'activity';
+CREATE INDEX activity_by_task ON events (run_id, path, kind, seq) WHERE kind = 'activity';
 CREATE INDEX tasks_in_doubt ON tasks (coalesce(doubt, -1), started)
 WHERE (doubt IS NOT NULL OR status = 'waiting');
 CREATE INDEX tasks_in_trouble ON tasks (run_id, status, started)
@@ -180,6 +179,8 @@ WHERE parent IS NOT NULL;
 CREATE INDEX repairs_by_task ON tries (run_id, path) WHERE repair = 1;
 CREATE INDEX spend_by_task ON tries (run_id, path, input_tokens, output_tokens, usd)
 WHERE model IS NOT NULL AND inherited = 0;
+CREATE INDEX runs_by_batch ON runs (batch_id, batch_position, status, confidence, id)
+WHERE batch_id IS NOT NULL;
 CREATE INDEX runs_by_workflow ON runs (workflow, file);
 CREATE INDEX outcomes_by_step ON outcomes (workflow, step, at, at_once, doubted, tokens, usd);
 COMMIT;

@@ -30,7 +30,7 @@ export function taskPanel(parent, path, wake) {
     patch(head, heading(run, task));
     redraw(error, fault, () => fault && notice("bad", clipped(fault)));
     redraw(question, [isAsking, task.given], () => isAsking && questionView(run, path, wake));
-    redraw(given, [task.item, task.given, isAsking], () => givenView(task, isAsking));
+    redraw(given, [task.item, task.given, isAsking], () => givenView(run, task, isAsking));
     patch(inner, task.steps.length > 0 && h("div.inner", graph(run.run_id, task.steps)));
     patch(parts, page && partsView(run.run_id, place, page));
     redraw(branch, task.worktree, () => task.worktree && worktreeView(task.worktree));
@@ -77,20 +77,25 @@ function heading(run, task) {
   ];
 }
 
-function givenView({ item, given, role, path }, isAsking) {
+function givenView(run, { item, given, role, path, too_large }, isAsking) {
   const label = role === "workflow" ? "Inputs" : "Question";
   const isShown = given !== null && given !== "{}" && !isAsking;
   return [
     item !== null && fold("Item", () => documentView(item), isAsking),
+    too_large.includes("given") && wholeValue(run, path, `${label}: too large to show`, true),
     isShown && fold(label, () => documentView(given), path === "" || role === "task"),
   ];
 }
 
-function resultView(run, { path, role, value, document, status, skipped_because }) {
-  if (role === "items" && status === "accepted") {
-    const url = `${viewUrl(run.run_id)}/value?${new URLSearchParams({ path })}`;
-    return [h("h3", "All the results"), takeAway("value.json", async () => (await request(url)).text())];
-  }
+/** For what is too large to show. */
+function wholeValue(run, path, title, given = false) {
+  const url = `${viewUrl(run.run_id)}/value?${new URLSearchParams({ path, given })}`;
+  return [h("h3", title), takeAway("value.json", async () => (await request(url)).text())];
+}
+
+function resultView(run, { path, role, value, document, status, skipped_because, too_large }) {
+  if (role === "items" && status === "accepted") return wholeValue(run, path, "All the results");
+  if (too_large.includes("value")) return wholeValue(run, path, "The result is too large to show");
   if (value !== null) {
     return [h("h3", path ? "Accepted document" : "Output"), documentView(value, document)];
   }
