@@ -1,7 +1,9 @@
 import json
 from urllib.parse import quote
 
+import pypdfium2 as pdfium
 import pytest
+from support.desk import INVOICES
 from support.project import Project, wait_until
 from support.schemas import COUNT
 from support.server import Server
@@ -162,3 +164,35 @@ def test_a_review_is_queued_made_once_and_undone(project):
         assert state() == (1, 0)
         assert server.get(f"{url[:-4]}picture?path=a&digest=/etc/hosts").status_code == 404
     assert project.sql("SELECT count(*) FROM reviews") == [(1,)]
+
+
+def test_a_task_is_shown_with_the_documents_that_it_was_asked_about(project):
+    turned = pdfium.PdfDocument(INVOICES / "inbox/01-text.pdf")
+    turned[0].set_rotation(270)
+    turned.save(project.folder / "a.pdf")
+    project.write("b.txt", "Another text. " * 30)
+    asking = {
+        "back": {"for_each": "docs | reverse | list", "prompt": "{{ item.text }}"},
+        "topic": {"for_each": "['Total']", "prompt": "{{ docs[0].text }}"},
+        "both": {"prompt": "{{ docs[0].text }} {{ docs[1].text }}"},
+        "cut": {"prompt": "Read {{ docs[1].text[:300] }}"},
+    }
+    steps = [{"id": "docs", "for_each": "['a.pdf', 'b.txt']", "read": "{{ item }}"}]
+    steps += [{"id": k, "predecessor": "docs", "schema": "text", **v} for k, v in asking.items()]
+    project.workflow(f"steps: {json.dumps(steps)}")
+    url = f"/api/viewer/runs/{project.run(model='command:cat').run_id}"
+    with Server(project.folder) as server:
+        shown = [
+            server.get(f"{url}/form", params={"path": path}).json()["source"]
+            for path in ("back[0]", "topic[0]", "both", "cut")
+        ]
+        lines = server.get(f"{url}/picture/lines", params=shown[1]["files"][0]).json()
+        project.write("a.pdf", "another")
+        assert "has changed" in server.get(f"{url}/picture", params=shown[1]["files"][0]).text
+    assert [(each["text"][:7], *(file["name"] for file in each["files"])) for each in shown] == [
+        ("Another", "b.txt"),
+        ("Estrela", "a.pdf"),
+        ("Estrela", "a.pdf", "b.txt"),
+        ("Another", "b.txt"),
+    ]
+    assert {line["turn"] for line in lines} == {270}

@@ -22,13 +22,14 @@ _GRID = 10_000
 
 
 class PlacedLine(NamedTuple):
-    """Its edges are shares of the page's width and height."""
+    """Its edges are shares of the page's width and height. `turn` is in degrees, clockwise."""
 
     text: str
     left: float
     top: float
     right: float
     bottom: float
+    turn: int = 0
 
 
 def count_pictures(name: str, content: bytes) -> int:
@@ -97,7 +98,16 @@ def _own_lines(page: Any) -> Iterator[PlacedLine]:
         for index in range(layer.count_rects()):
             left, bottom, right, top = box = layer.get_rect(index)
             if text := " ".join(layer.get_text_bounded(*box).split()):
-                yield _placed(text, [shown_at(left, top), shown_at(right, bottom)], _GRID, _GRID)
+                line = _placed(text, [shown_at(left, top), shown_at(right, bottom)], _GRID, _GRID)
+                yield line._replace(turn=(page.get_rotation() + _turn(layer, *box)) % 360)
+
+
+def _turn(layer: Any, left: float, bottom: float, right: float, top: float) -> int:
+    """That of the letter in the middle of the box, to the nearest right angle."""
+    reach = min(right - left, top - bottom)
+    index = layer.get_index((left + right) / 2, (bottom + top) / 2, 2 * reach, 2 * reach)
+    angle = 0 if index is None else max(raw.FPDFText_GetCharAngle(layer, index), 0)
+    return 90 * round(math.degrees(angle) / 90)
 
 
 def _placed(text: str, corners: Any, width: int, height: int) -> PlacedLine:

@@ -1,5 +1,7 @@
 """A task as a person is shown it, to answer or to review: a form, a value and their source."""
 
+import re
+from collections.abc import Iterator
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, Literal
@@ -35,7 +37,10 @@ class SourceFile(TypedDict):
 
 
 class Source(TypedDict):
-    """What the answer should come from. `page_starts` count in `text`, and may be negative."""
+    """What the answer should come from.
+
+    `page_starts` are those of the first file. They count in `text`, and may be negative.
+    """
 
     text: str
     page_starts: list[int] | None
@@ -56,6 +61,8 @@ class ShownTask(TypedDict):
     form: list[dict[str, Any]]
     value: str | None
     text: str | None
+    is_more_than_data: bool
+    """`text` has elements, or an order of them, that would be lost in making it from `value`."""
     confidence: float | None
     doubts: dict[str, float]
     places: dict[str, dict[str, int]]
@@ -63,6 +70,8 @@ class ShownTask(TypedDict):
     source: Source
 
 
+_LANDMARK = re.compile(r"<(?:[\w.-]+:)?([\w.-]+)|(?:</[^<>]+|/)>\s*[^<\s]")
+_OPENING = 200
 _TEXT_FORM = [{"kind": "string", "format": "prose", "values": None, "help": ""}]
 
 
@@ -81,6 +90,8 @@ def show_task(journal: Journal, run: RunRow, name: str) -> ShownTask:
     value = review.value if review else row.value or draft
     confidence = None if review else row.noted("confidence")
     least = getattr(step.action, "min_confidence", None)
+    made = None if value is None else _as_document(step.contract, loads_exact(value))
+    written = (review or row).document
     with RunContext(journal, run, workflow) as context:
         source = _source(context, context.task_inputs(path), row)
     return ShownTask(
@@ -94,7 +105,8 @@ def show_task(journal: Journal, run: RunRow, name: str) -> ShownTask:
         language=step.contract.language if step.contract else "text",
         form=form_for(step.contract),
         value=value,
-        text=None if value is None else as_document(step.contract, loads_exact(value)),
+        text=written or made,
+        is_more_than_data=bool(written) and _outline(written or "") != _outline(made or ""),
         confidence=confidence and confidence["overall"],
         doubts=doubtful_fields(confidence, least) if confidence else {},
         places=row.noted("sources") or {},
@@ -103,10 +115,15 @@ def show_task(journal: Journal, run: RunRow, name: str) -> ShownTask:
     )
 
 
-def as_document(contract: Contract | None, data: Any) -> str | None:
+def _as_document(contract: Contract | None, data: Any) -> str | None:
     if contract and contract.language == "xml":
         return contract.check_value(data).text
     return dumps(data, indent=2) if contract else as_text(data)
+
+
+def _outline(xml: str) -> list[str]:
+    """Each element's local name, with a blank for each text that follows an element."""
+    return _LANDMARK.findall(re.sub(r"<!--.*?-->|<!\[CDATA\[.*?]]>", "", xml, flags=re.DOTALL))
 
 
 def _kind(step: Step, row: TaskRow) -> Literal["approval", "question", "draft", "result"]:
@@ -119,29 +136,55 @@ def _kind(step: Step, row: TaskRow) -> Literal["approval", "question", "draft", 
 
 def _source(context: RunContext, inputs: TaskInputs, row: TaskRow) -> Source:
     quotes, item = known_quotes(inputs.step, inputs.names), inputs.own.get("item")
-    passage = quotes[0].source if quotes else item if isinstance(item, str) else None
-    asked, files = row.prompt or "", _files(row)
-    for reading in _readings(context, inputs):
-        text = context.values.value(reading)["text"]
-        if passage and passage in text:
-            starts = page_starts(passage, inputs)
-            return Source(text=passage, page_starts=starts, files=files + _files(reading))
-        if text in asked or not asked:
-            starts = page_starts(text, inputs)
-            return Source(text=text, page_starts=starts, files=files + _files(reading))
-    return Source(text=passage if quotes and passage else asked, page_starts=None, files=files)
+    quoted, asked = quotes[0].source if quotes else None, row.prompt or ""
+
+    def source(text: str, starts: list[int] | None, *readings: TaskRow) -> Source:
+        files = [file for each in (*readings, row) for file in _files(each)]
+        once = {file["digest"]: file for file in files}
+        return Source(text=text, page_starts=starts, files=list(once.values()))
+
+    begun: list[tuple[TaskRow, str]] = []
+    for readings in _readings(context, inputs):
+        documents = [(each, context.values.value(each)) for each in readings]
+        whole = [(each, own["text"]) for each, own in documents if own["text"] in asked]
+        # An item beside a whole document is a topic, and no part of it.
+        passage = quoted or (item if isinstance(item, str) and not whole else None)
+        # A short page may also occur inside another document.
+        for each, own in sorted(documents, key=lambda pair: passage not in pair[1]["pages"]):
+            if passage and passage in own["text"]:
+                others = (other for other, _ in whole)
+                return source(passage, page_starts(passage, inputs), each, *others)
+        if len(whole) == 1:
+            return source(whole[0][1], page_starts(whole[0][1], inputs), whole[0][0])
+        if whole:
+            return source(asked, None, *(each for each, _ in whole))
+        openings = ((each, own["text"][:_OPENING]) for each, own in documents)
+        begun = [(each, opening) for each, opening in openings if opening in asked]
+    if len(begun) == 1 and not quoted:  # The prompt cuts the document short.
+        [(reading, opening)] = begun
+        return source(asked[asked.index(opening) :], page_starts(opening, inputs), reading)
+    return source(quoted or asked, None)
 
 
-def _readings(context: RunContext, inputs: TaskInputs) -> list[TaskRow]:
-    """The documents that the task may be about, the likeliest first."""
-    rows: list[TaskRow | None] = []
-    for own in (inputs.path, *inputs.path.ancestors()):
-        if own.step and own.round is None:
-            for step in context.scope(own.scope).workflow.steps.values():
-                if isinstance(step.action, Read):
-                    item = own.item if step.for_each else None
-                    rows.append(context.values.row(TaskPath(own.scope, step.id, item)))
-    return [row for row in rows if row and row.status == "accepted" and row.role == "task"]
+def _readings(context: RunContext, inputs: TaskInputs) -> Iterator[list[TaskRow]]:
+    """The documents that were read for the task's own item, and then all that it may be about."""
+    values = context.values
+    steps = [
+        (own, step)
+        for own in (inputs.path, *inputs.path.ancestors())
+        if own.step and own.round is None
+        for step in context.scope(own.scope).workflow.steps.values()
+        if isinstance(step.action, Read)
+    ]
+    likely = (
+        TaskPath(own.scope, step.id, own.item if step.for_each else None)
+        for own, step in steps
+        if (own.item is not None or not step.for_each)
+        and (own.scope != inputs.path.scope or step.id in inputs.step.sees)
+    )
+    for paths in (likely, (TaskPath(own.scope, step.id) for own, step in steps)):
+        rows = (values.row(path) for path in dict.fromkeys(paths))
+        yield [each for row in rows for each in values.documents(row)]
 
 
 def _files(row: TaskRow) -> list[SourceFile]:

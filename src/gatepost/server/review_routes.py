@@ -32,6 +32,7 @@ from gatepost.server.state import (
     writes_journal,
 )
 from gatepost.system.extras import require_extra
+from gatepost.workflows import as_text
 
 _T = TypeVar("_T")
 _COUNTED = 1000
@@ -87,9 +88,9 @@ async def decide(server: Served, run_id: str, path: str, body: Decision) -> Resp
     if (row := journal.task(run.id, path)) and row.status == "waiting":
         await answer_and_go_on(server, run, path, body)
     elif body.text is not None or "value" in body.model_fields_set:
-        is_text = body.text is not None or not _contract(server, run_id, path)
-        text = str(body.value) if body.text is None else body.text
-        review_task(journal, run, path, text if is_text else dumps(body.value), body.version)
+        spell = dumps if _contract(server, run_id, path) else as_text
+        text = spell(body.value) if body.text is None else body.text
+        review_task(journal, run, path, text, body.version)
     else:
         raise UsageError("a review takes `text` or `value`")
     return Json({"version": version_of(journal, run, path)})

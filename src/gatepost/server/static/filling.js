@@ -8,6 +8,9 @@ import { marked } from "./marked.js";
 import { parse, spell, stringify } from "./values.js";
 import { notice, tabs } from "./widgets.js";
 
+const REORDERS =
+  "A change in this form would reorder or drop parts of the document. Edit the raw text instead.";
+
 /**
  * `task` has the `form`, and may have a `value`, its `text`, `doubts` and a `version`. `check` asks
  * the contract about `{value}` or `{text}`, which is the way between a form and XML.
@@ -23,6 +26,8 @@ export function filling(key, task, check) {
   let editor = null;
   let spelt = null;
   let weakest = null;
+  // The last text that the form was drawn from. XML may hold more than its data, such as an order.
+  let basis;
 
   function draw(value) {
     weakest = null;
@@ -39,27 +44,33 @@ export function filling(key, task, check) {
   }
   draw(original);
   const untouched = stringify(editor.read());
+  basis = kept?.basis ?? { value: untouched, text: task.text };
+  const ownText = () => stringify(editor.read()) === basis.value && basis.text;
   if (kept?.value) draw(parse(kept.value));
   area.value = kept?.text ?? "";
 
   const view = tabs({ Form: fields, "Raw text": area }, kept?.text === undefined ? 0 : 1, carryOver);
   const isRaw = () => view.chosen() === 1;
   const isChanged = () =>
-    (isRaw() && area.value !== spelt) || stringify(editor.read()) !== untouched;
+    (isRaw() && area.value !== spelt) || basis.text !== task.text || stringify(editor.read()) !== untouched;
 
   async function carryOver(toRaw) {
     remarks.replaceChildren();
     if (toRaw) {
       const value = editor.read();
-      const isSame = stringify(value) === untouched && task.text;
+      const isSame = ownText();
       const xml = task.language === "xml" && !isSame && (await check({ value }));
       const text = isSame || (xml ? xml.text : stringify(value, ""));
       if (xml && !text) remarks.append(notice("idle", "The form is not valid yet, so this lacks its changes."));
       area.value = spelt = text ?? (area.value || task.text || "");
     } else if (area.value !== spelt && area.value.trim()) {
       const value = await fromText();
-      if (value !== undefined) draw(value);
-      else remarks.append(notice("idle", "The raw text cannot be read, so this lacks its changes."));
+      if (value === undefined) {
+        remarks.append(notice("idle", "The raw text cannot be read, so this lacks its changes."));
+      } else {
+        draw(value);
+        basis = { value: stringify(editor.read()), text: area.value };
+      }
     }
     keep();
   }
@@ -74,7 +85,7 @@ export function filling(key, task, check) {
   }
 
   function keep() {
-    const typed = { version, value: stringify(editor.read()), text: isRaw() ? area.value : undefined };
+    const typed = { version, basis, value: stringify(editor.read()), text: isRaw() ? area.value : undefined };
     if (!isChanged()) return forget();
     try {
       sessionStorage.setItem(key, JSON.stringify(typed));
@@ -99,8 +110,10 @@ export function filling(key, task, check) {
   }
 
   const element = h("div.filling", { oninput: keep }, hasTabs ? view.element : fields, remarks);
+  if (task.is_more_than_data) fields.before(notice("warn", REORDERS));
   function document() {
     if (isRaw()) return { text: area.value };
+    if (task.language === "xml" && ownText()) return { text: basis.text };
     const value = isChanged() ? editor.read() : (original ?? editor.read());
     return { value: value ?? (task.form[0].kind === "string" ? "" : null) };
   }

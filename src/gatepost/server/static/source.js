@@ -15,7 +15,10 @@ export function sourceView(runId, { text, page_starts: starts, files }, onSelect
   const plain = h("div.source-text", { tabindex: 0, role: "region", "aria-label": "Text" }, prose);
   const pageAt = (offset) => Math.max(1, (starts ?? []).findLastIndex((at) => at <= offset) + 1);
   const pictured = files.filter(({ name }) => PICTURED.test(name));
-  const books = pictured.map((file) => book(runId, file, pageAt(0), () => view.choose(books.length)));
+  // The text's pages are those of the first file.
+  const pageOf = (file, offset) => (starts && file === files[0] ? pageAt(offset) : null);
+  const showText = () => view.choose(books.length);
+  const books = pictured.map((file) => book(runId, file, pageOf(file, 0) ?? 1, showText));
   const names = pictured.map(({ name }, index) => (pictured.length > 1 ? `${index + 1}: ${name}` : name));
   const panels = Object.fromEntries(books.map((each, index) => [names[index], each.element]));
   let again = () => {};
@@ -27,15 +30,15 @@ export function sourceView(runId, { text, page_starts: starts, files }, onSelect
     const from = place ? [...text.slice(0, 2 * place.start)].slice(0, place.start).join("").length : 0;
     const span = locate(text, value, kind, from) ?? locate(text, value, kind, 0);
     highlight([prose], span);
-    books[view.chosen()]?.mark(value, kind, span && starts && pageAt(span[0]));
+    books[view.chosen()]?.mark(value, kind, span && pageOf(pictured[view.chosen()], span[0]));
   }
 
   let selected = "";
   const hand = () => selected && onSelect(selected);
   function look() {
     const selection = getSelection();
-    if (!view.element.contains(selection.anchorNode)) return;
-    selected = `${selection}`.replace(/\s+/g, " ").trim();
+    const isHere = view.element.contains(selection.anchorNode);
+    selected = isHere ? `${selection}`.replace(/\s+/g, " ").trim() : "";
   }
   view.element.onpointerup = ({ pointerType, target }) => {
     if (pointerType !== "touch" && !target.closest("button")) setTimeout(() => (look(), hand()));
@@ -65,7 +68,10 @@ function book(runId, file, first, onFailure) {
     [pager.hidden, place.textContent] = [count < 2, `${page} of ${count}`];
     sheet.style.aspectRatio = `${width} / ${height}`;
     sheet.replaceChildren(canvas);
-    const lines = await (await request(`${viewUrl(runId)}/picture/lines?${query}`)).json();
+    if (!sheet.parentNode) scroller.replaceChildren(sheet);
+    // A page whose text cannot be placed is still worth seeing.
+    const placed = request(`${viewUrl(runId)}/picture/lines?${query}`);
+    const lines = await placed.then((found) => found.json()).catch(() => []);
     const spans = lines.map((line) => lineOver(line, width / height));
     if (page === number) sheet.append(...spans);
     return spans;
@@ -93,13 +99,15 @@ function book(runId, file, first, onFailure) {
 }
 
 /** Unseen text that is stretched over its picture, so that it can be selected and marked. */
-function lineOver({ text, left, top, right, bottom }, aspect) {
+function lineOver({ text, left, top, right, bottom, turn }, aspect) {
+  const sides = [(right - left) * aspect, bottom - top];
+  const [length, ink] = turn % 180 ? sides.reverse() : sides;
   // A line's box ends at its ink, and a mark that tight would hide the letters.
-  const height = 1.3 * (bottom - top);
-  top -= 0.15 * (bottom - top);
-  const stretch = ((right - left) * aspect) / ((ruler.measureText(text).width / 100) * height);
-  const style = { left: `${100 * left}%`, top: `${100 * top}%`, fontSize: `${100 * height}cqh` };
-  return h("span", { style: { ...style, transform: `scaleX(${stretch})` } }, text);
+  const height = 1.3 * ink;
+  const stretch = length / ((ruler.measureText(text).width / 100) * height);
+  const middle = { left: `${50 * (left + right)}%`, top: `${50 * (top + bottom)}%` };
+  const transform = `translate(-50%, -50%) rotate(${turn}deg) scaleX(${stretch})`;
+  return h("span", { style: { ...middle, fontSize: `${100 * height}cqh`, transform } }, text);
 }
 
 /** The start and the end of a value in the text, however a number or a date is written there. */
