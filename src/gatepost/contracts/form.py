@@ -7,6 +7,9 @@ from gatepost.contracts.shape import Choice, Group, Leaf, ListOf, Node, Record, 
 from gatepost.contracts.shape_walk import alternatives, elements_of
 from gatepost.data.json import dumps
 
+# Those of `xs:int` and its kin tell a person nothing.
+_UNSAID = {None, -(2**31), -(2**63), *(2**bits - 1 for bits in (31, 32, 63, 64))}
+
 
 def form_of(shape: Shape) -> list[dict[str, Any]]:
     """The root comes first. Parts name each other by their places, since one may hold itself."""
@@ -47,7 +50,7 @@ def _leaf(leaf: Leaf) -> dict[str, Any]:
     """Values are JSON text, since a browser would round long numbers."""
     values = None if leaf.values is None else list(map(dumps, leaf.values))
     bounds = {"least": leaf.minimum, "most": leaf.maximum}
-    limits = {name: str(bound) for name, bound in bounds.items() if bound is not None}
+    limits = {name: str(bound) for name, bound in bounds.items() if bound not in _UNSAID}
     if leaf.exclusive_minimum or leaf.exclusive_maximum:
         limits = {}
     return {"kind": leaf.kind, "format": leaf.format, "values": values, **limits}

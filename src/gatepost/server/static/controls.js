@@ -2,7 +2,7 @@
 // `fill` takes text from the source, and gives a complaint if it cannot.
 
 import { h } from "./dom.js";
-import { DATE, Literal, NUMBER, kindOf, parse, readDate, readNumber, stringify } from "./values.js";
+import { DATE, Literal, kindOf, numberIn, parse, readDate, readNumber, stringify } from "./values.js";
 
 const LONG_TEXT = 60;
 const EXAMPLES = {
@@ -14,6 +14,14 @@ const EXAMPLES = {
 };
 
 export function controlFor(part, value) {
+  const control = suited(part, value);
+  const shown = control.input.value;
+  // What was left alone goes back as it came, whatever the control would make of it.
+  const isUntouched = () => control.input.value === shown && !control.input.validity.badInput;
+  return { ...control, read: () => (isUntouched() ? value : control.read()) };
+}
+
+function suited(part, value) {
   if (part.values) return list(part.values, value);
   if (part.kind === "boolean") return list(["true", "false"], value);
   if (part.kind === "null") return list(["null"], value);
@@ -45,14 +53,14 @@ function number(value) {
   const input = Object.assign(h("input.short", { inputmode: "decimal" }), { value: asText(value) });
   function read() {
     const readings = readNumber(input.value);
-    return readings.length === 1 ? new Literal(readings[0]) : input.value.trim() || undefined;
+    // One who types a point means a decimal point.
+    const isClear = readings.length === 1 || (readings.length > 1 && !input.value.includes(","));
+    return isClear ? new Literal(readings[0]) : input.value.trim() || undefined;
   }
   function fill(words) {
-    const found = words.replace(/(?<=\d) (?=\d{3}\b)/g, "").match(NUMBER);
-    if (found?.length !== 1) return `“${words}” is not one number.`;
-    const signed = (/^[^\p{L}\d]*[-−]/u.test(words) ? "-" : "") + found[0];
-    const readings = readNumber(signed);
-    if (readings.length !== 1) return `“${words}” may be read in several ways. Type the number.`;
+    const readings = numberIn(words);
+    if (readings.length > 1) return `“${words}” may be ${readings.join(" or ")}. Type the number.`;
+    if (!readings.length) return `“${words}” is not one number.`;
     input.value = readings[0];
   }
   return { input, read, fill, kind: "number" };
@@ -63,7 +71,7 @@ function date(value) {
   const input = Object.assign(h("input.short", { type: "date" }), { value: asText(value) });
   if (input.value !== asText(value)) return null;
   function fill(words) {
-    const readings = readDate(words.match(DATE)?.[0] ?? "");
+    const readings = [...new Set((words.match(DATE) ?? []).flatMap(readDate))];
     if (readings.length > 1) return `“${words}” may be ${readings.join(" or ")}. Type the date.`;
     if (!readings.length) return `“${words}” is not a date.`;
     input.value = readings[0];
@@ -78,19 +86,25 @@ function text(part, value) {
   // A one-line field would drop the line breaks of what is pasted into it.
   const input = h(isLong ? "textarea.long" : "textarea", { rows: 1 });
   Object.assign(input, { value: given, placeholder: EXAMPLES[part.format] ?? "" });
-  const shown = input.value;
+  // As in any one-line field. A line break takes Shift, so that none is added unseen.
+  input.onkeydown = (event) => {
+    const isPlain = !(event.shiftKey || event.ctrlKey || event.metaKey || event.isComposing);
+    if (isLong || event.key !== "Enter" || !isPlain) return;
+    event.preventDefault();
+    if (!event.repeat) input.form.requestSubmit();
+  };
   function fill(words) {
     const dates = part.format === "date" ? readDate(words) : [];
     input.value = dates.length === 1 ? dates[0] : words;
   }
-  return { input, fill, read: () => (input.value === shown ? value : input.value || undefined) };
+  return { input, fill, read: () => input.value || undefined };
 }
 
 function anything(value) {
   const control = text({}, value);
   function read() {
     const typed = control.read();
-    if (typed === value || (value !== undefined && kindOf(value) === "string")) return typed;
+    if (value !== undefined && kindOf(value) === "string") return typed;
     try {
       return parse(typed);
     } catch {

@@ -134,13 +134,17 @@ function record(form, part, value = {}, spot) {
     };
     slots.get(branches[0][0]).before(row);
     branches[pick.value]?.forEach(show);
+    // An element of another branch may have a place of its own elsewhere in the content.
+    branches.flat().filter(has).forEach(show);
   }
 
   const parts = () => [...editors].filter(([key]) => slots.get(key).hasChildNodes());
   function read() {
     const given = new Map(parts().map(([key, editor]) => [key, editor.read()]));
-    // A list that must be there is so even while it is put away.
-    for (const { key, required } of putAway) if (required && !given.has(key)) given.set(key, []);
+    // An empty list that was there, or must be, is so even while it is put away.
+    for (const { key, required } of putAway) {
+      if (!given.has(key) && (required || Object.hasOwn(value, key))) given.set(key, []);
+    }
     const ordered = [...slots.keys()].map((key) => [key, given.get(key)]);
     return Object.fromEntries(ordered.filter(([, member]) => member !== undefined));
   }
@@ -170,6 +174,12 @@ function fieldNamer(add) {
     if (name.value) add(name.value);
     name.value = "";
   };
+  // Enter would otherwise send the whole form.
+  name.onkeydown = (event) => {
+    if (event.key !== "Enter" || event.ctrlKey || event.metaKey) return;
+    event.preventDefault();
+    named();
+  };
   return h("div.adder", h("label", h("span", "Another field's name"), name), button("Add field", named));
 }
 
@@ -198,9 +208,15 @@ function list(form, part, value, spot) {
 
   const least = spot.required && spot.depth < DEEPEST_UNASKED ? Math.min(part.least, 20) : 0;
   (value ?? Array.from({ length: least })).forEach((given) => append(given));
-  const filled = () => items.filter((item) => item.read() !== undefined);
+  function sent() {
+    const all = items.map((item) => [item, item.read()]);
+    // Where the place gives the meaning, an emptied item must not let the later ones move up.
+    const last = all.findLastIndex(([, each]) => each !== undefined);
+    return all.filter(([, each], at) => each !== undefined || at < Math.min(last, part.leading.length));
+  }
+  const filled = () => sent().map(([item]) => item);
   function read() {
-    const values = items.map((item) => item.read()).filter((each) => each !== undefined);
+    const values = sent().map(([, each]) => each ?? new Literal("null"));
     return values.length || spot.required || value ? values : undefined;
   }
   // Violations count only the items that are sent.

@@ -34,20 +34,39 @@ export function kindOf(value) {
 }
 
 export const NUMBER = /\d+(?:[.,'’\u00a0\u202f]\d+)*/g;
+const DATES = [
+  /\d{4}[./-]\d\d?[./-]\d\d?/,
+  /\d\d?[./-]\d\d?[./-]\d{4}/,
+  /\d\d?(?:\.|\p{L}{2})?[ -]\p{L}{3,}\.?,?[ -]\d{4}/u,
+  /\p{L}{3,}\.? \d\d?(?:\p{L}{2})?,? \d{4}/u,
+];
 export const DATE =
-  /\d{4}-\d\d-\d\d|\d\d?[./-]\d\d?[./-]\d{4}|\d\d?(?:\.|\w\w)? \p{L}{3,}\.?,? \d{4}|\p{L}{3,}\.? \d\d?(?:\w\w)?,? \d{4}/gu;
+  new RegExp(`(?<!\\d)(?:${DATES.map((each) => each.source).join("|")})(?!\\d)`, "gu");
 
-/** What it may mean, as JSON. `1,234` may be two things. */
+/** What it may mean, as JSON. `1,234` may be two things, and so may `1.234`. */
 export function readNumber(text) {
   const plain = text.replace(/[\s'’]/g, "").replace(/^\+/, "").replace("−", "-");
   const readings = [
     /^-?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i.test(plain) && plain,
-    /^-?[1-9]\d{0,2}(,\d{3})+(\.\d+)?$/.test(plain) && plain.replaceAll(",", ""),
-    /^-?(\d+,\d+|[1-9]\d{0,2}(\.\d{3})+(,\d+|\.\d{3}))$/.test(plain) &&
+    /^-?([1-9]\d{0,2}(,\d{3})+|[1-9]\d?(,\d\d)+,\d{3})(\.\d+)?$/.test(plain) && plain.replaceAll(",", ""),
+    /^-?(\d+,\d+|[1-9]\d{0,2}(\.\d{3})+(,\d+)?)$/.test(plain) &&
       plain.replaceAll(".", "").replace(",", "."),
   ];
   const tidy = (number) => number.replace(/^(-?)0*(?=\d|\.)/, "$1").replace(/^-?(?=\.)/, "$&0");
   return readings.filter(Boolean).map((each) => tidy(each).replace(/\.(?!\d)/, ""));
+}
+
+/** What the one number among these words may mean. A dash or brackets may be a sign, or not. */
+export function numberIn(words) {
+  const text = words.replace(/(?<=\d) (?=\d{3}\b)/g, "").replace(/[−–—]/g, "-");
+  const whole = text.replace(/(?<=^|[\s\p{Sc}(-])(?=[.,]\d)/gu, "0");
+  const [found, ...others] = whole.matchAll(NUMBER);
+  if (!found || others.length) return [];
+  const [before, after] = [whole.slice(0, found.index), whole.slice(found.index + found[0].length)];
+  const isNegative = /(^|[\s\p{Sc}:(])-(\p{Sc} ?|[A-Z]{3} )?$|^\p{Sc}?- $/u.test(before);
+  const isUnsure = /-\s*\p{Sc}?\s*$|\([^)]*$/u.test(before) || /^\s*(-|CR\b)/.test(after);
+  const signs = isNegative ? ["-"] : isUnsure ? ["", "-"] : [""];
+  return signs.flatMap((sign) => readNumber(sign + found[0]));
 }
 
 /** What it may mean, as ISO dates. `3/4/2026` may be two things. */
