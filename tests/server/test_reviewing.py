@@ -14,6 +14,9 @@ from support.repository import Repository
 from support.server import Server
 from support.viewer import HOSTILE, settled
 
+from gatepost.contracts import Contract
+from gatepost.runs import form_for
+
 pytestmark = pytest.mark.slow
 PHONE = {"viewport": {"width": 375, "height": 700}, "is_mobile": True, "has_touch": True}
 # The first wins with half of the votes for its customer, and the second with three of four.
@@ -46,6 +49,12 @@ def control(page, label):
 
 def fault_of(page, label):
     return page.locator(".field", has=control(page, label)).locator(".fault")
+
+
+def decide(page):
+    """By keyboard, once the record has been in sight for a moment."""
+    expect(page.locator(".actions .primary")).to_be_enabled()
+    page.keyboard.press("Control+Enter")
 
 
 def value_of(served, run_id, step):
@@ -152,7 +161,12 @@ def test_the_queue_is_worked_by_keyboard_with_the_page_beside_it(page, served, p
     page.mouse.move(box["x"] + box["width"] - 1, middle)
     page.mouse.up()
     expect(control(page, "Customer")).to_have_value("Cobalt Garden Centre")
-    page.keyboard.press("Control+Enter")
+    control(page, "Invoice number").focus()
+    page.evaluate("getSelection().removeAllRanges()")
+    page.locator(".source-pages").dispatch_event("pointerup")
+    page.evaluate("() => new Promise((resolve) => setTimeout(resolve))")
+    expect(control(page, "Invoice number")).to_have_value("2026/5242")
+    decide(page)
     expect(control(page, "Total")).to_have_value("216.35")
     assert reviews(project) == [("corrected", "Cobalt Garden Centre")]
 
@@ -162,11 +176,12 @@ def test_the_queue_is_worked_by_keyboard_with_the_page_beside_it(page, served, p
     assert reviews(project) == []
     page.keyboard.press("Alt+S")
     expect(control(page, "Total")).to_be_focused()
-    page.keyboard.press("Control+Enter")
+    decide(page)
     expect(control(page, "Customer")).to_be_focused()
     page.keyboard.press("Control+A")
     page.keyboard.type("Cobalt")
-    page.keyboard.press("Control+Enter")
+    expect(page.locator(".actions .primary")).to_be_enabled()
+    page.keyboard.press("Enter")
     expect(page.locator(".empty")).to_contain_text("Nothing waits")
     assert reviews(project) == [("confirmed", "Alder Primary School"), ("corrected", "Cobalt")]
 
@@ -176,6 +191,102 @@ def test_the_queue_is_worked_by_keyboard_with_the_page_beside_it(page, served, p
     )
     expect(page.locator(".ranking li")).to_have_text(["customer1"])
     assert serious_faults(page) == []
+
+
+def test_quick_keys_act_on_the_record_that_was_seen(page, served, project):
+    read_invoices(served, FILES[:2])
+    page.goto("/#/review")
+    said, button = page.get_by_role("status"), page.locator(".actions .primary")
+    page.evaluate("""() => {
+      const enter = {key: "Enter", ctrlKey: true};
+      window.press = (key = enter) => dispatchEvent(new KeyboardEvent("keydown", key));
+    }""")
+    expect(button).to_be_enabled()
+    page.evaluate(
+        "press(), press({code: 'KeyS', altKey: true}), press({code: 'KeyU', altKey: true})"
+    )
+    expect(said).to_have_text("Undone.")
+    expect(button).to_be_enabled()
+    expect(control(page, "Customer")).to_have_value("Estrela Print Ltd")
+    assert reviews(project) == []
+    # The second press comes as the next record appears.
+    page.evaluate("""() => {
+      const again = new MutationObserver(() => (again.disconnect(), press()));
+      again.observe(document.querySelector(".beside").parentNode, {childList: true});
+      press();
+    }""")
+    expect(control(page, "Total")).to_have_value("216.35")
+    expect(button).to_be_enabled()
+    held = "new KeyboardEvent('keydown', {key: 'Enter', repeat: 1, bubbles: 1, cancelable: 1})"
+    assert not page.evaluate(f"document.activeElement.dispatchEvent({held})")
+    assert reviews(project) == [("confirmed", "Estrela Print Ltd")]
+
+    project.workflow("steps: [{id: go, human: Go on?}]")
+    page.goto(f"/#/review?run={settled(served, 'test')}&task=go")
+    control(page, "Reason, if you reject").fill("Too dear")
+    decide(page)
+    expect(page.locator(".question [role=alert]")).to_contain_text("Press Reject")
+    press(page, "Reject")
+    expect(said).to_have_text("Rejected.")
+
+
+def test_xml_that_is_more_than_its_data_is_kept_as_it_was_written(page, served, project):
+    written = "<p>Hi <i>a</i> and <b>1</b>.</p>"
+    project.write("mixed.xsd", desk.MIXED)
+    project.workflow("steps: [{id: a, prompt: Say it, schema: mixed.xsd}]")
+    run_id = project.run(model=project.replies(a=[written])).run_id
+    for word, text in {"Confirm": written, "Correct": f"<p><b>1</b>{written[3:]}"}.items():
+        page.goto(f"/#/review?run={run_id}&task=a")
+        expect(page.locator(".filling .notice")).to_contain_text("reorder")
+        expect(control(page, "B 1")).to_have_accessible_description("")
+        if word == "Correct":
+            page.get_by_role("tab", name="Raw text").click()
+            page.get_by_role("textbox", name="Raw text").fill(text)
+            page.get_by_role("tab", name="Form").click()
+            expect(control(page, "B 2")).to_be_visible()
+            page.reload()
+        press(page, word)
+        expect(page.locator(".empty")).to_be_visible()
+        assert project.sql("SELECT document FROM reviews ORDER BY id")[-1] == (text,)
+
+
+def test_no_value_is_misread_or_changed_unasked(page):
+    numbers = {
+        "EUR -5.00": ["-5.00"],
+        "\u2013$1,234.50": ["-1234.50"],
+        "$.50": ["0.50"],
+        "No.5": ["5"],
+        "1 234,5 kr": ["1234.5"],
+        "1,23,456.00": ["123456.00"],
+        "1.234": ["1.234", "1234"],
+        "(7.10)": ["7.10", "-7.10"],
+        "7,10-": ["7.10", "-7.10"],
+        "PO-847": ["847", "-847"],
+        "3 of 4": [],
+    }
+    dates = {"2026/7/21": "2026-07-21", "21-Jul-2026": "2026-07-21", "1.2.2026 to 3.2.2026": ""}
+    many = {name: {"type": "array"} for name in "abcdefghijklmn"}
+    pair = {"type": "array", "prefixItems": [{"type": ["string", "null"]}, {"type": "string"}]}
+    odd = {"day": {"type": "string", "format": "date"}, "n": {"type": "number"}, "pair": pair}
+    form = form_for(Contract.load({"type": "object", "properties": many | odd}))
+    given = {"a": [], "day": "", "n": " 7", "pair": ["gone", "b"], "__proto__": {"x": None}}
+    page.goto("/")
+    found = page.evaluate(
+        """async ([numbers, dates, form, given]) => {
+          const {numberIn, parse, stringify} = await import("/static/values.js");
+          const {controlFor} = await import("/static/controls.js");
+          const {editorOf, walk} = await import("/static/editors.js");
+          const filled = (words, day = controlFor({format: "date"})) =>
+            (day.fill(words), day.input.value);
+          const editor = editorOf(form, parse(given), "");
+          [...walk(editor)].find(([keys]) => `${keys}` === "pair,0")[1].input.value = "";
+          const days = dates.map((each) => filled(each));
+          return [numbers.map(numberIn), days, stringify(editor.read())];
+        }""",
+        [list(numbers), list(dates), form, json.dumps(given)],
+    )
+    assert found[:2] == [list(numbers.values()), list(dates.values())]
+    assert json.loads(found[2]) == given | {"pair": [None, "b"]}
 
 
 def test_two_people_do_not_overwrite_each_other(page, served, project):

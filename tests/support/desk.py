@@ -53,6 +53,16 @@ PARCEL = """
 </xs:schema>
 """
 
+MIXED = """
+<xs:schema xmlns:xs="http://www.w3.org/2001/XMLSchema">
+  <xs:element name="p"><xs:complexType mixed="true">
+    <xs:choice maxOccurs="unbounded">
+      <xs:element name="b" type="xs:int"/><xs:element name="i" type="xs:string"/>
+    </xs:choice>
+  </xs:complexType></xs:element>
+</xs:schema>
+"""
+
 FILES = {
     "order.yaml": ORDER,
     "parcel.xsd": PARCEL,

@@ -10,6 +10,8 @@ import { sourceView } from "./source.js";
 import { parse, spell } from "./values.js";
 import { button, clipped, fold, notice } from "./widgets.js";
 
+const GLANCE_MS = 400;
+
 export const fetchTask = (runId, path) => get(`${viewUrl(runId)}/form`, { path });
 
 /** On a run's own page. */
@@ -31,7 +33,18 @@ export function decision(task, { onDone, reload, buttons }) {
   const word = () =>
     !filled ? "Approve" : task.value === null ? "Answer" : filled.isChanged() ? "Correct" : "Confirm";
 
-  async function act({ choice, reason }) {
+  let sending = null;
+  async function act(values) {
+    if (main.ariaDisabled) return;
+    const sent = send(values);
+    sending = sent.then(() => true).catch(() => false);
+    await sent.finally(() => (sending = null));
+  }
+
+  async function send({ choice, reason }) {
+    if (reason?.trim() && choice !== "Reject") {
+      throw new Error("You gave a reason to reject. Press Reject, or clear the reason.");
+    }
     const given = filled ? filled.document() : { approve: true };
     const body = choice === "Reject" ? { reject: true, reason: reason || null } : given;
     try {
@@ -72,13 +85,24 @@ export function decision(task, { onDone, reload, buttons }) {
   const element = h(source ? "div.beside" : "div", source, card);
   const confirm = () => sheet.requestSubmit(main);
   element.onkeydown = (event) => {
+    // A key that is held down would go on to decide one record after another.
+    if (event.key === "Enter" && event.repeat && !event.target.matches(".long, .raw")) {
+      return event.preventDefault();
+    }
     if (!(event.key === "Enter" && (event.ctrlKey || event.metaKey))) return;
     event.preventDefault();
     if (!event.repeat) confirm();
   };
   // An approval's button gets no focus, so that no stray key presses it.
   const focus = () => (filled.first?.() ?? Object.assign(card, { tabIndex: -1 })).focus();
-  return { element, confirm, focus };
+  /** So that a double press does not decide a record that nobody has seen. */
+  function hold() {
+    const disable = (state) => [main, reject].forEach((each) => (each.ariaDisabled = state));
+    disable("true");
+    setTimeout(disable, GLANCE_MS, null);
+  }
+  // `sending` gives a promise of whether the decision under way was taken, if there is one.
+  return { element, confirm, focus, hold, sending: () => sending };
 }
 
 const parseVerdict = (json) => ({ text: JSON.parse(json).text, value: parse(json).value });
@@ -101,7 +125,8 @@ function linkedSource(task, sheet, filled) {
   }
   const source = sourceView(task.run_id, task.source, (words) => {
     const editor = chosen?.[1];
-    if (!editor?.input.isConnected) return;
+    // On the other tab, the field is out of sight.
+    if (!editor?.input.offsetParent) return;
     tell(editor, editor.fill(words) ?? "");
     editor.input.dispatchEvent(new Event("input", { bubbles: true }));
     editor.input.focus({ preventScroll: true });

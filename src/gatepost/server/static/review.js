@@ -27,6 +27,7 @@ export function reviewPage(root, { wake, signal }) {
   const [skipped, past] = [[], []];
   let [queue, hasMore, current, shown, ready, isBusy] = [[], false, null, null, null, false];
   let decisions = 0;
+  const isDeciding = () => isBusy || shown?.sending?.();
 
   /** Those that were skipped come last, in turn. */
   function upcoming() {
@@ -47,6 +48,8 @@ export function reviewPage(root, { wake, signal }) {
     [current, shown, ready] = [wanted ?? null, null, null];
     rewrite({ run: wanted?.run_id, task: wanted?.path });
     count();
+    // The record that is on its way out must take no more keys.
+    stage.inert = Boolean(wanted);
     if (!wanted) {
       patch(title);
       return stage.replaceChildren(h("p.card.empty", "Nothing waits, and nothing is in doubt."));
@@ -55,14 +58,19 @@ export function reviewPage(root, { wake, signal }) {
       element: h("div", notice("bad", error.message), button("Skip", skip)),
     }));
     if (current !== wanted || signal.aborted) return;
-    shown = view;
+    [shown, stage.inert] = [view, false];
+    view.hold?.();
     const home = h("a", { href: taskLink(wanted.run_id, wanted.path) }, wanted.path);
     patch(title, facts(wanted.workflow ?? view.task?.workflow, home, h("code", wanted.run_id)));
     stage.replaceChildren(view.element);
-    // On a phone, that would cover the source with the keyboard.
-    if (matchMedia("(pointer: coarse)").matches) scrollTo(0, 0);
-    else view.focus?.();
+    enter();
     lookAhead();
+  }
+
+  function enter() {
+    // On a phone, the focus would cover the source with the keyboard.
+    if (matchMedia("(pointer: coarse)").matches) scrollTo(0, 0);
+    else shown?.focus?.();
   }
 
   function lookAhead() {
@@ -81,11 +89,11 @@ export function reviewPage(root, { wake, signal }) {
     past.push(step);
     said.textContent = `${DONE[step.word]}.`;
     queue = queue.filter((task) => keyOf(task) !== keyOf(step.task));
-    show(upcoming());
+    if (keyOf(current) === keyOf(step.task)) show(upcoming());
   }
 
   function skip() {
-    if (!current) return;
+    if (!current || isDeciding()) return;
     if (!upcoming()) return void (said.textContent = "There is no other.");
     past.push({ task: current });
     skipped.push(...skipped.splice(0).filter((key) => key !== keyOf(current)), keyOf(current));
@@ -94,13 +102,15 @@ export function reviewPage(root, { wake, signal }) {
   }
 
   async function undo() {
-    if (isBusy) return;
-    const { task, word, version } = past.pop() ?? {};
+    // What is meant is the decision under way, and not the one before it.
+    if ((await shown?.sending?.()) === false || isBusy) return;
+    const step = past.pop();
+    const { task, word, version } = step ?? {};
     if (!task) return void (said.textContent = "There is nothing to undo.");
     if (word === "Reject" || (word && task.question !== null)) {
       return void (said.textContent = "That answer stands, since its run has gone on with it.");
     }
-    isBusy = true;
+    [isBusy, stage.inert] = [true, true];
     try {
       const query = new URLSearchParams({ path: task.path });
       if (word) await post(`${viewUrl(task.run_id)}/form/undo?${query}`, { version });
@@ -110,9 +120,11 @@ export function reviewPage(root, { wake, signal }) {
       await show(task);
       wake();
     } catch (error) {
+      if (!error.status) past.push(step); // The server was not reached, so it may be tried again.
       said.textContent = error.message;
     } finally {
-      isBusy = false;
+      [isBusy, stage.inert] = [false, false];
+      if (document.activeElement === document.body) enter();
     }
   }
 
@@ -122,7 +134,7 @@ export function reviewPage(root, { wake, signal }) {
       const isEnter = event.key === "Enter" && (event.ctrlKey || event.metaKey);
       // AltGr, which types letters, reports Ctrl too.
       const withAlt = event.altKey && !event.ctrlKey && { KeyS: skip, KeyU: undo }[event.code];
-      const action = isEnter ? shown?.confirm : withAlt;
+      const action = isEnter ? !isBusy && shown?.confirm : withAlt;
       if (!action || event.defaultPrevented || document.querySelector("dialog")) return;
       event.preventDefault();
       if (!event.repeat) action();
