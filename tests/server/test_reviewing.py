@@ -6,9 +6,11 @@ import re
 from decimal import Decimal
 
 import openpyxl
+import pypdfium2 as pdfium
 import pytest
 from support import desk
 from support.browser import expect, press, serious_faults, watched_page
+from support.model_server import ModelServer
 from support.project import wait_until
 from support.repository import Repository
 from support.server import Server
@@ -248,6 +250,18 @@ def test_xml_that_is_more_than_its_data_is_kept_as_it_was_written(page, served, 
         press(page, word)
         expect(page.locator(".empty")).to_be_visible()
         assert project.sql("SELECT document FROM reviews ORDER BY id")[-1] == (text,)
+
+
+def test_a_value_is_found_on_a_later_page_of_an_attachment(page, served, project):
+    both = pdfium.PdfDocument(FILES[0])
+    both.import_pages(pdfium.PdfDocument(FILES[1]))
+    both.save(project.folder / "both.pdf")
+    project.workflow("steps: [{id: a, prompt: Who is it?, attach: [both.pdf], schema: text}]")
+    with ModelServer(lambda _: "Alder Primary School") as model:
+        run_id = project.run(model="openai:m", base_url=model.url).run_id
+    page.goto(f"/#/review?run={run_id}&task=a")
+    expect(page.locator(".sheet mark")).to_have_text("Alder Primary School")
+    expect(page.locator(".source .pager")).to_contain_text("2 of 2")
 
 
 def test_no_value_is_misread_or_changed_unasked(page):

@@ -52,11 +52,11 @@ def picture_of(name: str, content: bytes, number: int) -> bytes:
     return jpeg.getvalue()
 
 
-def lines_of(name: str, content: bytes, number: int) -> list[PlacedLine]:
+def lines_of(name: str, content: bytes, number: int, *, ocr: bool = True) -> list[PlacedLine]:
     """From the page's own text where it has one, and otherwise by OCR."""
     with _page(name, content, number) as (image, page):
         own = list(_own_lines(page)) if page is not None else []
-        if sum(len(line.text) for line in own) >= _FEW_CHARACTERS:
+        if not ocr or sum(len(line.text) for line in own) >= _FEW_CHARACTERS:
             return own
         return [_placed(text, corners, *image.size) for corners, text, _ in read_lines(image)]
 

@@ -136,14 +136,19 @@ async def picture(
 
 @router.get("/runs/{run_id}/picture/lines")
 async def lines(
-    server: Served, run_id: str, path: str, digest: str, page: Annotated[int, Query(ge=1)] = 1
+    server: Served,
+    run_id: str,
+    path: str,
+    digest: str,
+    page: Annotated[int, Query(ge=1)] = 1,
+    ocr: bool = True,
 ) -> Response:
     """That page's lines of text, each with its left, top, right and bottom from 0 to 1."""
     require_extra("documents", "showing a page")
     from gatepost.documents import lines_of
 
     def place(name: str, content: bytes) -> Response:
-        return Json([line._asdict() for line in lines_of(name, content, page)])
+        return Json([line._asdict() for line in lines_of(name, content, page, ocr=ocr)])
 
     return await _with_file(server, run_id, path, digest, place)
 

@@ -113,7 +113,8 @@ export function filling(key, task, check) {
   if (task.is_more_than_data) fields.before(notice("warn", REORDERS));
   function document() {
     if (isRaw()) return { text: area.value };
-    if (task.language === "xml" && ownText()) return { text: basis.text };
+    // The raw text may also be the XML's data, as JSON.
+    if (task.language === "xml" && /^\s*[^\s{[]/.test(ownText() || "")) return { text: basis.text };
     const value = isChanged() ? editor.read() : (original ?? editor.read());
     return { value: value ?? (task.form[0].kind === "string" ? "" : null) };
   }

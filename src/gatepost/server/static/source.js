@@ -6,6 +6,7 @@ import { DATE, NUMBER, readDate, readNumber } from "./values.js";
 import { button, notice, tabs } from "./widgets.js";
 
 const PICTURED = /\.(pdf|png|jpe?g|tiff?|bmp|gif|webp)$/i;
+const MOST_PAGES_SOUGHT = 20;
 const ruler = document.createElement("canvas").getContext("2d");
 ruler.font = "100px sans-serif";
 
@@ -18,7 +19,7 @@ export function sourceView(runId, { text, page_starts: starts, files }, onSelect
   // The text's pages are those of the first file.
   const pageOf = (file, offset) => (starts && file === files[0] ? pageAt(offset) : null);
   const showText = () => view.choose(books.length);
-  const books = pictured.map((file) => book(runId, file, pageOf(file, 0) ?? 1, showText));
+  const books = pictured.map((file) => book(runId, file, pageOf(file, 0), showText));
   const names = pictured.map(({ name }, index) => (pictured.length > 1 ? `${index + 1}: ${name}` : name));
   const panels = Object.fromEntries(books.map((each, index) => [names[index], each.element]));
   let again = () => {};
@@ -48,16 +49,23 @@ export function sourceView(runId, { text, page_starts: starts, files }, onSelect
   return { element: h("section.card.source", { "aria-label": "Source" }, view.element, use), mark };
 }
 
-function book(runId, file, first, onFailure) {
+function book(runId, file, start, onFailure) {
+  const [first, isPaged, ownLines] = [start ?? 1, start !== null, []];
   const [sheet, place] = [h("div.sheet"), h("span.muted")];
   const turn = (by) => () => show(Math.min(Math.max(number + by, 1), count));
   const pager = h("div.pager", { hidden: "" }, button("Previous page", turn(-1)), place, button("Next page", turn(1)));
   const scroller = h("div.source-pages", { tabindex: 0, role: "region", "aria-label": "Page" }, sheet);
   let [number, count, shown, sought] = [first, first, null, null];
 
+  function ask(route, query) {
+    const whole = new URLSearchParams({ path: file.path, digest: file.digest, ...query });
+    return request(`${viewUrl(runId)}/${route}?${whole}`);
+  }
+  // A page whose text cannot be placed is still worth seeing.
+  const linesOf = (query) => ask("picture/lines", query).then((found) => found.json()).catch(() => []);
+
   async function load(page) {
-    const query = new URLSearchParams({ path: file.path, digest: file.digest, page });
-    const response = await request(`${viewUrl(runId)}/picture?${query}`);
+    const response = await ask("picture", { page });
     // A canvas, since an image's own request could not carry the token.
     const bitmap = await createImageBitmap(await response.blob());
     if (page !== number) return [];
@@ -69,9 +77,7 @@ function book(runId, file, first, onFailure) {
     sheet.style.aspectRatio = `${width} / ${height}`;
     sheet.replaceChildren(canvas);
     if (!sheet.parentNode) scroller.replaceChildren(sheet);
-    // A page whose text cannot be placed is still worth seeing.
-    const placed = request(`${viewUrl(runId)}/picture/lines?${query}`);
-    const lines = await placed.then((found) => found.json()).catch(() => []);
+    const lines = await linesOf({ page });
     const spans = lines.map((line) => lineOver(line, width / height));
     if (page === number) sheet.append(...spans);
     return spans;
@@ -91,7 +97,18 @@ function book(runId, file, first, onFailure) {
     const turn = (sought = Symbol());
     const spans = await shown;
     const text = spans.map((span) => span.textContent).join("\n");
-    if (turn === sought) highlight(spans, locate(text, value, kind, 0));
+    if (turn !== sought) return;
+    const span = locate(text, value, kind, 0);
+    highlight(spans, span);
+    if (span || !value || isPaged || page) return;
+    // Nothing says where a value stands in an attachment. Scans would take too long to search.
+    for (let other = 1; other <= Math.min(count, MOST_PAGES_SOUGHT); other++) {
+      if (other === number) continue;
+      const lines = await (ownLines[other] ??= linesOf({ page: other, ocr: false }));
+      if (turn !== sought) return;
+      const own = lines.map((line) => line.text).join("\n");
+      if (locate(own, value, kind, 0)) return mark(value, kind, other);
+    }
   }
 
   show(first);
