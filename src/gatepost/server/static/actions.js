@@ -20,19 +20,30 @@ export function runActions(run, task, wake) {
 
 function resume(run) {
   const words = h("p", "Finished tasks are kept. The rest run with the files as they are now.");
-  return dialog("Resume this run?", words, "Resume run", () => post(`${runUrl(run.run_id)}/resume`));
+  return dialog("Resume this run?", words, "Resume run", () =>
+    post(`${runUrl(run.run_id)}/resume`),
+  );
 }
 
 function cancel(run) {
   const words = h("p", "Finished tasks are kept, and the run can be resumed.");
-  return dialog("Cancel this run?", words, "Cancel run", () => post(`${runUrl(run.run_id)}/cancel`));
+  return dialog("Cancel this run?", words, "Cancel run", () =>
+    post(`${runUrl(run.run_id)}/cancel`),
+  );
 }
 
 function fork(run, task) {
   const starts = new Set([task, ...run.steps.map((step) => step.id)].filter(Boolean));
   const content = [
     h("p", "A new run keeps whatever does not depend on this step, and does the rest again."),
-    field("From", h("select", { name: "from" }, [...starts].map((path) => h("option", path)))),
+    field(
+      "From",
+      h(
+        "select",
+        { name: "from" },
+        [...starts].map((path) => h("option", path)),
+      ),
+    ),
   ];
   return dialog("Fork this run", content, "Start fork", async ({ from }) => {
     const { run_id } = await post(`${runUrl(run.run_id)}/fork`, { from });

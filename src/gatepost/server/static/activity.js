@@ -27,7 +27,8 @@ export function worktreeView({ branch, commit, diffstat }) {
 
 export function diffView(diff) {
   const kinds = { "+": "ins", "-": "del" };
-  const line = (text) => h(/^(\+\+\+|---) /.test(text) ? "b" : (kinds[text[0]] ?? "span"), `${text}\n`);
+  const line = (text) =>
+    h(/^(\+\+\+|---) /.test(text) ? "b" : (kinds[text[0]] ?? "span"), `${text}\n`);
   const lines = h("pre.diff", batched(diff.split("\n"), line, 300));
   return [h("h3", "Changes"), takeAway("changes.diff", () => `${diff}\n`), lines];
 }

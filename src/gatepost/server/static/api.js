@@ -17,7 +17,9 @@ export async function get(url, query = {}) {
 
 export async function post(url, body = {}, read = JSON.parse) {
   const headers = { "Content-Type": "application/json" };
-  return read(await (await request(url, { method: "POST", headers, body: stringify(body) })).text());
+  return read(
+    await (await request(url, { method: "POST", headers, body: stringify(body) })).text(),
+  );
 }
 
 /** Returns when the run has an event after that one, stops, or `signal` aborts. */

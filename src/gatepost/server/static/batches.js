@@ -29,7 +29,12 @@ export function batchesPage(root) {
       h("h1", "Batches"),
       batches.length
         ? table(["Workflow", "Over", "Started", "Rows#"], batches.map(cells))
-        : h("p.card.empty", "No batches here. ", h("a", { href: link("start", {}) }, "Start one"), "."),
+        : h(
+            "p.card.empty",
+            "No batches here. ",
+            h("a", { href: link("start", {}) }, "Start one"),
+            ".",
+          ),
     );
   };
 }
@@ -58,7 +63,9 @@ export function batchPage(root, { wake }) {
     document.title = `${batch.workflow}: batch · Gatepost`;
     const ended = ENDED.reduce((sum, each) => sum + (batch.counts[each] ?? 0), 0);
     patch(head, heading(batch, ended));
-    const offer = batch.is_running ? "Stop" : (ended < batch.rows || batch.counts.failed) && "Resume";
+    const offer = batch.is_running
+      ? "Stop"
+      : (ended < batch.rows || batch.counts.failed) && "Resume";
     const act = () => post(`${url}/${offer.toLowerCase()}`).then(wake);
     redraw(action, offer, () => offer && form(act, submit(offer, "plain")));
     patch(alerts, progress(batch), troubles(batch));
@@ -77,13 +84,21 @@ function heading(batch, ended) {
   const state = batch.is_running ? "running" : ended < batch.rows ? "interrupted" : "done";
   return [
     h("div.row", h("h1", batch.workflow), h("span", { role: "status" }, badge(state))),
-    facts(sourceOf(batch), moment(batch.created), `${number(ended)} of ${count(batch.rows, "row")}`, ...counts),
+    facts(
+      sourceOf(batch),
+      moment(batch.created),
+      `${number(ended)} of ${count(batch.rows, "row")}`,
+      ...counts,
+    ),
   ];
 }
 
 function progress({ counts, rows }) {
   const share = (status) => ({ style: { width: `${(100 * (counts[status] ?? 0)) / rows}%` } });
-  return h("div.meter.large", ENDED.map((status) => h(`span.${toneOf(status)}`, share(status))));
+  return h(
+    "div.meter.large",
+    ENDED.map((status) => h(`span.${toneOf(status)}`, share(status))),
+  );
 }
 
 function troubles({ stopped, refused, counts, warnings }) {
@@ -91,7 +106,8 @@ function troubles({ stopped, refused, counts, warnings }) {
   return [
     stopped && notice("bad", `The batch was stopped: ${stopped}`),
     warnings.length > 0 && notice("warn", warnings.join("\n")),
-    refused.length > 0 && notice("bad", [`${count(counts.refused, "row")} got no run.`, ...lines].join("\n")),
+    refused.length > 0 &&
+      notice("bad", [`${count(counts.refused, "row")} got no run.`, ...lines].join("\n")),
   ];
 }
 
@@ -115,13 +131,27 @@ function results({ columns, lines }, batch) {
     const review = line.task && link("review", { batch, run: line.run_id, task: line.task });
     return h(
       "tr",
-      h("td", h("a", { href: review || taskLink(line.run_id), "aria-label": `Row ${line.number}` }, number(line.number))),
+      h(
+        "td",
+        h(
+          "a",
+          { href: review || taskLink(line.run_id), "aria-label": `Row ${line.number}` },
+          number(line.number),
+        ),
+      ),
       h("td", h("a.quiet", { href: taskLink(line.run_id) }, badge(line.status))),
-      h("td", line.is_reviewed ? "reviewed" : line.confidence === null ? "–" : percent(line.confidence)),
+      h(
+        "td",
+        line.is_reviewed ? "reviewed" : line.confidence === null ? "–" : percent(line.confidence),
+      ),
       columns.map(cell),
       h("td.muted", line.error?.slice(0, 300)),
     );
   }
-  const whole = h("table.results", h("thead", h("tr", head)), h("tbody", lines.slice(0, PAGE).map(row)));
+  const whole = h(
+    "table.results",
+    h("thead", h("tr", head)),
+    h("tbody", lines.slice(0, PAGE).map(row)),
+  );
   return h("div.card.scrolls", whole);
 }

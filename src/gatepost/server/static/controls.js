@@ -2,7 +2,16 @@
 // `fill` takes text from the source, and gives a complaint if it cannot.
 
 import { h } from "./dom.js";
-import { DATE, Literal, kindOf, numberIn, parse, readDate, readNumber, stringify } from "./values.js";
+import {
+  DATE,
+  Literal,
+  kindOf,
+  numberIn,
+  parse,
+  readDate,
+  readNumber,
+  stringify,
+} from "./values.js";
 
 const LONG_TEXT = 60;
 const EXAMPLES = {

@@ -49,7 +49,11 @@ function payload(title, { content = {} }) {
 }
 
 function operation({ path, method, description, parameters, requestBody, responses }) {
-  const summary = [h("b.method", method), h("code.strong", path), h("span.muted", prose(description))];
+  const summary = [
+    h("b.method", method),
+    h("code.strong", path),
+    h("span.muted", prose(description)),
+  ];
   const parameter = (p) => row(p.name, p.schema, p.required, p.description, `in ${p.in}`);
   return fold(summary, () => [
     parameters && table(["Parameter", "Type", "Meaning"], parameters.map(parameter)),

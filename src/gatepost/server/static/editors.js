@@ -26,7 +26,10 @@ export function* walk(editor, keys = []) {
 
 export function labelOf(key) {
   const local = key.replace(/^[@#*]|\{.*\}/g, "");
-  const words = local.replace(/(\p{Ll})(\p{Lu})/gu, "$1 $2").replace(/[_\s-]+/g, " ").trim();
+  const words = local
+    .replace(/(\p{Ll})(\p{Lu})/gu, "$1 $2")
+    .replace(/[_\s-]+/g, " ")
+    .trim();
   return words.charAt(0).toUpperCase() + words.slice(1) || key || "(no name)";
 }
 
@@ -56,7 +59,12 @@ function leaf(part, value, { label, help, required, tools }) {
   control.input.setAttribute("aria-describedby", `${id}-help ${id}-fault`);
   const element = h(
     "div.field",
-    h("div.caption", h("label", { for: id }, label), !required && h("small.muted", "optional"), tools),
+    h(
+      "div.caption",
+      h("label", { for: id }, label),
+      !required && h("small.muted", "optional"),
+      tools,
+    ),
     control.input,
     h("p.help", { id: `${id}-help` }, hint),
     fault,
@@ -78,7 +86,14 @@ function optional(form, part, value, spot) {
   function show(isThere, given) {
     const remove = removal(spot.label, () => toggle(false));
     inner = isThere ? record(form, part, given, { ...spot, tools: spot.tools ?? remove }) : null;
-    element.replaceChildren(inner?.element ?? h("div", button(`Add ${spot.label}`, () => toggle(true)), fault));
+    element.replaceChildren(
+      inner?.element ??
+        h(
+          "div",
+          button(`Add ${spot.label}`, () => toggle(true)),
+          fault,
+        ),
+    );
   }
   function toggle(isThere) {
     show(isThere);
@@ -110,7 +125,8 @@ function record(form, part, value = {}, spot) {
     const own = { ...field, label: labelOf(key), depth: spot.depth + 1 };
     own.required ||= part.either.flat().some((keys) => keys.length === 1 && keys[0] === key);
     const given = Object.hasOwn(value, key) ? value[key] : undefined;
-    if (!editors.has(key)) editors.set(key, edit(form, field ? form[field.part] : rest, given, own));
+    if (!editors.has(key))
+      editors.set(key, edit(form, field ? form[field.part] : rest, given, own));
     slots.get(key).replaceChildren(editors.get(key).element);
     return slots.get(key);
   }
@@ -126,7 +142,12 @@ function record(form, part, value = {}, spot) {
 
   for (const branches of part.either) {
     const names = branches.map((keys) => keys.map(labelOf).join(", "));
-    const [row, pick] = picker("One of", names, branches.findIndex((keys) => keys.some(has)), true);
+    const [row, pick] = picker(
+      "One of",
+      names,
+      branches.findIndex((keys) => keys.some(has)),
+      true,
+    );
     pick.onchange = () => {
       for (const key of branches.flat()) slots.get(key).replaceChildren();
       branches[pick.value]?.forEach(show);
@@ -164,8 +185,16 @@ function picker(label, names, chosen, mayBeEmpty) {
 
 /** With a button, since the arrow keys change a closed list at each press. */
 function fieldPicker(fields, add) {
-  const [row, pick] = picker("More fields", fields.map(({ key }) => labelOf(key)), 0);
-  return h("div.adder", row, button("Add field", () => add(fields[pick.value].key)));
+  const [row, pick] = picker(
+    "More fields",
+    fields.map(({ key }) => labelOf(key)),
+    0,
+  );
+  return h(
+    "div.adder",
+    row,
+    button("Add field", () => add(fields[pick.value].key)),
+  );
 }
 
 function fieldNamer(add) {
@@ -180,7 +209,11 @@ function fieldNamer(add) {
     event.preventDefault();
     named();
   };
-  return h("div.adder", h("label", h("span", "Another field's name"), name), button("Add field", named));
+  return h(
+    "div.adder",
+    h("label", h("span", "Another field's name"), name),
+    button("Add field", named),
+  );
 }
 
 function list(form, part, value, spot) {
@@ -212,7 +245,9 @@ function list(form, part, value, spot) {
     const all = items.map((item) => [item, item.read()]);
     // Where the place gives the meaning, an emptied item must not let the later ones move up.
     const last = all.findLastIndex(([, each]) => each !== undefined);
-    return all.filter(([, each], at) => each !== undefined || at < Math.min(last, part.leading.length));
+    return all.filter(
+      ([, each], at) => each !== undefined || at < Math.min(last, part.leading.length),
+    );
   }
   const filled = () => sent().map(([item]) => item);
   function read() {
@@ -275,5 +310,7 @@ function nameOf(form, option) {
   const tag = fields.map(({ part }) => form[part].values).find((values) => values?.length === 1);
   const keys = fields.slice(0, 4).map(({ key }) => labelOf(key));
   const kind = option.values ? "A choice" : (KIND_NAMES[option.kind] ?? labelOf(option.kind));
-  return option.help.slice(0, 80) || (tag && labelOf(`${JSON.parse(tag[0])}`)) || keys.join(", ") || kind;
+  return (
+    option.help.slice(0, 80) || (tag && labelOf(`${JSON.parse(tag[0])}`)) || keys.join(", ") || kind
+  );
 }

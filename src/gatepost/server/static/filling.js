@@ -49,10 +49,16 @@ export function filling(key, task, check) {
   if (kept?.value) draw(parse(kept.value));
   area.value = kept?.text ?? "";
 
-  const view = tabs({ Form: fields, "Raw text": area }, kept?.text === undefined ? 0 : 1, carryOver);
+  const view = tabs(
+    { Form: fields, "Raw text": area },
+    kept?.text === undefined ? 0 : 1,
+    carryOver,
+  );
   const isRaw = () => view.chosen() === 1;
   const isChanged = () =>
-    (isRaw() && area.value !== spelt) || basis.text !== task.text || stringify(editor.read()) !== untouched;
+    (isRaw() && area.value !== spelt) ||
+    basis.text !== task.text ||
+    stringify(editor.read()) !== untouched;
 
   async function carryOver(toRaw) {
     remarks.replaceChildren();
@@ -61,7 +67,8 @@ export function filling(key, task, check) {
       const isSame = ownText();
       const xml = task.language === "xml" && !isSame && (await check({ value }));
       const text = isSame || (xml ? xml.text : stringify(value, ""));
-      if (xml && !text) remarks.append(notice("idle", "The form is not valid yet, so this lacks its changes."));
+      if (xml && !text)
+        remarks.append(notice("idle", "The form is not valid yet, so this lacks its changes."));
       area.value = spelt = text ?? (area.value || task.text || "");
     } else if (area.value !== spelt && area.value.trim()) {
       const value = await fromText();
@@ -85,7 +92,12 @@ export function filling(key, task, check) {
   }
 
   function keep() {
-    const typed = { version, basis, value: stringify(editor.read()), text: isRaw() ? area.value : undefined };
+    const typed = {
+      version,
+      basis,
+      value: stringify(editor.read()),
+      text: isRaw() ? area.value : undefined,
+    };
     if (!isChanged()) return forget();
     try {
       sessionStorage.setItem(key, JSON.stringify(typed));
@@ -99,7 +111,9 @@ export function filling(key, task, check) {
   function showFaults(violations) {
     const all = [...walk(editor)];
     for (const [, each] of all) tell(each, "");
-    remarks.replaceChildren(...(isRaw() && violations.length ? [marked(area.value, violations)] : []));
+    remarks.replaceChildren(
+      ...(isRaw() && violations.length ? [marked(area.value, violations)] : []),
+    );
     for (const { keys = [], rule, message } of isRaw() ? [] : violations) {
       const [own, nearest] = all.findLast(([path]) => path.every((key, at) => key === keys[at]));
       const isMissing = rule === "required" && own.length === keys.length && nearest.input;
@@ -120,7 +134,8 @@ export function filling(key, task, check) {
   }
   /** The keys and the editor of a control. */
   const fieldOf = (input) => [...walk(editor)].find(([, each]) => each.input === input);
-  const first = () => (isRaw() ? area : (weakest?.input ?? fields.querySelector("input, select, textarea")));
+  const first = () =>
+    isRaw() ? area : (weakest?.input ?? fields.querySelector("input, select, textarea"));
   return { element, first, version, document, isChanged, showFaults, fieldOf, forget };
 }
 

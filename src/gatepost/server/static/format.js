@@ -38,7 +38,8 @@ export function percent(share) {
   return whole === 0 && share > 0 ? "<1%" : `${whole === 100 && share < 1 ? 99 : whole}%`;
 }
 
-export const count = (value, one, many = `${one}s`) => `${number(value)} ${value === 1 ? one : many}`;
+export const count = (value, one, many = `${one}s`) =>
+  `${number(value)} ${value === 1 ? one : many}`;
 
 export function duration(seconds) {
   if (seconds === null) return null;
@@ -64,4 +65,7 @@ export const spending = (usage) =>
 
 /** Short facts on one line. Empty ones are left out. */
 export const facts = (...items) =>
-  h("span.facts", items.filter(Boolean).map((item) => h("span", item)));
+  h(
+    "span.facts",
+    items.filter(Boolean).map((item) => h("span", item)),
+  );

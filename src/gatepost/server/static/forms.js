@@ -35,7 +35,11 @@ export function dialog(title, content, label, act) {
     await act(values);
     box.close("done");
   };
-  const buttons = h("div.row", submit(label), button("Close", () => box.close()));
+  const buttons = h(
+    "div.row",
+    submit(label),
+    button("Close", () => box.close()),
+  );
   const box = h("dialog", { "aria-label": title }, h("h2", title), form(finish, content, buttons));
   document.body.append(box);
   box.showModal();
@@ -49,8 +53,12 @@ export function dialog(title, content, label, act) {
 
 /** A list for `filterBar`. `options` are names, or a map of values to names. */
 export function choices(name, label, options, all = "All") {
-  const pairs = Array.isArray(options) ? options.map((each) => [each, each]) : Object.entries(options);
-  const list = [...(all ? [["", all]] : []), ...pairs].map(([value, text]) => h("option", { value }, text));
+  const pairs = Array.isArray(options)
+    ? options.map((each) => [each, each])
+    : Object.entries(options);
+  const list = [...(all ? [["", all]] : []), ...pairs].map(([value, text]) =>
+    h("option", { value }, text),
+  );
   return field(label, h("select", { name }, list));
 }
 

@@ -49,7 +49,11 @@ function node({ step, x, y }, runId, chosen) {
     },
     h("span", h("b", step.id), h("small.muted", size)),
     h("span", badge(step.status), step.repairs > 0 && h("small", count(step.repairs, "repair"))),
-    step.items > 0 && h("div.meter", ENDED.map((status) => share(step, status))),
+    step.items > 0 &&
+      h(
+        "div.meter",
+        ENDED.map((status) => share(step, status)),
+      ),
   );
 }
 

@@ -25,7 +25,11 @@ export function layOut(steps) {
       for (let d = source.depth + 1; d < depth; d++) route.push(add(d, LANE, [route.at(-1)]));
       return route;
     });
-    const node = add(depth, NODE.width, routes.map((route) => route.at(-1)));
+    const node = add(
+      depth,
+      NODE.width,
+      routes.map((route) => route.at(-1)),
+    );
     nodes.set(id, Object.assign(node, { step: byId.get(id) }));
     edges.push(...routes.map((route) => [...route, node]));
     return node;

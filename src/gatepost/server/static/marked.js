@@ -32,10 +32,16 @@ function excerpts(lines, byLine) {
   const faulty = [...byLine.keys()].sort((a, b) => a - b);
   const drawn = [];
   let next = 1;
-  for (const [from, to] of [[1, OPENING_LINES], ...faulty.map(near), [lines.length, lines.length]]) {
+  for (const [from, to] of [
+    [1, OPENING_LINES],
+    ...faulty.map(near),
+    [lines.length, lines.length],
+  ]) {
     if (from - next > CONTEXT_LINES) {
       const hidden = [next, from - 1];
-      drawn.push(more(count(from - next, "more line"), () => batched(numbers(...hidden), draw, 500)));
+      drawn.push(
+        more(count(from - next, "more line"), () => batched(numbers(...hidden), draw, 500)),
+      );
       next = from;
     }
     for (; next <= Math.min(to, lines.length); next++) drawn.push(draw(next));

@@ -30,13 +30,17 @@ export function partsView(runId, { task, only, page }, { total, counts, parts })
   );
   const pageLink = (to) => taskLink(runId, task, { only, page: to });
   return [
-    task !== "" && h(
-      "div.row.toolbar",
-      h("nav.row", { "aria-label": "Filter" }, filter(null, "all", total), filters),
-      total > PAGE && parts[0]?.path[task.length] === "[" && jump(runId, task),
-    ),
+    task !== "" &&
+      h(
+        "div.row.toolbar",
+        h("nav.row", { "aria-label": "Filter" }, filter(null, "all", total), filters),
+        total > PAGE && parts[0]?.path[task.length] === "[" && jump(runId, task),
+      ),
     parts.length
-      ? table(HEADINGS, parts.map((part) => cells(runId, task, part)))
+      ? table(
+          HEADINGS,
+          parts.map((part) => cells(runId, task, part)),
+        )
       : h("p.card.empty", "No tasks here."),
     pager(page, page < pages, pageLink, `Page ${number(page)} of ${number(pages)}`),
   ];

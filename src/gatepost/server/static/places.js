@@ -1,6 +1,16 @@
 // The address holds what is being looked at, so that it can be shared and gone back to.
 
-const FILTERS = ["run", "only", "batch", "workflow", "status", "words", "below", "sort", "descending"];
+const FILTERS = [
+  "run",
+  "only",
+  "batch",
+  "workflow",
+  "status",
+  "words",
+  "below",
+  "sort",
+  "descending",
+];
 
 function split() {
   const [name, query] = location.hash.slice(2).split("?");

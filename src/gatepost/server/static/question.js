@@ -26,12 +26,20 @@ export function questionView(run, path, wake) {
 
 /** The form beside its source. `onDone` gets the word for what was done, and the new version. */
 export function decision(task, { onDone, reload, buttons }) {
-  const url = (end) => `${viewUrl(task.run_id)}/form${end}?${new URLSearchParams({ path: task.path })}`;
+  const url = (end) =>
+    `${viewUrl(task.run_id)}/form${end}?${new URLSearchParams({ path: task.path })}`;
   const check = (document) => post(url("/check"), document, parseVerdict);
-  const filled = task.kind !== "approval" && filling(`typed ${task.run_id} ${task.path}`, task, check);
+  const filled =
+    task.kind !== "approval" && filling(`typed ${task.run_id} ${task.path}`, task, check);
   const [main, stale] = [submit(""), h("div")];
   const word = () =>
-    !filled ? "Approve" : task.value === null ? "Answer" : filled.isChanged() ? "Correct" : "Confirm";
+    !filled
+      ? "Approve"
+      : task.value === null
+        ? "Answer"
+        : filled.isChanged()
+          ? "Correct"
+          : "Confirm";
 
   let sending = null;
   async function act(values) {

@@ -20,12 +20,16 @@ export function repairsPage(root) {
       h("h1", "Fields that cause repairs"),
       h(
         "p.lead",
-        `The gate rejected ${number(rejected)} of the newest ${count(replies, "reply", "replies")}, `,
+        `The gate rejected ${number(rejected)} ` +
+          `of the newest ${count(replies, "reply", "replies")}, `,
         `in ${count(runs, "run")}. `,
         fields.length > 0 && "Mend the prompt or the schema at the top first.",
       ),
       fields.length
-        ? table(HEADINGS, fields.map((field) => cells(field, fields[0].repairs)))
+        ? table(
+            HEADINGS,
+            fields.map((field) => cells(field, fields[0].repairs)),
+          )
         : h("p.card.empty", "Nothing has needed a repair."),
     );
   };

@@ -115,7 +115,9 @@ export function reviewPage(root, { wake, signal }) {
       const query = new URLSearchParams({ path: task.path });
       if (word) await post(`${viewUrl(task.run_id)}/form/undo?${query}`, { version });
       const wentOn = word && task.kind === "draft";
-      said.textContent = wentOn ? "Undone as a review, but its run has gone on with it." : "Undone.";
+      said.textContent = wentOn
+        ? "Undone as a review, but its run has gone on with it."
+        : "Undone.";
       decisions++;
       await show(task);
       wake();

@@ -19,7 +19,10 @@ export function runsPage(root) {
     const query = { words, workflow, status, limit: PAGE + 1, offset: (page - 1) * PAGE };
     const { runs, workflows } = await get("/api/viewer/runs", query);
     filters.show(
-      field("Search", h("input", { name: "words", type: "search", placeholder: "Id, input or error" })),
+      field(
+        "Search",
+        h("input", { name: "words", type: "search", placeholder: "Id, input or error" }),
+      ),
       choices("workflow", "Workflow", workflows),
       choices("status", "Status", STATUSES),
     );
@@ -50,6 +53,8 @@ function cells(run) {
 
 /** The texts in the start of some JSON, with a file by its name alone. */
 function gist(json) {
-  const texts = [...json.matchAll(/"((?:[^"\\]|\\.)*)("\s*:|"|$)/g)].filter(([, , end]) => !end.endsWith(":"));
+  const texts = [...json.matchAll(/"((?:[^"\\]|\\.)*)("\s*:|"|$)/g)].filter(
+    ([, , end]) => !end.endsWith(":"),
+  );
   return texts.map(([, text]) => text.replace(/^\/.*\//, "").replaceAll("\\n", " ")).join(", ");
 }

@@ -7,7 +7,10 @@ function action(label, kind, act, done = label) {
   const element = h(`button.${kind}`, { type: "button" }, label);
   element.onclick = async () => {
     element.textContent = `${label}…`;
-    element.textContent = await act().then(() => done, (error) => error.message);
+    element.textContent = await act().then(
+      () => done,
+      (error) => error.message,
+    );
     setTimeout(() => (element.textContent = label), 3000);
   };
   return element;

@@ -20,15 +20,23 @@ export function sourceView(runId, { text, page_starts: starts, files }, onSelect
   const pageOf = (file, offset) => (starts && file === files[0] ? pageAt(offset) : null);
   const showText = () => view.choose(books.length);
   const books = pictured.map((file) => book(runId, file, pageOf(file, 0), showText));
-  const names = pictured.map(({ name }, index) => (pictured.length > 1 ? `${index + 1}: ${name}` : name));
+  const names = pictured.map(({ name }, index) =>
+    pictured.length > 1 ? `${index + 1}: ${name}` : name,
+  );
   const panels = Object.fromEntries(books.map((each, index) => [names[index], each.element]));
   let again = () => {};
-  const view = tabs({ ...panels, [files.length && !books.length ? files[0].name : "Text"]: plain }, 0, () => again());
+  const view = tabs(
+    { ...panels, [files.length && !books.length ? files[0].name : "Text"]: plain },
+    0,
+    () => again(),
+  );
 
   function mark(value, kind, place) {
     again = () => mark(value, kind, place);
     // The server counts code points, and a string here counts UTF-16 units.
-    const from = place ? [...text.slice(0, 2 * place.start)].slice(0, place.start).join("").length : 0;
+    const from = place
+      ? [...text.slice(0, 2 * place.start)].slice(0, place.start).join("").length
+      : 0;
     const span = locate(text, value, kind, from) ?? locate(text, value, kind, 0);
     highlight([prose], span);
     books[view.chosen()]?.mark(value, kind, span && pageOf(pictured[view.chosen()], span[0]));
@@ -45,7 +53,11 @@ export function sourceView(runId, { text, page_starts: starts, files }, onSelect
     if (pointerType !== "touch" && !target.closest("button")) setTimeout(() => (look(), hand()));
   };
   // On a touch screen, a selection is adjusted long after the finger first lifts.
-  const use = h("button.touch-only", { type: "button", onpointerdown: look, onclick: hand }, "Use the selected text");
+  const use = h(
+    "button.touch-only",
+    { type: "button", onpointerdown: look, onclick: hand },
+    "Use the selected text",
+  );
   return { element: h("section.card.source", { "aria-label": "Source" }, view.element, use), mark };
 }
 
@@ -53,8 +65,18 @@ function book(runId, file, start, onFailure) {
   const [first, isPaged, ownLines] = [start ?? 1, start !== null, []];
   const [sheet, place] = [h("div.sheet"), h("span.muted")];
   const turn = (by) => () => show(Math.min(Math.max(number + by, 1), count));
-  const pager = h("div.pager", { hidden: "" }, button("Previous page", turn(-1)), place, button("Next page", turn(1)));
-  const scroller = h("div.source-pages", { tabindex: 0, role: "region", "aria-label": "Page" }, sheet);
+  const pager = h(
+    "div.pager",
+    { hidden: "" },
+    button("Previous page", turn(-1)),
+    place,
+    button("Next page", turn(1)),
+  );
+  const scroller = h(
+    "div.source-pages",
+    { tabindex: 0, role: "region", "aria-label": "Page" },
+    sheet,
+  );
   let [number, count, shown, sought] = [first, first, null, null];
 
   function ask(route, query) {
@@ -62,7 +84,10 @@ function book(runId, file, start, onFailure) {
     return request(`${viewUrl(runId)}/${route}?${whole}`);
   }
   // A page whose text cannot be placed is still worth seeing.
-  const linesOf = (query) => ask("picture/lines", query).then((found) => found.json()).catch(() => []);
+  const linesOf = (query) =>
+    ask("picture/lines", query)
+      .then((found) => found.json())
+      .catch(() => []);
 
   async function load(page) {
     const response = await ask("picture", { page });
@@ -132,7 +157,10 @@ function locate(text, value, kind, from) {
   if (!value) return null;
   const matches = (pattern) => [...text.slice(from).matchAll(pattern)];
   const isNumber = ([found]) => readNumber(found).some((each) => +each === Math.abs(value));
-  const words = value.trim().split(/\s+/).map((word) => word.replace(/[$(-+.?[-^{-}/]/g, "\\$&"));
+  const words = value
+    .trim()
+    .split(/\s+/)
+    .map((word) => word.replace(/[$(-+.?[-^{-}/]/g, "\\$&"));
   const phrase = words.slice(0, 200).join("\\s*");
   const found =
     (kind === "number" && matches(NUMBER).find(isNumber)) ||
@@ -147,9 +175,15 @@ function highlight(elements, span) {
   let at = 0;
   for (const element of elements) {
     const text = element.textContent;
-    const [start, end] = (span ?? [0, 0]).map((edge) => Math.min(Math.max(edge - at, 0), text.length));
+    const [start, end] = (span ?? [0, 0]).map((edge) =>
+      Math.min(Math.max(edge - at, 0), text.length),
+    );
     if (start < end) {
-      element.replaceChildren(text.slice(0, start), h("mark.place", text.slice(start, end)), text.slice(end));
+      element.replaceChildren(
+        text.slice(0, start),
+        h("mark.place", text.slice(start, end)),
+        text.slice(end),
+      );
     } else if (element.firstElementChild) element.replaceChildren(text);
     at += text.length + 1;
   }
@@ -158,5 +192,6 @@ function highlight(elements, span) {
   if (!box) return;
   // Not `scrollIntoView`, which on a phone would move the field out of sight.
   const [own, room] = [mark.getBoundingClientRect(), box.getBoundingClientRect()];
-  if (own.top < room.top || own.bottom > room.bottom) box.scrollTop += own.top - room.top - room.height / 3;
+  if (own.top < room.top || own.bottom > room.bottom)
+    box.scrollTop += own.top - room.top - room.height / 3;
 }

@@ -20,7 +20,14 @@ export function startPage(root) {
     workflows ??= (await get("/api/workflows")).workflows;
     const name = here().workflow ?? workflows[0]?.name ?? null;
     if (name === shown) return;
-    filters.show(choices("workflow", "Workflow", workflows.map((each) => each.name), null));
+    filters.show(
+      choices(
+        "workflow",
+        "Workflow",
+        workflows.map((each) => each.name),
+        null,
+      ),
+    );
     const chosen = workflows.find((each) => each.name === name);
     const start = chosen?.error === null && (await get("/api/viewer/start", { workflow: name }));
     shown = name;
@@ -83,17 +90,23 @@ function batch(workflow, limits) {
     const each = items.map((item) => filesIn(item.webkitGetAsEntry()) ?? item.getAsFile());
     send(Promise.all(each).then((found) => found.flat(Infinity)));
   };
-  const most = `At most ${count(limits.files, "file")}, ${size(limits.file)} each and ${size(limits.bytes)} in all.`;
+  const most =
+    `At most ${count(limits.files, "file")}, ${size(limits.file)} each ` +
+    `and ${size(limits.bytes)} in all.`;
   const words = `Each file gets a run. So does each row of a lone CSV, XLSX or JSONL file. ${most}`;
   return h("section.card.panel", h("h2", "A batch"), h("p.muted", words), zone, progress, refusal);
 }
 
-const size = (bytes) => (bytes < MIB ? count(bytes, "byte") : `${number(Math.floor(bytes / MIB))} MiB`);
+const size = (bytes) =>
+  bytes < MIB ? count(bytes, "byte") : `${number(Math.floor(bytes / MIB))} MiB`;
 
 function requireWithin(limits, files) {
   const large = files.find((file) => file.size > limits.file);
   if (large) throw new Error(`${large.name} is larger than ${size(limits.file)}.`);
-  if (files.length > limits.files || files.reduce((sum, file) => sum + file.size, 0) > limits.bytes) {
+  if (
+    files.length > limits.files ||
+    files.reduce((sum, file) => sum + file.size, 0) > limits.bytes
+  ) {
     throw new Error("These are more than one batch may have. Send them in parts.");
   }
 }
@@ -103,7 +116,8 @@ function filesIn(entry) {
   async function inside() {
     const [reader, found] = [entry.createReader(), []];
     // It gives a long folder in pieces.
-    for (let piece; (piece = await answer(reader.readEntries.bind(reader))).length; ) found.push(...piece);
+    for (let piece; (piece = await answer(reader.readEntries.bind(reader))).length;)
+      found.push(...piece);
     return Promise.all(found.filter(({ name }) => !name.startsWith(".")).map(filesIn));
   }
   return entry && (entry.isFile ? answer(entry.file.bind(entry)) : inside());

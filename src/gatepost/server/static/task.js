@@ -24,7 +24,8 @@ export function taskPanel(parent, path, wake) {
     const page = path && task.role !== "task" ? await fetchParts(run.run_id, place) : null;
     const isAsking = task.role === "task" && task.status === "waiting";
     const fault = path ? task.error : run.error;
-    const mayHaveDiff = run.served && (task.worktree || (task.role === "task" && task.status === "running"));
+    const mayHaveDiff =
+      run.served && (task.worktree || (task.role === "task" && task.status === "running"));
     const changes = mayHaveDiff && (await get(`${viewUrl(run.run_id)}/diff`, { path })).diff;
     panel.hasLiveDiff = typeof changes === "string" && task.status === "running";
     patch(head, heading(run, task));
@@ -71,7 +72,8 @@ function heading(run, task) {
       "div.row",
       h("h2.trail", { tabindex: -1 }, task.path ? crumbs : "Inputs and output"),
       task.path !== "" && badge(task.status),
-      mayReview && h("a.button", { href: link("review", { run: run.run_id, task: task.path }) }, "Review"),
+      mayReview &&
+        h("a.button", { href: link("review", { run: run.run_id, task: task.path }) }, "Review"),
     ),
     task.path !== "" && facts(step?.description, duration(task.seconds), ...spending(task.usage)),
   ];

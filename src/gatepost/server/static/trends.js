@@ -53,7 +53,8 @@ function stepView({ step, points, fields }, seconds) {
   const [unit, spelt] = sum("usd") ? ["usd", (usd) => dollars(usd) ?? "$0"] : ["tokens", number];
   const most = Math.max(...points.map((point) => point[unit] ?? 0)) || 1;
   const width = Math.min(70 / periods, 8);
-  const bar = (point) => `M${x(point) - width / 2} 100v${(-100 * point[unit]) / most}h${width}V100z`;
+  const bar = (point) =>
+    `M${x(point) - width / 2} 100v${(-100 * point[unit]) / most}h${width}V100z`;
   const spend = h("span", unit === "usd" ? "Spend " : "Tokens ", h("b", spelt(sum(unit))));
 
   const shares = (point) => Object.keys(SHARES).map((key) => percent(point[key] / point.tasks));
@@ -66,7 +67,13 @@ function stepView({ step, points, fields }, seconds) {
     h(
       "div.charts",
       chart("Shares of the tasks", legend, ["100%", "50%", "0%"], lines, ends),
-      chart("Spend", spend, [spelt(most), "0"], h("path.bars", { d: points.map(bar).join("") }), ends),
+      chart(
+        "Spend",
+        spend,
+        [spelt(most), "0"],
+        h("path.bars", { d: points.map(bar).join("") }),
+        ends,
+      ),
       h("div", h("p", "Most corrected fields"), ranking(fields)),
     ),
     fold("As a table", () => table(headings, points.map(row))),
@@ -74,13 +81,24 @@ function stepView({ step, points, fields }, seconds) {
 }
 
 function chart(label, caption, ticks, paths, ends) {
-  const plot = { viewBox: "0 0 100 100", preserveAspectRatio: "none", role: "img", "aria-label": label };
+  const plot = {
+    viewBox: "0 0 100 100",
+    preserveAspectRatio: "none",
+    role: "img",
+    "aria-label": label,
+  };
   return h(
     "figure.chart",
     h("figcaption.row", caption),
-    h("div.ticks", ticks.map((tick) => h("span", tick))),
+    h(
+      "div.ticks",
+      ticks.map((tick) => h("span", tick)),
+    ),
     h("svg", plot, h("path.grid", { d: "M0 0H100M0 50H100M0 100H100" }), paths),
-    h("div.ends", ends.map((end) => h("span", end))),
+    h(
+      "div.ends",
+      ends.map((end) => h("span", end)),
+    ),
   );
 }
 
@@ -89,7 +107,11 @@ function ranking(fields) {
   const line = ([field, times]) =>
     h(
       "li",
-      h("div.row", field ? h("code.strong", field) : "The whole answer", h("span.muted", number(times))),
+      h(
+        "div.row",
+        field ? h("code.strong", field) : "The whole answer",
+        h("span.muted", number(times)),
+      ),
       h("div.meter", h("span.bad", { style: { width: `${(100 * times) / fields[0][1]}%` } })),
     );
   return h("ol.ranking", fields.map(line));

@@ -22,7 +22,9 @@ export function stringify(value, indent = null) {
   const [open, close] = Array.isArray(value) ? "[]" : "{}";
   const members = Object.entries(value)
     .filter(([, part]) => part !== undefined)
-    .map(([key, part]) => (open === "[" ? "" : `${JSON.stringify(key)}: `) + stringify(part, inner));
+    .map(
+      ([key, part]) => (open === "[" ? "" : `${JSON.stringify(key)}: `) + stringify(part, inner),
+    );
   if (inner === null || !members.length) return open + members.join(", ") + close;
   return `${open}\n${inner}${members.join(`,\n${inner}`)}\n${indent}${close}`;
 }
@@ -40,15 +42,21 @@ const DATES = [
   /\d\d?(?:\.|\p{L}{2})?[ -]\p{L}{3,}\.?,?[ -]\d{4}/u,
   /\p{L}{3,}\.? \d\d?(?:\p{L}{2})?,? \d{4}/u,
 ];
-export const DATE =
-  new RegExp(`(?<!\\d)(?:${DATES.map((each) => each.source).join("|")})(?!\\d)`, "gu");
+export const DATE = new RegExp(
+  `(?<!\\d)(?:${DATES.map((each) => each.source).join("|")})(?!\\d)`,
+  "gu",
+);
 
 /** What it may mean, as JSON. `1,234` may be two things, and so may `1.234`. */
 export function readNumber(text) {
-  const plain = text.replace(/[\s'’]/g, "").replace(/^\+/, "").replace("−", "-");
+  const plain = text
+    .replace(/[\s'’]/g, "")
+    .replace(/^\+/, "")
+    .replace("−", "-");
   const readings = [
     /^-?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i.test(plain) && plain,
-    /^-?([1-9]\d{0,2}(,\d{3})+|[1-9]\d?(,\d\d)+,\d{3})(\.\d+)?$/.test(plain) && plain.replaceAll(",", ""),
+    /^-?([1-9]\d{0,2}(,\d{3})+|[1-9]\d?(,\d\d)+,\d{3})(\.\d+)?$/.test(plain) &&
+      plain.replaceAll(",", ""),
     /^-?(\d+,\d+|[1-9]\d{0,2}(\.\d{3})+(,\d+)?)$/.test(plain) &&
       plain.replaceAll(".", "").replace(",", "."),
   ];

@@ -45,16 +45,32 @@ export function clipped(text, head = 3000, tail = 300) {
   return [text.slice(0, head), hidden, text.slice(text.length - tail)];
 }
 
-export const block = (text) => h("div.block", h("pre", clipped(text)), takeAway("text.txt", () => text));
+export const block = (text) =>
+  h(
+    "div.block",
+    h("pre", clipped(text)),
+    takeAway("text.txt", () => text),
+  );
 
 export const notice = (tone, ...content) => h(`div.notice.${tone}`, content);
 
 /** A heading that ends in `#` is of a column of numbers. */
 export function table(headings, rows) {
   const tags = headings.map((heading) => (heading.endsWith("#") ? ".number" : ""));
-  const head = headings.map((text, i) => h(`th${tags[i]}`, { scope: "col" }, text.replace("#", "")));
-  const body = rows.map((cells) => h("tr", cells.map((cell, i) => h(`td${tags[i]}`, [cell]))));
-  return h("div.card.scrolls", { tabindex: 0 }, h("table", h("thead", h("tr", head)), h("tbody", body)));
+  const head = headings.map((text, i) =>
+    h(`th${tags[i]}`, { scope: "col" }, text.replace("#", "")),
+  );
+  const body = rows.map((cells) =>
+    h(
+      "tr",
+      cells.map((cell, i) => h(`td${tags[i]}`, [cell])),
+    ),
+  );
+  return h(
+    "div.card.scrolls",
+    { tabindex: 0 },
+    h("table", h("thead", h("tr", head)), h("tbody", body)),
+  );
 }
 
 export function pager(page, hasNext, linkTo, label) {
