@@ -222,8 +222,9 @@ class Journal:
         inside, parameters = _within(within)
         rows = self._query(
             f"SELECT path, details FROM tasks WHERE run_id = ? AND {inside}"
-            " AND status IN ('accepted', 'waiting') AND details LIKE ?",
-            [run_id, *parameters, f'%"{key}"%'],
+            # Given the whole pattern, SQLite would compile the query afresh each time.
+            " AND status IN ('accepted', 'waiting') AND details LIKE '%' || ? || '%'",
+            [run_id, *parameters, f'"{key}"'],
         )
         return {path: note for path, details in rows if (note := loads(details).get(key))}
 

@@ -33,6 +33,7 @@ class SqliteDatabase:
         self.name = str(path)
         self._locks = Path(f"{path.resolve()}-owners")
         self._held: dict[str, int] = {}
+        self._must_sync = self._is_syncing = True
         with self._errors():
             make_folder(self._locks)
             self._connection = sqlite3.connect(path, timeout=_BUSY_SECONDS, isolation_level=None)
@@ -71,6 +72,9 @@ class SqliteDatabase:
 
     @contextmanager
     def _outermost(self) -> Iterator[None]:
+        if self._is_syncing != self._must_sync:
+            self.query(f"PRAGMA synchronous = {'FULL' if self._must_sync else 'NORMAL'}")
+            self._is_syncing = self._must_sync
         self.query("BEGIN IMMEDIATE")
         try:
             yield
@@ -81,16 +85,15 @@ class SqliteDatabase:
 
     @contextmanager
     def without_sync(self) -> Iterator[None]:
-        if self._connection.in_transaction:
-            yield
-            return
-        self.query("PRAGMA synchronous = NORMAL")
+        before, self._must_sync = self._must_sync, False
         try:
             yield
         finally:
-            self.query("PRAGMA synchronous = FULL")
+            self._must_sync = before
 
     def reclaim_space(self) -> None:
+        self.query("PRAGMA synchronous = FULL")
+        self._is_syncing = True
         self.query("VACUUM")
         self.query("PRAGMA wal_checkpoint(TRUNCATE)")
 
