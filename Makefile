@@ -5,7 +5,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constr
 # The tests start hundreds of processes, and each would compile its imports afresh.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-postgres test-slow lint
+.PHONY: demo test test-postgres test-slow test-models test-programs lint
 
 demo: .venv/local
 	$(BIN)/gatepost run examples/knowledge/workflow.yml
@@ -18,15 +18,20 @@ test-postgres: .venv/test
 		tests/engine tests/journal tests/runs tests/workers \
 		tests/cli/test_history.py tests/cli/test_people.py tests/server/test_viewer_routes.py
 
-# These files may share the machine. The others run alone: a real model needs every core.
-SIDE_BY_SIDE := tests/contracts/test_grammar_corpus.py tests/test_install.py tests/mcp_server \
-	tests/models/test_real_agents.py tests/server
+# These load a model. They run beside the others, on one thread, since a second gains little.
+WITH_A_MODEL := tests/test_examples.py tests/test_knowledge_example.py tests/models/test_local.py \
+	tests/models/test_real_ollama.py
 # Downloads count towards a test's time.
-SLOW := $(BIN)/pytest --quiet -m slow --timeout 600
+SLOW := OMP_NUM_THREADS=1 $(BIN)/pytest --quiet -m slow --timeout 900
 
-test-slow: .venv/dev
-	$(SLOW) --numprocesses 2 --dist loadfile $(SIDE_BY_SIDE)
-	$(SLOW) $(addprefix --ignore ,$(SIDE_BY_SIDE))
+test-slow: test-models test-programs
+
+test-models: .venv/dev
+	$(SLOW) $(WITH_A_MODEL)
+
+# Most of these wait for much of their time.
+test-programs: .venv/dev
+	$(SLOW) --numprocesses 3 --dist loadfile $(addprefix --ignore ,$(WITH_A_MODEL))
 
 lint: .venv/dev
 	$(BIN)/ruff check .
@@ -39,7 +44,7 @@ $(BIN)/python:
 
 .venv/test .venv/dev: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) '.[$(@F)]'
-	touch $@
+	touch $@ .venv/test
 
 .venv/local: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) '.[local]' feedparser

@@ -281,3 +281,15 @@ def test_eval_says_what_was_invented_and_how_much_can_go_unreviewed(project):
     assert result["confidences"] == [0.9, 0.5, 0.4, 0.8]
     assert (result["invented"], result["missed"], result["coverage"]) == (1, 1, 0.5)
     assert {name: each["f1"] for name, each in result["fields"].items()} == {"city": 1, "zip": 0}
+
+
+def test_a_confirmed_xml_draft_keeps_the_order_of_its_mixed_content(project):
+    child = '<xs:sequence><xs:element name="b" type="xs:string"/></xs:sequence>'
+    element = f'<xs:element name="p"><xs:complexType mixed="true">{child}</xs:complexType>'
+    schema = '<xs:schema xmlns:xs="http://www.w3.org/2001/XMLSchema">'
+    project.write("p.xsd", f"{schema}{element}</xs:element></xs:schema>")
+    draft = "<p>one <b>two</b> three</p>"
+    models = [project.replies(a=[draft, "<p><b>four</b></p>"]), "human"]
+    step = "{id: a, prompt: Go on, schema: p.xsd, votes: 2, min_confidence: 0.9}"
+    assert project.run(f"steps: [{step}]", model=models).status == "waiting"
+    assert project.cli("answer", "last", "a", "--approve").out.strip() == draft

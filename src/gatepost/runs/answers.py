@@ -62,9 +62,12 @@ class Question:
         details = loads_exact(self._row.details or "{}")
         self.draft = dumps(details["draft"]) if "draft" in details else None
         """A model's best answer, as JSON."""
+        self._draft_document: str | None = details.get("draft_document")
 
     async def approve(self) -> Verdict:
         """Say yes to an approval, or to a model's draft."""
+        if self._draft_document:
+            return await self.answer(self._draft_document)
         if self.draft is not None:
             return await self.give(loads_exact(self.draft))
         if not self.is_approval:
@@ -90,8 +93,8 @@ class Question:
     @property
     def draft_text(self) -> str | None:
         """The draft as `answer` takes it, for a person to edit."""
-        if self.draft is None:
-            return None
+        if self.draft is None or self._draft_document:
+            return self._draft_document
         data, contract = loads_exact(self.draft), self.step.contract
         if contract and contract.language == "xml":
             return contract.check_value(data).text

@@ -91,7 +91,7 @@ def show_task(journal: Journal, run: RunRow, name: str) -> ShownTask:
     confidence = None if review else row.noted("confidence")
     least = getattr(step.action, "min_confidence", None)
     made = None if value is None else _as_document(step.contract, loads_exact(value))
-    written = (review or row).document
+    written = (review or row).document or row.noted("draft_document")
     with RunContext(journal, run, workflow) as context:
         source = _source(context, context.task_inputs(path), row)
     return ShownTask(

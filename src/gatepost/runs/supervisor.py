@@ -92,6 +92,9 @@ class Supervisor(Launcher):
         for run in reversed(self._journal.runs(statuses=("running", "interrupted", "waiting"))):
             if not (RunSettings.parse(run.choices).served and is_ours(Path(run.file))):
                 continue
+            # A batch's own rows go on when it does, as few at a time as it allows.
+            if run.batch_id and run.status != "waiting" and not self._journal.answered(run.id):
+                continue
             if run.status != "waiting" or not self._journal.waiting(run.id):
                 try:
                     await self.launch(own_run(self._journal, run.id, options))

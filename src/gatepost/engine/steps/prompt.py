@@ -78,7 +78,9 @@ class ModelSteps:
             best, reason = (
                 (error.best, error.doubt) if isinstance(error, DoubtedError) else (None, str(error))
             )
-        draft = {"draft": checker.result(best.verdict).data} if best else {}
+        # XML can hold more than its data, such as the order of mixed content.
+        made = checker.result(best.verdict) if best else None
+        draft = {"draft": made.data, "draft_document": made.document} if made else {}
         details = {"confidence": best and best.confidence, "reason": reason, **draft}
         row.status, row.given = "waiting", dumps(row.prompt)
         row.doubt = best.confidence["overall"] if best and best.confidence else None
