@@ -51,11 +51,18 @@ def test_an_example_passes_the_strict_check(project, name):
 
 
 @pytest.mark.slow
-def test_twenty_invoices_become_a_spreadsheet_on_the_embedded_model(project):
-    folder = EXAMPLES / "invoices"
-    extract = ["extract", folder / "invoice.xsd", folder / "inbox", "--out", "out.xlsx", "--json"]
-    assert project.cli(*extract).json["succeeded"] == 20
-    scored = subprocess.check_output([sys.executable, folder / "score.py", "out.xlsx"], text=True)
+def test_invoices_of_each_kind_become_a_spreadsheet_on_the_embedded_model(project, request):
+    folder, inbox = EXAMPLES / "invoices", project.folder / "inbox"
+    stride = 1 if request.config.getoption("all_invoices") else 4
+    answers = (folder / "answers.jsonl").read_text(encoding="utf-8").splitlines()[::stride]
+    project.write("answers.jsonl", "\n".join(answers))
+    inbox.mkdir()
+    for line in answers:
+        shutil.copy(folder / "inbox" / json.loads(line)["file"], inbox)
+    extract = ["extract", folder / "invoice.xsd", inbox, "--out", "out.xlsx", "--json"]
+    assert project.cli(*extract).json["succeeded"] == 20 / stride
+    score = [sys.executable, folder / "score.py", "out.xlsx", "answers.jsonl"]
+    scored = subprocess.check_output(score, text=True)
     assert float(scored.split()[-1]) >= 0.6
     assert project.cli(*extract).json["usage"]["calls"] == 0
 

@@ -6,6 +6,7 @@ A batch of 100 rows and a run of 100 items are made for real, and their rows are
 """
 
 import json
+import os
 import sqlite3
 import subprocess
 import sys
@@ -119,6 +120,7 @@ def measure(size):
     with TemporaryDirectory(dir=".") as name:
         batch = seed(folder := Path(name).absolute())
         multiply(folder, size)
+        os.sync()
         with served(folder) as client:
             asked = pages(batch, size).items()
             return {page: [milliseconds(each) for _ in range(5)] for page, each in asked}

@@ -81,13 +81,16 @@ class RunQueries:
     def in_flight(self) -> list[str]:
         """The tasks that the latest owner began and that have no row, as one gets when it ends."""
         journal, (last, _) = self._journal, self.last_event()
-        owner = self._run_id, journal.find_run(self._run_id).claimed
+        run = journal.find_run(self._run_id)
+        owner = run.id, run.claimed
+        # Format 1 told of a task's start only by its first call.
+        start = "status = 'running'" if run.fingerprint else "status IN ('running', 'unfinished')"
         whose, seen, earlier = journal.found_in_flight
         if whose != owner:
             seen, earlier = journal.events_before_owner(self._run_id), []
         sql = (
             "SELECT path FROM events WHERE run_id = ? AND seq > ?"
-            " AND path IS NOT NULL AND status IN ('running', 'unfinished') AND NOT EXISTS"
+            f" AND {start} AND path IS NOT NULL AND NOT EXISTS"
             " (SELECT 1 FROM tasks WHERE tasks.run_id = events.run_id AND tasks.path = events.path)"
         )
         begun = {path for (path,) in self._query(sql, [self._run_id, seen])}

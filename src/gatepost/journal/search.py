@@ -47,8 +47,7 @@ class Search:
         """Newest first. `words` are sought in the id, the workflow, the error and the inputs."""
         tests: list[tuple[str, Sequence[Any]]] = [("true", [])]
         if workflow:
-            # Not by the workflow's own index, after which all its runs would be sorted.
-            tests.append(("workflow || '' = ?", [workflow]))
+            tests.append(("workflow = ?", [workflow]))
         if statuses:
             tests.append((f"status IN ({marks(statuses)})", statuses))
         if words:
@@ -57,8 +56,10 @@ class Search:
             tests.append((f"lower({text}) LIKE lower(?) ESCAPE '!'", [f"%{plain}%"]))
         where = " AND ".join(test for test, _ in tests)
         parameters = [each for _, given in tests for each in given]
-        newest = f"{where} ORDER BY created DESC LIMIT ?"
-        return self._journal._select(RUNS, newest, [*parameters, limit])
+        # Where few match, reading the table in its own order is quicker than by the index of age.
+        newest = f"{where} ORDER BY created + 0 DESC LIMIT ?"
+        found = f"id IN (SELECT id FROM runs WHERE {newest}) ORDER BY created DESC"
+        return self._journal._select(RUNS, found, [*parameters, limit])
 
     def doubts(self, files: Sequence[str], batch: str | None, limit: int) -> list[Doubt]:
         """Those of these workflow files that nobody has reviewed, least confident first."""
