@@ -124,7 +124,7 @@ class PostgresDatabase:
 
     def reclaim_space(self) -> None:
         """For the server to reuse. Giving it back to the disk would lock out every live run."""
-        self.query("VACUUM runs, tasks, tries, scores, events, activity, blobs")
+        self.query("VACUUM runs, tasks, tries, scores, events, outcomes, blobs")
 
     def claim(self, run_id: str) -> bool:
         def attempt() -> bool:
