@@ -96,7 +96,7 @@ def test_tool_calls_a_call_in_flight_and_a_failed_script_are_shown(browser, proj
                 tools: [{{openapi: shop.json, base_url: "{shop.url}"}}]
         """)
         visit(page, server.start("test"), "ask")
-        page.get_by_role("link", name="ask[0]").click()
+        page.locator("table").get_by_role("link", name="ask[0]").click()
         outcomes = ["called tools", "blocked", "called tools", "answered", "running"]
         expect(page.locator(".try .badge")).to_contain_text(outcomes)
         expect(page.locator(".try").nth(1).locator(".remark").first).to_contain_text("nam")
