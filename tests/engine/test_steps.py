@@ -230,7 +230,8 @@ def test_every_try_of_a_model_step_is_on_record(project):
         text = f"steps: [{{id: a, prompt: Count them, schema: {COUNT}}}]"
         record = project.run(text, model="openai:test", base_url=server.url)
     assert record.output == {"n": 1}
-    assert record.usage == {"calls": 2, "input_tokens": 22, "output_tokens": 14, "usd": None}
+    tokens = {"input_tokens": 22, "output_tokens": 14, "cached_tokens": 0}
+    assert record.usage == {"calls": 2, **tokens, "usd": None}
     rows = project.sql("SELECT outcome, reply, violations, messages FROM calls ORDER BY started")
     assert [row[:2] for row in rows] == [
         ("rejected", '{"n": "one"}'),

@@ -10,6 +10,10 @@ BUDGET = "budget: {usd: 1}\n"
 PRICED = {"name": "openai:m", "price": {"input": 2, "output": 10}}
 
 
+def priced(name, **rates):
+    return {"name": name, "price": PRICED["price"] | rates}
+
+
 def using(**usage):
     return Answer(completion("ok").body | {"usage": usage})
 
@@ -34,6 +38,12 @@ CACHED_MESSAGE = anthropic.message(
         ("openai:gpt-5-mini", CACHED_CHAT, 200 * 0.25 + 800 * 0.025 + 100 * 2),
         ("anthropic:claude-sonnet-4-5", CACHED_MESSAGE, 400 * 3 + 500 * 0.3 + 100 * (3.75 + 15)),
         (PRICED, CACHED_CHAT, 1000 * 2 + 100 * 10),
+        (priced("openai:m", cached_input=0.5), CACHED_CHAT, 200 * 2 + 800 * 0.5 + 100 * 10),
+        (
+            priced("anthropic:m", cached_input=0.2, cache_write=2.5),
+            CACHED_MESSAGE,
+            400 * 2 + 500 * 0.2 + 100 * 2.5 + 100 * 10,
+        ),
         (PRICED, using(prompt_tokens=1000, cost=0.5), 500_000),
         ("vllm:gpt-5-mini", CACHED_CHAT, 0),
         ("ollama:m", ollama.chat("ok"), 0),
@@ -46,6 +56,18 @@ def test_a_reply_has_its_cost_where_that_is_known(model, answer, millionths):
     with ModelServer(answer) as server:
         usd = complete(model, server.url).usd
     assert usd == (None if millionths is None else pytest.approx(millionths / 1e6))
+
+
+@pytest.mark.parametrize(
+    ("model", "answer", "cached"),
+    [("openai:m", CACHED_CHAT, 800), ("anthropic:m", CACHED_MESSAGE, 500)],
+)
+def test_cached_tokens_are_reported_as_a_part_of_the_input(project, model, answer, cached):
+    project.workflow("steps: [{id: ask, for_each: range(2), prompt: Say hello, schema: text}]")
+    with ModelServer(answer) as server:
+        usage = project.run(model=model, base_url=server.url).usage
+    assert (usage.input_tokens, usage.cached_tokens) == (2000, 2 * cached)
+    assert f"2,200 tokens ({2 * cached:,} cached)" in project.cli("show", "last").out
 
 
 @pytest.mark.parametrize("count", [10**20, 10**400, -1, "many"], ids=lambda count: str(count)[:5])

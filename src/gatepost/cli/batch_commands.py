@@ -8,6 +8,7 @@ from typer import Argument, Option
 from gatepost.cli import options
 from gatepost.cli.output import Status, cost, note, print_json, print_result, reserve_stdout
 from gatepost.data.json import dumps
+from gatepost.journal import Spent
 
 if TYPE_CHECKING:
     from gatepost.batches import BatchRecord
@@ -138,6 +139,5 @@ def _report(record: "BatchRecord") -> Status:
 
 
 def record_of_no_batch() -> dict[str, object]:
-    nothing = {"calls": 0, "input_tokens": 0, "output_tokens": 0, "usd": None}
     counts = dict.fromkeys(["rows", "succeeded", "failed", "waiting"], 0)
-    return {"batch_id": None, **counts, "usage": nothing, "results": None}
+    return {"batch_id": None, **counts, "usage": vars(Spent()), "results": None}

@@ -67,6 +67,10 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}" + ("" if number == 1 else "s")
 
 
-def cost(calls: int, input_tokens: int, output_tokens: int, usd: float | None = None) -> str:
+def cost(
+    calls: int, input_tokens: int, output_tokens: int, cached_tokens: int, usd: float | None
+) -> str:
+    tokens = counted(input_tokens + output_tokens, "token")
+    cached = f" ({cached_tokens:,} cached)" if cached_tokens else ""
     dollars = f", ${usd:.4f}" if usd else ""
-    return f"{counted(calls, 'call')}, {counted(input_tokens + output_tokens, 'token')}{dollars}"
+    return f"{counted(calls, 'call')}, {tokens}{cached}{dollars}"

@@ -75,12 +75,9 @@ class Scope:
 
     def count(self, call: TryRow, now: Spent) -> None:
         """Bring a call's row, and every budget around it, up to what it has used by now."""
-        before = Spent(0, call.input_tokens, call.output_tokens, call.usd)
-        call.input_tokens, call.output_tokens, call.usd = (
-            now.input_tokens,
-            now.output_tokens,
-            now.usd,
-        )
+        before = Spent(0, call.input_tokens, call.output_tokens, call.cached_tokens, call.usd)
+        call.input_tokens, call.output_tokens = now.input_tokens, now.output_tokens
+        call.cached_tokens, call.usd = now.cached_tokens, now.usd
         for scope in self.outwards():
             scope.spent.add(now, less=before)
 

@@ -17,7 +17,7 @@ from gatepost.engine.try_log import TryLog
 from gatepost.engine.worktrees.bench import Bench
 from gatepost.engine.worktrees.worktree import Worktree
 from gatepost.journal import TaskPath, Values, save_document
-from gatepost.workflows import HISTORY, Prompt, Read, Step, name_of
+from gatepost.workflows import HISTORY, Prompt, Read, Step, name_of, shared_start
 
 
 def names_in(values: Values, scope_path: str, scope: Scope, seen: Iterable[str]) -> dict[str, Any]:
@@ -64,6 +64,12 @@ class StepInputs:
     @cached_property
     def names(self) -> dict[str, Any]:
         return names_in(self._values, self._path.scope, self.scope, self.step.sees)
+
+    @cached_property
+    def prompt_start(self) -> str | None:
+        """The items of a fan-out share all its names, and the runs of a workflow none."""
+        assert isinstance(self.step.action, Prompt)
+        return shared_start(self.step.action, self.names if self.step.for_each else {})
 
     @cached_property
     def items(self) -> list[Any]:

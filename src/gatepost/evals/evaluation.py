@@ -105,7 +105,7 @@ class Evaluation:
         # Over all leaves, not the mean of the cases' own.
         means |= leaves.scores(without_leaves=means.get("exact"))
         costs = [record.usage.usd for record in records if record.usage.usd is not None]
-        counts = ("calls", "input_tokens", "output_tokens")
+        counts = ("calls", "input_tokens", "output_tokens", "cached_tokens")
         usage = {count: sum(record.usage[count] for record in records) for count in counts}
         return {
             "cases": len(records),

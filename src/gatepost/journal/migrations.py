@@ -214,7 +214,8 @@ DROP INDEX tasks_by_parent;
 CREATE INDEX tasks_by_parent ON tasks (run_id, parent, item, round, started, status)
 WHERE parent IS NOT NULL;
 CREATE INDEX repairs_by_task ON tries (run_id, path) WHERE repair = 1;
-CREATE INDEX spend_by_task ON tries (run_id, path, input_tokens, output_tokens, usd)
+ALTER TABLE tries ADD COLUMN cached_tokens INTEGER NOT NULL DEFAULT 0;
+CREATE INDEX spend_by_task ON tries (run_id, path, input_tokens, output_tokens, cached_tokens, usd)
 WHERE model IS NOT NULL AND inherited = 0;
 DROP INDEX runs_by_batch;
 CREATE INDEX runs_by_batch ON runs (batch_id, batch_position, status, confidence, id)

@@ -148,6 +148,7 @@ class TryRow(_Detailed):
     """JSON: an object of whatever else is known of this kind of try."""
     input_tokens: int = 0
     output_tokens: int = 0
+    cached_tokens: int = 0
     usd: float | None = None
     inherited: int = 0
     """1 if a fork copied it, so that it cost this run nothing."""
@@ -162,12 +163,14 @@ class Spent:
     calls: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
+    cached_tokens: int = 0
     usd: float | None = None
 
     def add(self, more: "Spent", *, less: "Spent") -> None:
         self.calls += more.calls - less.calls
         self.input_tokens += more.input_tokens - less.input_tokens
         self.output_tokens += more.output_tokens - less.output_tokens
+        self.cached_tokens += more.cached_tokens - less.cached_tokens
         if more.usd is not None:
             self.usd = (self.usd or 0) + more.usd - (less.usd or 0)
 

@@ -40,7 +40,8 @@ _ADD_EVENT = (
     " (?, (SELECT coalesce(max(seq), 0) + 1 FROM events WHERE run_id = ?), ?, ?, ?, ?, ?)"
 )
 SPENT = (
-    "count(*), coalesce(sum(input_tokens), 0), coalesce(sum(output_tokens), 0), sum(usd)"
+    "count(*), coalesce(sum(input_tokens), 0), coalesce(sum(output_tokens), 0),"
+    " coalesce(sum(cached_tokens), 0), sum(usd)"
     " FROM tries WHERE model IS NOT NULL AND inherited = 0"
 )
 IN_TROUBLE = "status IN ('waiting', 'failed', 'tolerated')"

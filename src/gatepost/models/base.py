@@ -61,6 +61,8 @@ class Message:
     native: Any = field(default=None, repr=False)
     """`Reply.native`, for the backend that gave it."""
     attachments: tuple[Attachment, ...] = ()
+    shared: int = field(default=0, repr=False, compare=False)
+    """Above 0 in the message where all that a step's tasks share ends: after so many characters."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -117,6 +119,15 @@ class Request:
     @property
     def attachments(self) -> list[Attachment]:
         return [each for message in self.messages for each in message.attachments]
+
+    @property
+    def shared_start(self) -> list[str]:
+        """The texts that the step's other tasks begin with too, for a server to cache."""
+        for place, last in enumerate(self.messages):
+            if last.shared:
+                earlier = (each.content for each in self.messages[:place])
+                return [*earlier, last.content[: last.shared]]
+        return []
 
     @property
     def offers_tools(self) -> bool:

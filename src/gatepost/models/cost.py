@@ -21,6 +21,12 @@ class Usage:
     usd: float | None = None
     """What the server says that it charged."""
 
+    @property
+    def in_the_cache(self) -> tuple[int, int]:
+        """The tokens read and written, as parts of the input even if a server counts more."""
+        read = min(self.cache_read_tokens, self.input_tokens)
+        return read, min(self.cache_write_tokens, self.input_tokens - read)
+
     def __add__(self, other: "Usage") -> "Usage":
         return self._combined(other, 1)
 
@@ -32,6 +38,8 @@ class Usage:
         return Usage(
             max(0, self.input_tokens + sign * other.input_tokens),
             max(0, self.output_tokens + sign * other.output_tokens),
+            max(0, self.cache_read_tokens + sign * other.cache_read_tokens),
+            max(0, self.cache_write_tokens + sign * other.cache_write_tokens),
             usd=None if self.usd is None and other.usd is None else usd,
         )
 
@@ -62,8 +70,15 @@ def priced(usage: Usage, price: Price | None) -> float | None:
 
 def stated_price(per_million: Mapping[str, float]) -> Price:
     def price(usage: Usage) -> float:
-        read = usage.input_tokens * per_million["input"]
-        return (read + usage.output_tokens * per_million["output"]) / 1e6
+        read, written = usage.in_the_cache
+        counts = {
+            "input": usage.input_tokens - read - written,
+            "cached_input": read,
+            "cache_write": written,
+            "output": usage.output_tokens,
+        }
+        usual = per_million["input"]
+        return sum(count * per_million.get(kind, usual) for kind, count in counts.items()) / 1e6
 
     return price
 
@@ -73,13 +88,12 @@ def list_price(vendor: str, model: str) -> Price | None:
     import genai_prices
 
     def price(usage: Usage) -> float:
-        # The library refuses parts that are more than their whole.
-        read = min(usage.cache_read_tokens, usage.input_tokens)
+        read, written = usage.in_the_cache
         used = genai_prices.Usage(
             input_tokens=usage.input_tokens,
             output_tokens=usage.output_tokens,
             cache_read_tokens=read,
-            cache_write_tokens=min(usage.cache_write_tokens, usage.input_tokens - read),
+            cache_write_tokens=written,
         )
         return float(genai_prices.calc_price(used, model, provider_id=vendor).total_price)
 

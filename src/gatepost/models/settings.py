@@ -41,13 +41,15 @@ class Settings(BaseModel):
             raise UsageError(f"{name} must be {cls.model_fields[key].description}") from None
 
 
+def _optional(expected: str, **bounds: Any) -> Any:
+    return Field(default=None, description=expected, **bounds)
+
+
 class _Dollars(Settings):
     input: float = Field(ge=0, le=10**9)
     output: float = Field(ge=0, le=10**9)
-
-
-def _optional(expected: str, **bounds: Any) -> Any:
-    return Field(default=None, description=expected, **bounds)
+    cached_input: float = _optional("dollars", ge=0, le=10**9)
+    cache_write: float = _optional("dollars", ge=0, le=10**9)
 
 
 _Line = Annotated[str, AfterValidator(_one_line)]
@@ -61,7 +63,10 @@ _KEY_VARIABLE = _optional(
     "the name of an environment variable, such as MY_API_KEY, not the key itself",
     pattern="^[A-Za-z_][A-Za-z0-9_]*$",
 )
-_PRICE = _optional("dollars per million tokens, such as {input: 0.25, output: 2}")
+_PRICE = _optional(
+    "dollars per million tokens, such as {input: 0.25, output: 2}, and if you wish "
+    "`cached_input` and `cache_write`"
+)
 
 
 class _Temperature(Settings):

@@ -13,6 +13,7 @@ from urllib.request import getproxies
 import httpx2
 
 _CONNECT_SECONDS = 10
+_HEAD_START_SECONDS = 3
 _PROBING = {"TCP_KEEPIDLE": 60, "TCP_KEEPALIVE": 60, "TCP_KEEPINTVL": 60, "TCP_KEEPCNT": 5}
 """Seconds and a count. Linux and macOS name the first differently."""
 
@@ -42,6 +43,7 @@ class Traffic:
         self._pauses = 0
         self._queue = asyncio.Lock()
         self._changed = asyncio.Event()
+        self._first_calls: dict[str, asyncio.Event] = {}
 
     @classmethod
     def join(cls, url: str, limit: int) -> "Traffic":
@@ -77,6 +79,25 @@ class Traffic:
             self._idle.append(client)
             self._in_flight -= 1
             self._changed.set()
+
+    @asynccontextmanager
+    async def head_start(self, key: str) -> AsyncIterator[None]:
+        """The first call with this key goes a little ahead of the others.
+
+        A prompt is in the server's cache only once a reply to it has begun. Calls that came
+        together would each pay to write it, and none would read it.
+        """
+        if first := self._first_calls.get(key):
+            with suppress(TimeoutError):
+                await asyncio.wait_for(first.wait(), _HEAD_START_SECONDS)
+            first.set()
+            yield
+            return
+        first = self._first_calls[key] = asyncio.Event()
+        try:
+            yield
+        finally:
+            first.set()
 
     def note_success(self) -> None:
         self.served += 1

@@ -69,6 +69,11 @@ class Transport:
         self._redact = redact
         self._traffic: Traffic | None = None
 
+    @property
+    def traffic(self) -> Traffic:
+        self._traffic = self._traffic or Traffic.join(self._url, self._concurrency)
+        return self._traffic
+
     async def post(
         self,
         url: str,
@@ -78,7 +83,7 @@ class Transport:
         passing_fault: Callable[[Response], str | None],
     ) -> Response:
         """Send until `passing_fault` names none. Raises `TimeoutError` when the clock runs out."""
-        traffic = self._traffic = self._traffic or Traffic.join(self._url, self._concurrency)
+        traffic = self.traffic
         content = to_utf8(dumps(body))
         requests = failures = 0
         served = traffic.served

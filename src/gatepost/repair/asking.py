@@ -80,6 +80,7 @@ async def aask(
     """`ask`, for asynchronous code."""
     contract = contract if isinstance(contract, Contract) else Contract.load(contract)
     job = Job(
+        shared_start="",
         prompt=prompt,
         contract=contract,
         system=system,

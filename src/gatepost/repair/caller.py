@@ -191,12 +191,9 @@ class _Record:
 
     def answered(self, reply: Reply) -> None:
         self.call = replace(
-            self.call,
+            self.call.with_cost_of(reply),
             reply=reply.text,
             reasoning=reply.reasoning,
-            input_tokens=reply.input_tokens,
-            output_tokens=reply.output_tokens,
-            usd=reply.usd,
             seconds=time.monotonic() - self._began,
         )
 

@@ -1,12 +1,12 @@
 """What the repair loop is asked for, and what it reports."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Protocol, get_args
 
 from gatepost._errors import GatepostError, UsageError
 from gatepost.contracts import Contract, Verdict, Violation
-from gatepost.models import Attachment, Decoding, Message, Workplace
+from gatepost.models import Attachment, Decoding, Message, Reply, Workplace
 from gatepost.repair.confidence.measure import Confidence
 from gatepost.repair.examples import Example
 from gatepost.repair.fixed import Fixed
@@ -28,6 +28,9 @@ class Job:
     prompt: str
     contract: Contract | None
     """None takes any complete reply, and its text is the value."""
+    shared_start: str | None = None
+    """The lines that the prompts of the step's other tasks begin with too. None unless those
+    tasks have the same `system` and `earlier`."""
     system: str | None = None
     earlier: Sequence[Message] = ()
     """The conversation so far, which the model is shown as it is."""
@@ -100,6 +103,8 @@ class Try:
     error: str | None = None
     input_tokens: int = 0
     output_tokens: int = 0
+    cached_tokens: int = 0
+    """Those of the input that the server had in its cache."""
     usd: float | None = None
     seconds: float = 0.0
     draft: str = ""
@@ -113,6 +118,15 @@ class Try:
     @property
     def verdict(self) -> Verdict:
         return Verdict(self.value, self.document, list(self.violations), list(self.fixes))
+
+    def with_cost_of(self, reply: Reply) -> "Try":
+        return replace(
+            self,
+            input_tokens=reply.input_tokens,
+            output_tokens=reply.output_tokens,
+            cached_tokens=reply.cached_tokens,
+            usd=reply.usd,
+        )
 
 
 class Recorder(Protocol):

@@ -26,13 +26,27 @@ def opening(job: Job, form: Form | None, description: str | None = None) -> Mess
     for example in job.examples:
         turns += [Message("user", example.input), answer(job, form, example.output)]
     turns.append(Message("user", job.prompt, attachments=job.attachments))
-    if form and not form.is_learnt:
-        # The form comes first: a small model that reads it last copies its placeholders.
-        turns[0] = replace(
-            turns[0], content=f"{description or _describe(job, form)}\n\n{turns[0].content}"
-        )
+    # The form comes first: a small model that reads it last copies its placeholders.
+    heading = f"{description or _describe(job, form)}\n\n" if form and not form.is_learnt else ""
+    turns[0] = replace(turns[0], content=heading + turns[0].content)
     system = [Message("system", job.system)] if job.system else []
-    return (*system, *job.earlier, *turns)
+    messages = [*system, *job.earlier, *turns]
+    if job.shared_start is not None:
+        # The nearest examples are this task's own, and fixed ones every task's.
+        own = turns if job.has_nearest else turns[-1:]
+        start = (heading if own[0] is turns[0] else "", job.shared_start)
+        _mark_shared(messages, len(messages) - len(own), *start)
+    return tuple(messages)
+
+
+def _mark_shared(messages: list[Message], place: int, heading: str, lines: str) -> None:
+    """`place` is that of the first message with anything of the task's own."""
+    own = messages[place]
+    shared = heading + lines if own.content.startswith(heading + lines) else heading
+    if shared and not own.attachments:  # Those come before the text.
+        messages[place] = replace(own, shared=len(shared))
+    elif place:
+        messages[place - 1] = replace(messages[place - 1], shared=len(messages[place - 1].content))
 
 
 def answer(job: Job, form: Form | None, output: Verdict) -> Message:

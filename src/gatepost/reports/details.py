@@ -60,6 +60,7 @@ class TryDetail(TypedDict):
     log: str | None
     input_tokens: int
     output_tokens: int
+    cached_tokens: int
     usd: float | None
     inherited: bool
     started: str

@@ -24,11 +24,15 @@ _IN_A_RUNS_WORDS = {"accepted": "succeeded", "tolerated": "failed", "refused": "
 
 
 class Usage(Fields):
-    """What a run's model calls cost. `usd` is None where no price is known."""
+    """What a run's model calls cost. `usd` is None where no price is known.
+
+    `cached_tokens` are those of `input_tokens` that the server had in its cache.
+    """
 
     calls: int
     input_tokens: int
     output_tokens: int
+    cached_tokens: int
     usd: float | None
 
 

@@ -114,6 +114,7 @@ class Trace:
             "gen_ai.conversation.id": row.noted("conversation"),
             "gen_ai.usage.input_tokens": row.input_tokens,
             "gen_ai.usage.output_tokens": row.output_tokens,
+            "gen_ai.usage.cache_read.input_tokens": row.cached_tokens or None,
             "gatepost.usd": row.usd,
             "gatepost.attempt": row.attempt,
             "gatepost.repair": bool(row.repair),

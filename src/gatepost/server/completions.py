@@ -214,7 +214,12 @@ def chat_fields(request: ChatRequest) -> _Data:
 def usage_of(calls: Sequence[Try]) -> _Data:
     given = sum(call.input_tokens for call in calls)
     written = sum(call.output_tokens for call in calls)
-    return {"prompt_tokens": given, "completion_tokens": written, "total_tokens": given + written}
+    return {
+        "prompt_tokens": given,
+        "prompt_tokens_details": {"cached_tokens": sum(call.cached_tokens for call in calls)},
+        "completion_tokens": written,
+        "total_tokens": given + written,
+    }
 
 
 def completion(model: str, reply: Reply, usage: _Data) -> _Data:

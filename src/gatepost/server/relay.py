@@ -181,6 +181,5 @@ class _Asking(Unrecorded):
                 raise
             self.finished(call)
             return await self._pass_through(fallbacks, request)
-        read, written = reply.input_tokens, reply.output_tokens
-        self.finished(replace(call, outcome="accepted", input_tokens=read, output_tokens=written))
+        self.finished(replace(call.with_cost_of(reply), outcome="accepted"))
         return reply

@@ -37,10 +37,10 @@ def response(completion: _Data, request: ResponseRequest) -> _Data:
 
 
 def usage_of(chat: _Data) -> _Data:
-    """Clients require the details, which the proxy does not count."""
+    """Clients require the details, of which the proxy counts only cached tokens."""
     return {
         "input_tokens": chat["prompt_tokens"],
-        "input_tokens_details": {"cached_tokens": 0, "cache_write_tokens": 0},
+        "input_tokens_details": chat["prompt_tokens_details"] | {"cache_write_tokens": 0},
         "output_tokens": chat["completion_tokens"],
         "output_tokens_details": {"reasoning_tokens": 0},
         "total_tokens": chat["total_tokens"],

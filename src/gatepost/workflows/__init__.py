@@ -40,7 +40,7 @@ from gatepost.workflows.mermaid import flowchart
 from gatepost.workflows.native.editor import editor_schema
 from gatepost.workflows.ripline.files import pipeline_data
 from gatepost.workflows.sandbox import as_text
-from gatepost.workflows.templates import render_prompt
+from gatepost.workflows.templates import render_prompt, shared_start
 
 __all__ = [
     "HISTORY",
@@ -84,6 +84,7 @@ __all__ = [
     "read_case_lines",
     "read_worked_cases",
     "render_prompt",
+    "shared_start",
     "with_profile",
     "worked_case",
 ]

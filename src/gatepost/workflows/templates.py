@@ -4,7 +4,8 @@ import logging
 import re
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cached_property
 from typing import Any
 
 from jinja2 import TemplateError, TemplateSyntaxError, meta, nodes
@@ -126,6 +127,21 @@ class JinjaTemplate(_Compiled):
 
     evaluate = render
 
+    def start(self, names: Names) -> str:
+        """The whole lines that it gives before it first needs a name that is not among these."""
+        return self._plain_start if self.reads.isdisjoint(names) else self._start(names)
+
+    @cached_property
+    def _plain_start(self) -> str:
+        return self._start({})
+
+    def _start(self, names: Names) -> str:
+        text = ""
+        with suppress(Exception):  # Any fault of its own is reported when it is rendered.
+            for piece in self._template.generate(names):
+                text += piece
+        return text[: text.rfind("\n") + 1]
+
     def false_comments(self) -> Iterator[LoadWarning]:
         """Each `{#` that seems meant as text, and hides what follows it."""
         for line, kind, text in SANDBOX.lex(self.source) if "{#" in self.source else ():
@@ -235,3 +251,14 @@ def render_prompt(prompt: Prompt, names: Names) -> str:
     """The user's turn. Raises `EvaluationError`."""
     shown = [f"## {name}\n\n{as_text(names[name])}" for name in prompt.appended if name in names]
     return "\n\n".join([prompt.template.render(names).rstrip("\n"), *shown])
+
+
+def shared_start(prompt: Prompt, names: Names) -> str | None:
+    """The lines that begin the user's turn in every task that has these names.
+
+    None if the system text, which comes before them, may differ between those tasks.
+    """
+    template, system = prompt.template, prompt.system
+    if system and not (isinstance(system, JinjaTemplate) and system.reads <= names.keys()):
+        return None
+    return template.start(names) if isinstance(template, JinjaTemplate) else ""

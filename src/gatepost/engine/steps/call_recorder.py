@@ -84,8 +84,9 @@ class CallRecorder:
 
     def spent(self, usage: Usage) -> None:
         """By the call that is under way. It counts even if the call never ends."""
-        self._scope.count(self._row, Spent(0, usage.input_tokens, usage.output_tokens, usage.usd))
-        self._log.update(self._row, "input_tokens", "output_tokens", "usd")
+        tokens = usage.input_tokens, usage.output_tokens, usage.cache_read_tokens
+        self._scope.count(self._row, Spent(0, *tokens, usage.usd))
+        self._log.update(self._row, "input_tokens", "output_tokens", "cached_tokens", "usd")
 
     def note(self, **details: Any) -> None:
         self._row.note(**details)
@@ -96,7 +97,8 @@ class CallRecorder:
         self._log.activity.flush()
         row.decoding, row.reply, row.error = try_.decoding, try_.reply, try_.error
         if try_.reply is not None:
-            self._scope.count(row, Spent(0, try_.input_tokens, try_.output_tokens, try_.usd))
+            tokens = try_.input_tokens, try_.output_tokens, try_.cached_tokens
+            self._scope.count(row, Spent(0, *tokens, try_.usd))
         if try_.fallback:
             row.decoding = "free, with the constraint dropped"
             row.log = try_.fallback

@@ -258,6 +258,7 @@ def job_for(prompt: Prompt, inputs: TaskInputs) -> Job:
         prompt="\n\n".join(
             [render_prompt(prompt, names), *inputs.shared.required_documents(prompt)]
         ),
+        shared_start=inputs.shared.prompt_start,
         system=prompt.system.render(names).rstrip("\n") if prompt.system else None,
         contract=prompt.fixed.places.asked if prompt.fixed else step.contract,
         fixed=prompt.fixed.of(names) if prompt.fixed else None,

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
 
 from gatepost.data.digest import digest
 from gatepost.models.attachments import IMAGES_AND_PDFS
 from gatepost.models.base import Message, Model, Reply, Request
+from gatepost.models.complaints import Response
 from gatepost.models.cost import Price, Usage, list_price, tokens
 from gatepost.models.schema_rules import ANTHROPIC
 from gatepost.models.served import (
@@ -23,6 +25,8 @@ from gatepost.models.spec import ModelSpec
 
 _DEFAULT_MAX_TOKENS = 16_384
 """The API needs a number, and thinking counts against it."""
+_LEAST_CACHED = 3000
+"""Characters. The API caches no start of under about 1,000 tokens."""
 
 
 @dataclass(frozen=True)
@@ -43,8 +47,18 @@ class AnthropicModel(ServedModel):
     takes = IMAGES_AND_PDFS
     constrains_beside_tools = True
 
+    def __init__(self, spec: ModelSpec, base_url: str | None) -> None:
+        super().__init__(spec, base_url)
+        # The user's own mark may name a `ttl`, and no earlier mark may have a shorter one.
+        control = self._settings.get("extra_body", {}).get("cache_control", {"type": "ephemeral"})
+        self._cache_mark: Body = {"cache_control": control} if control else {}
+
     async def complete(self, request: Request) -> Reply:
-        reply = await super().complete(request)
+        shared = request.shared_start if self._cache_mark else []
+        is_cached = sum(map(len, shared)) >= _LEAST_CACHED
+        traffic = self._transport.traffic
+        async with traffic.head_start(digest(self.name, shared)) if is_cached else nullcontext():
+            reply = await super().complete(request)
         if not reply.native:
             return reply
         return replace(reply, native=_Signed(reply.native, _prefix(self._body(request))))
@@ -59,8 +73,11 @@ class AnthropicModel(ServedModel):
             "max_tokens": request.max_tokens
             or self._settings.get("max_tokens", _DEFAULT_MAX_TOKENS),
         }
-        if system := [each.content for each in request.messages if each.role == "system"]:
-            body["system"] = "\n\n".join(system)
+        mark = self._cache_mark
+        if system := [each for each in request.messages if each.role == "system"]:
+            body["system"] = text = "\n\n".join(each.content for each in system)
+            if mark and system[-1].shared and text.strip():
+                body["system"] = [{"type": "text", "text": text, **mark}]
         if request.json_schema is not None:
             schema_format = {"type": "json_schema", "schema": request.json_schema}
             body["output_config"] = {"format": schema_format}
@@ -75,8 +92,17 @@ class AnthropicModel(ServedModel):
             ]
             if not request.may_call_tools:
                 body["tool_choice"] = {"type": "none"}
-        body["messages"] = _turns((m for m in request.messages if m.role != "system"), body)
-        return body
+        body["messages"] = _turns((m for m in request.messages if m.role != "system"), body, mark)
+        # At the top it marks the end of the conversation, which the next round of calls repeats.
+        return body | mark if request.offers_tools else body
+
+    def _adapt(self, body: Body, response: Response) -> bool:
+        """A gateway may know no caching."""
+        is_ours = "cache_control" not in self._settings.get("extra_body", {})
+        if is_ours and response.status in (400, 422) and "cache_control" in response.complaint:
+            self._cache_mark = {}
+            return _has_marks(body)
+        return False
 
     def _read(self, data: Any) -> tuple[Reply, Usage] | None:
         match data:
@@ -89,14 +115,14 @@ class AnthropicModel(ServedModel):
         return list_price("anthropic", name) if name.startswith("claude") else None
 
 
-def _turns(messages: Iterable[Message], heading: Body) -> list[Body]:
+def _turns(messages: Iterable[Message], heading: Body, mark: Body) -> list[Body]:
     """The results of one round of calls must come back in a single user turn."""
     turns: list[Body] = []
     for message in messages:
         signed = message.native
         # A repair rewords the task, after which the API would refuse the thinking.
         is_intact = signed and signed.follows == _prefix({**heading, "messages": turns})
-        blocks = list(signed.blocks) if is_intact else _blocks(message)
+        blocks = list(signed.blocks) if is_intact else _blocks(message, mark)
         role = "assistant" if message.role == "assistant" else "user"
         if turns and turns[-1]["role"] == role:
             turns[-1]["content"] += blocks
@@ -109,11 +135,18 @@ def _prefix(body: Body) -> str:
     return digest(body.get("system"), body.get("tools"), body["messages"])
 
 
-def _blocks(message: Message) -> list[Body]:
+def _has_marks(body: Body) -> bool:
+    turns = (block for turn in body["messages"] for block in turn["content"])
+    return any("cache_control" in each for each in (body, *objects(body.get("system")), *turns))
+
+
+def _blocks(message: Message, mark: Body) -> list[Body]:
     if call := message.answers:
         return [{"type": "tool_result", "tool_use_id": _plain(call.id), "content": message.content}]
+    end = message.shared if mark else 0
+    parts = (message.content[:end], mark), (message.content[end:], {})
     # The API refuses a blank text block.
-    text = [{"type": "text", "text": message.content}] if message.content.strip() else []
+    text = [{"type": "text", "text": part, **marked} for part, marked in parts if part.strip()]
     calls: list[Body] = [
         {
             "type": "tool_use",

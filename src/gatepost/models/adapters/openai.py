@@ -4,6 +4,7 @@ import logging
 import re
 from typing import Any
 
+from gatepost.data.digest import digest
 from gatepost.models import responses
 from gatepost.models.attachments import IMAGES_AND_PDFS
 from gatepost.models.base import Model, Reply, Request
@@ -46,6 +47,10 @@ class OpenAIModel(ChatModel):
         body = super()._body(request)
         if "max_tokens" in self._refused_fields and "max_tokens" in body:
             body["max_completion_tokens"] = body["max_tokens"]
+        is_ours = "prompt_cache_key" not in self._settings.get("extra_body", {})
+        if is_ours and self._is_at_default_host and (shared := request.shared_start):
+            # Requests with one key go to the machines that have cached their start.
+            body.setdefault("prompt_cache_key", digest(shared))
         return {name: value for name, value in body.items() if name not in self._refused_fields}
 
     def _address(self, body: Body) -> tuple[str, Body]:

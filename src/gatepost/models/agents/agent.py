@@ -103,6 +103,7 @@ class AgentModel(ProgramModel):
             finish=turn.finish,
             input_tokens=spent.input_tokens,
             output_tokens=spent.output_tokens,
+            cached_tokens=spent.cache_read_tokens,
             usd=spent.usd,
         )
 

@@ -189,7 +189,9 @@ def _usage(by_model: Any, usd: float | None) -> Usage:
     return Usage(
         sum(tokens(model, key) for model in models for key in _INPUT),
         sum(tokens(model, "outputTokens") for model in models),
-        usd=usd,
+        sum(tokens(model, "cacheReadInputTokens") for model in models),
+        sum(tokens(model, "cacheCreationInputTokens") for model in models),
+        usd,
     )
 
 

@@ -142,7 +142,7 @@ def _arguments(call: Event) -> str:
 
 
 def _usage(used: Any) -> Usage:
-    return Usage(tokens(used, "input_tokens"), tokens(used, "output_tokens"))
+    return Usage(*(tokens(used, f"{kind}_tokens") for kind in ("input", "output", "cached_input")))
 
 
 def _status(complaint: str) -> int | None:

@@ -183,6 +183,7 @@ def _with_cost(total: Reply, reply: Reply) -> Reply:
     return replace(
         total,
         input_tokens=total.input_tokens + read,
+        cached_tokens=total.cached_tokens if total.input_tokens else reply.cached_tokens,
         output_tokens=total.output_tokens + reply.output_tokens,
         usd=None if reply.usd is None else (total.usd or 0) + reply.usd,
     )

@@ -57,8 +57,10 @@ export function moment(iso, timeStyle = "short") {
 
 export const dollars = (usd) => (usd ? `$${usd.toFixed(usd < 1 ? 4 : 2)}` : null);
 
-export const tokens = (spent) =>
-  `${number(spent.input_tokens)} tokens in, ${number(spent.output_tokens)} out`;
+export function tokens(spent) {
+  const cached = spent.cached_tokens ? ` (${number(spent.cached_tokens)} cached)` : "";
+  return `${number(spent.input_tokens)} tokens in${cached}, ${number(spent.output_tokens)} out`;
+}
 
 export const spending = (usage) =>
   usage.calls ? [count(usage.calls, "call"), tokens(usage), dollars(usage.usd)] : [];
