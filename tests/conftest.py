@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 
@@ -16,12 +17,17 @@ def pytest_configure():
     signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+def pytest_collection_finish():
+    gc.freeze()  # Or each full collection would walk all that the test modules import.
+
+
 @pytest.fixture(scope="session")
 def postgres():
     from support.postgres import Postgres, require_postgres
 
     require_postgres()
-    with Postgres() as server:
+    # These tests kill processes, not machines.
+    with Postgres("fsync=off") as server:
         yield server
 
 

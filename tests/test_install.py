@@ -30,8 +30,9 @@ def git_url(folder):
 @pytest.mark.parametrize("source", [wheel, git_url])
 def test_init_and_run_work_in_a_new_environment(source, tmp_path, project):
     programs = tmp_path / "environment/bin"
-    call(sys.executable, "-m", "venv", programs.parent)
-    call(programs / "pip", "install", "-c", ROOT / "constraints.txt", source(tmp_path / "dist"))
+    call(sys.executable, "-m", "venv", "--without-pip", programs.parent)
+    install = [sys.executable, "-m", "pip", "--python", programs / "python", "install"]
+    call(*install, "--no-compile", "-c", ROOT / "constraints.txt", source(tmp_path / "dist"))
     call(programs / "gatepost", "init")
     call(programs / "gatepost", "init", "--skill")
     assert call(programs / "gatepost", "run").startswith("[billing] ")

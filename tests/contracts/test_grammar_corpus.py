@@ -4,25 +4,24 @@ Run with `-s` to see the figures.
 """
 
 import json
-import socket
-import subprocess
-import threading
 from collections import Counter
 from functools import partial
 
-import httpx2
 import pytest
-from support.grammars import CORPORA, SHARED, Grammars, canonical, corpus
+from support.grammars import CORPORA, Grammars, canonical, corpus
+from support.models import complete
 
 from gatepost import Contract
 from gatepost.contracts.grammar import grammar_of
 from gatepost.contracts.shape import Leaf, Shape
+from gatepost.models import ConstraintRefusedError
 
 pytestmark = pytest.mark.skipif(
     not all(path.exists() for path in CORPORA.values()),
     reason="the public samples are not beside the checkout",
 )
 
+TINY = "local:HuggingFaceTB/SmolLM2-135M-Instruct"
 LAYOUTS = {
     "xml": [canonical, partial(canonical, indent="  ")],
     "json": [json.dumps, partial(json.dumps, indent=2, ensure_ascii=False)],
@@ -65,35 +64,17 @@ def test_nine_in_ten_schemas_give_only_valid_sentences(tmp_path, language, accep
     assert tally["accepted"] >= accepted * tally["documents"]
 
 
-@pytest.fixture
-def llama_cpp():
-    """A real llama.cpp server. Gives a function that tells whether it enforces a grammar."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    command = [SHARED / "local-model/serve", "135M", str(port), "--threads", "1"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as server:
-        try:
-            assert any(b"server is listening" in line for line in server.stdout)
-            drain = threading.Thread(target=server.stdout.read)
-            drain.start()
-            url = f"http://127.0.0.1:{port}"
-            with httpx2.Client(base_url=url, timeout=60, trust_env=False) as client:
-                yield partial(enforces, client)
-        finally:
-            server.terminate()
-        drain.join()
-
-
-def enforces(client, text):
-    """A grammar that does not parse is ignored, so put a word first that shows when it was not."""
+def llama_cpp(text):
+    """Whether the embedded llama.cpp enforces a grammar, as a word that is put first shows."""
     marked = 'root ::= "q" inner\n' + text.replace("root ::=", "inner ::=", 1)
-    request = {"prompt": "1, 2, 3,", "grammar": marked, "n_predict": 1, "temperature": 0}
-    reply = client.post("/completion", json=request, headers={"Connection": "close"})
-    return reply.json().get("content", "").startswith("q")
+    try:
+        return complete(TINY, prompt="Count.", grammar=marked, max_tokens=1).text.startswith("q")
+    except ConstraintRefusedError:
+        return False
 
 
 @pytest.mark.slow
-def test_llama_cpp_loads_the_grammars(tmp_path, llama_cpp):
+def test_llama_cpp_loads_the_grammars(tmp_path):
     assert not llama_cpp('root ::= "a"{2,')
     item = {"type": "string", "minLength": 2500, "maxLength": 5000}
     texts = [Contract.load({"type": "array", "maxItems": 1000, "items": item}).grammar()]

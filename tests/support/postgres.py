@@ -31,6 +31,9 @@ def require_postgres():
 class Postgres:
     """Running inside a `with` block. Its collation, like most, is not the order of bytes."""
 
+    def __init__(self, *settings):
+        self._settings = "".join(f" -c {each}" for each in settings)
+
     def __enter__(self):
         self._folder = Path(tempfile.mkdtemp(prefix="gatepost-postgres-"))
         self._user = "nobody" if os.geteuid() == 0 else None
@@ -56,7 +59,7 @@ class Postgres:
         shutil.rmtree(self._folder)
 
     def start(self):
-        options = f"-h 127.0.0.1 -p {self.port} -k ''"
+        options = f"-h 127.0.0.1 -p {self.port} -k ''{self._settings}"
         self._call("pg_ctl", "start", "--log=log", "--options", options)
 
     def stop(self, mode="immediate"):
