@@ -1,6 +1,7 @@
 """Instructor on a task: the same prompt, schema, server and examples, in its JSON_SCHEMA mode."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 from typing import Literal
 
 from pydantic import Field, create_model
@@ -25,7 +26,7 @@ def response_model(schema):
     return create_model("Record", **fields)
 
 
-def instructor_result(file, cases, url):
+def instructor_result(file, cases, url, at_once=1):
     import instructor
     import openai
     from instructor.core import IncompleteOutputException, InstructorRetryException
@@ -36,8 +37,8 @@ def instructor_result(file, cases, url):
     model, nearest = response_model(json_schema_of(step.contract)), step.action.nearest
     server = openai.OpenAI(base_url=url, api_key="none", timeout=600)
     client = instructor.from_openai(server, mode=instructor.Mode.JSON_SCHEMA)
-    outputs = []
-    for case in cases:
+
+    def ask(case):
         names = {"inputs": case["input"]}
         prompt, turns = render_prompt(step.action, names), []
         for example in nearest.pool.nearest(prompt, nearest.count, unlike=names) if nearest else ():
@@ -52,9 +53,12 @@ def instructor_result(file, cases, url):
                 max_tokens=200,
                 max_retries=2,
             )
-            outputs.append(record.model_dump(exclude_none=True))
         except (InstructorRetryException, IncompleteOutputException):
-            outputs.append(None)
+            return None
+        return record.model_dump(exclude_none=True)
+
+    with ThreadPoolExecutor(at_once) as threads:
+        outputs = list(threads.map(ask, cases))
     pairs = [(output, case["expected"]) for output, case in zip(outputs, cases, strict=True)]
     leaves = sum((Leaves.compare(*pair, valid=pair[0] is not None) for pair in pairs), Leaves())
     counts = {"cases": len(cases), "valid": sum(output is not None for output in outputs)}

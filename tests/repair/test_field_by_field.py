@@ -26,21 +26,28 @@ SAID = {"city": ("Ghent", 0.8), "country": ("Ghent", 0.3), "when": ("Monday", 0.
 
 
 def by_key(**changes):
+    """As llama.cpp answers: it repeats what was begun, and drops the token that stops it."""
+
     def answer(asked):
-        key = json.loads(asked.body["messages"][-1]["content"].strip("{:"))
+        begun = asked.body["messages"][-1]["content"]
+        key = begun.rpartition("{")[2].split('"')[1]
         said = (SAID | changes).get(key)
-        return written(' "', said, '",') if said else written((" true", 0.01), "}")
+        pieces = [said, '",'] if said else [(" true", 0.01), "}"]
+        reply = written(*pieces[:-1] if pieces[-1] in asked.body["stop"] else pieces)
+        message = reply.body["choices"][0]["message"]
+        message["content"] = begun + message["content"]
+        return reply
 
     return answer
 
 
-def run(project, *answers, schema=SCHEMA, **keys):
+def run(project, *answers, schema=SCHEMA, source=TEXT, **keys):
     project.write("ask.xsd", XSD)
     checks = [{"quote": key, "from": "inputs.text"} for key in FIELDS]
     step = {"id": "a", "prompt": "Read: {{ inputs.text }}", "schema": schema, "checks": checks}
     with ModelServer(*answers) as server:
         text = f"steps: {json.dumps([step | keys])}"
-        record = project.run(text, {"text": TEXT}, model="llamacpp:m", base_url=server.url)
+        record = project.run(text, {"text": source}, model="llamacpp:m", base_url=server.url)
     return record, server.requests
 
 
@@ -91,6 +98,30 @@ def test_examples_decide_how_a_value_is_written_but_cannot_make_one_up(project):
     assert record.output == {"city": "Ghent", "when": "on Monday"}
 
 
+def test_the_nearest_examples_come_after_instructions_that_are_given_once(project):
+    cases = [
+        {"input": {"text": f"In {city}"}, "expected": {"city": city}} for city in ("Ghent", "Oslo")
+    ]
+    project.write("cases.jsonl", "\n".join(map(json.dumps, cases)))
+    keys = {"prompt": "Be exact.\nRead: {{ inputs.text }}"}
+    keys["examples"] = {"from": "cases.jsonl", "nearest": 2}
+    record, requests = run(project, by_key(), **keys)
+    assert record.output == {"city": "Ghent", "when": "Monday"}
+    asked, begun = (each["content"] for each in requests[-1].body["messages"])
+    assert asked.endswith("\n\nBe exact.\nRead: In Oslo")
+    assert begun == (
+        f'{{"city": "Oslo"}}\n\nRead: In Ghent\n{{"city": "Ghent"}}\n\nRead: {TEXT}\n{{"when": "'
+    )
+
+
+def test_a_value_may_hold_what_would_otherwise_end_it(project):
+    said = by_key(city=(r"\"Ghent\", Belgium", 0.8), country=("rain", 0.001))
+    record, requests = run(project, said, source='Is there rain in "Ghent", Belgium on Monday')
+    assert record.output == {"city": '"Ghent", Belgium', "when": "Monday"}
+    assert record.steps["a"].confidence["fields"]["city"] == pytest.approx(0.8)
+    assert [each.body["stop"] for each in requests] == [[], [], [], [",", "}"]]
+
+
 @pytest.mark.parametrize(
     ("options", "listed"), [(["low", "very high"], False), (["P1", "P2"], True)]
 )
@@ -129,7 +160,7 @@ def test_any_other_record_is_asked_for_whole(project, keys):
 
 @pytest.mark.parametrize(
     ("first", "calls"),
-    [(failure(400, "prefill is incompatible with enable_thinking"), 1), (' "Ghent",', 2)],
+    [(failure(400, "prefill is incompatible with enable_thinking"), 1), ('Ghent",', 2)],
     ids=["refuses", "gives no log-probabilities"],
 )
 def test_a_server_that_cannot_do_it_is_asked_for_the_whole_record(project, first, calls):

@@ -166,6 +166,8 @@ class ServedModel(Model):
     def _passing_fault(self, request: Request, response: Response) -> str | None:
         if response.status == 200 and self._broke_off(response.data):
             return "the server broke off its reply with an error"
+        if not response.is_passing_fault:
+            return None
         will_stay = (
             response.is_out_of_credit
             or response.is_over_the_rate_alone
@@ -173,9 +175,7 @@ class ServedModel(Model):
             or bool(_NO_VISION.search(response.complaint))
             or (request.decoding != "free" and self._refuses_constraint(response))
         )
-        if response.is_passing_fault and not will_stay:
-            return f"HTTP {response.status} ({response.complaint})"
-        return None
+        return None if will_stay else f"HTTP {response.status} ({response.complaint})"
 
     def _refuses_constraint(self, response: Response) -> bool:
         """A schema that a server turns into a broken grammar gives 500, not 400."""

@@ -26,6 +26,8 @@ def opening(job: Job, form: Form | None, description: str | None = None) -> Mess
     for example in job.examples:
         turns += [Message("user", example.input), answer(job, form, example.output)]
     turns.append(Message("user", job.prompt, attachments=job.attachments))
+    if job.has_nearest and job.shared_start:
+        turns = _saying_once(turns, job.shared_start)
     # The form comes first: a small model that reads it last copies its placeholders.
     heading = f"{description or _describe(job, form)}\n\n" if form and not form.is_learnt else ""
     turns[0] = replace(turns[0], content=heading + turns[0].content)
@@ -39,6 +41,16 @@ def opening(job: Job, form: Form | None, description: str | None = None) -> Mess
     return tuple(messages)
 
 
+def _saying_once(turns: list[Message], lines: str) -> list[Message]:
+    """Examples that come from the task's own template need not repeat its instructions."""
+    prompts = [turn.content for turn in turns[::2]]
+    if not all(text.startswith(lines) and text[len(lines) :].strip() for text in prompts):
+        return turns
+    for place in range(2, len(turns), 2):
+        turns[place] = replace(turns[place], content=turns[place].content.removeprefix(lines))
+    return turns
+
+
 def _mark_shared(messages: list[Message], place: int, heading: str, lines: str) -> None:
     """`place` is that of the first message with anything of the task's own."""
     own = messages[place]
@@ -47,6 +59,24 @@ def _mark_shared(messages: list[Message], place: int, heading: str, lines: str) 
         messages[place] = replace(own, shared=len(shared))
     elif place:
         messages[place - 1] = replace(messages[place - 1], shared=len(messages[place - 1].content))
+
+
+def as_one_reply(messages: Messages, examples: int) -> Messages:
+    """The first example's answer runs on through the others, to the task's text.
+
+    The marks around each turn are a fifth of what a model must read of short examples.
+    """
+    start = len(messages) - 2 * examples
+    gaps = {"assistant": "\n\n", "user": "\n"}
+    text = "".join(each.content + gaps[each.role] for each in messages[start:])
+    return (*messages[:start], Message("assistant", text))
+
+
+def begun(messages: Messages, start: str) -> Messages:
+    """With a reply for the model to go on from."""
+    if messages[-1].role == "assistant":
+        return (*messages[:-1], Message("assistant", messages[-1].content + start))
+    return (*messages, Message("assistant", start))
 
 
 def answer(job: Job, form: Form | None, output: Verdict) -> Message:

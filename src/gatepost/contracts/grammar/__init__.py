@@ -6,7 +6,7 @@ less. The rules that it cannot enforce at all are listed, and stay with the vali
 
 from gatepost._errors import UsageError
 from gatepost.contracts.grammar.builder import Grammar
-from gatepost.contracts.grammar.json import JsonBuilder, MemberBuilder
+from gatepost.contracts.grammar.json import JsonBuilder, MemberBuilder, OpenedMemberBuilder
 from gatepost.contracts.grammar.printers import Gbnf, Lark
 from gatepost.contracts.grammar.xml import XmlBuilder
 from gatepost.contracts.shape import Shape
@@ -30,6 +30,10 @@ def _build(shape: Shape) -> Grammar:
     return (XmlBuilder if shape.language == "xml" else JsonBuilder)(shape).build()
 
 
-def member_grammar_of(shape: Shape, dialect: str) -> str:
-    """The grammar of what follows a key's colon in JSON: the value, then `,` or `}`."""
-    return _PRINTERS[dialect](MemberBuilder(shape).build()).text()
+def member_grammar_of(shape: Shape, dialect: str, *, is_opened: bool) -> str:
+    """The grammar of what follows a key's colon in JSON: the value, then `,` or `}`.
+
+    If it `is_opened`, the value is a string, and the grammar starts after its first quote.
+    """
+    builder = OpenedMemberBuilder if is_opened else MemberBuilder
+    return _PRINTERS[dialect](builder(shape).build()).text()

@@ -44,7 +44,11 @@ def xml_attribute(texts: Expr) -> Expr:
 
 @lru_cache(maxsize=256)
 def json_string(texts: Expr) -> Expr:
-    return seq('"', rewrite(texts, _in_json), '"')
+    return seq('"', in_json_string(texts), '"')
+
+
+def in_json_string(texts: Expr) -> Expr:
+    return rewrite(texts, _in_json)
 
 
 def _in_xml(reserved: str, expr: Expr) -> Expr:

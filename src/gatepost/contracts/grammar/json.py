@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from gatepost.contracts.grammar import charsets
 from gatepost.contracts.grammar.automata import InexpressibleError, both, matches
 from gatepost.contracts.grammar.builder import MOST_INDENT, Builder
-from gatepost.contracts.grammar.escapes import json_string
+from gatepost.contracts.grammar.escapes import in_json_string, json_string
 from gatepost.contracts.grammar.expression import (
     ANY,
     ANY_TEXT,
@@ -114,6 +114,15 @@ class MemberBuilder(JsonBuilder):
 
     def document(self) -> Expr:
         return seq(" ", self._value(self.shape.root, ""), alt(",", "}"))
+
+
+class OpenedMemberBuilder(JsonBuilder):
+    """The same for a string, whose opening quote has been written too."""
+
+    def document(self) -> Expr:
+        leaves = (each for each in self.options(self.shape.root, "") if isinstance(each, Leaf))
+        texts = alt(*(self.texts(leaf, "") for leaf in leaves))
+        return token("string", in_json_string(texts), '"', alt(",", "}"))
 
 
 def _inside(place: str, key: str) -> str:

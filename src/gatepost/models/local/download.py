@@ -24,11 +24,13 @@ def fetch_model(source: str, say: Callable[[str], None]) -> Path:
     """The folder of a model that is named by its folder or its hub id. A whole one needs no hub."""
     if Path(source).is_absolute():
         return Path(source)
-    from huggingface_hub import snapshot_download, try_to_load_from_cache
+    from huggingface_hub import try_to_load_from_cache
 
     config = try_to_load_from_cache(source, "config.json")
     if isinstance(config, str) and _is_whole(Path(config).parent):
         return Path(config).parent
+    from huggingface_hub import snapshot_download  # Slow to import.
+
     # The weights come last, so that having them means having everything.
     snapshot_download(source, allow_patterns=SMALL_FILES)
     say(f"Downloading {source}, for this first use only")

@@ -20,7 +20,7 @@ def on_llama_cpp(folder: Path, say: Callable[[str], None]) -> Runner:
     settings = xllamacpp.CommonParams()
     settings.model.path = str(converted(folder, say))
     settings.n_parallel, settings.cache_ram_mib = 1, 0
-    settings.warmup = settings.ui = False
+    settings.warmup = settings.ui = settings.fit_params = False
     settings.flash_attn_type = 0  # On a CPU it halves the speed of writing.
     if threads := os.environ.get("OMP_NUM_THREADS", "").strip():
         settings.cpuparams.n_threads = settings.cpuparams_batch.n_threads = int(threads)

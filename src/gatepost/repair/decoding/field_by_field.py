@@ -8,10 +8,11 @@ import re
 import time
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from gatepost.contracts import Choice, Contract, Leaf, Record, Shape, alternatives, shape_of
 from gatepost.data.json import dumps
-from gatepost.models import ConstraintRefusedError, Message, Model, Reply, Request
+from gatepost.models import ConstraintRefusedError, Model, Reply, Request
 from gatepost.repair import prompts
 from gatepost.repair.decoding.choice import has_learnt
 from gatepost.repair.decoding.forms import bare_form, steerable
@@ -36,16 +37,24 @@ class _NoValueError(Exception):
     """A reply was cut off, or came without the tokens of a value."""
 
 
+class _Bounds(NamedTuple):
+    grammar: str
+    endings: list[str]
+    """The server stops at these, where it would else take another pass to end its reply."""
+
+
 class FieldByField:
     """One call to a model, made of a request for each field over the same cached prompt."""
 
     def __init__(self, job: Job, contract: Contract, fields: list[FlatField]) -> None:
         self._fields = fields
-        self._grammars: dict[str, str] = {}
+        self._bounds: dict[str, _Bounds] = {}
         self._steerable = {quote.source for quote in steerable(job)}
         self.form = bare_form(contract)
         described = prompts.describe_keys({field.key: _about(field) for field in fields})
         self.messages = prompts.opening(job, self.form, described)
+        if job.has_nearest and job.examples and not job.attachments:
+            self.messages = prompts.as_one_reply(self.messages, len(job.examples))
         # Examples teach a small model how to write a value, but also to give one where none is.
         self._without_examples = prompts.opening(replace(job, examples=()), self.form, described)
 
@@ -79,7 +88,7 @@ class FieldByField:
 
     async def _weighed(self, asking: "_Asking", request: Request) -> Weighed:
         async def ask(request: Request, field: FlatField) -> Candidate:
-            return await asking.ask(request, field, self._grammar(field, asking.model))
+            return await asking.ask(request, field, self._bounds_of(field, asking.model))
 
         bare = replace(request, messages=self._without_examples)
         candidates = [await ask(bare, field) for field in self._fields]
@@ -90,17 +99,18 @@ class FieldByField:
                 candidates[index] = alone.with_second(await ask(request, alone.field))
         return weigh(candidates, asking.total, LEAST_MEAN_LOGPROB)
 
-    def _grammar(self, field: FlatField, model: Model) -> str:
+    def _bounds_of(self, field: FlatField, model: Model) -> _Bounds:
         assert model.grammar_dialect
         source = field.source if field.source in self._steerable else None
         leaves = tuple(_quoting(leaf, source) for leaf in field.leaves)
         # Fields of one type share a grammar, which for a long source is slow to make.
-        if (alike := repr(leaves)) not in self._grammars:
+        if (alike := repr(leaves)) not in self._bounds:
             from gatepost.contracts import member_grammar_of
 
             shape = Shape(language="json", root=Choice(options=leaves))
-            self._grammars[alike] = member_grammar_of(shape, model.grammar_dialect)
-        return self._grammars[alike]
+            grammar = member_grammar_of(shape, model.grammar_dialect, is_opened=field.is_text)
+            self._bounds[alike] = _Bounds(grammar, _endings(leaves))
+        return self._bounds[alike]
 
 
 class _Asking:
@@ -111,21 +121,36 @@ class _Asking:
         self.total = Reply(text="")
         self._deadline = timeout and time.monotonic() + timeout
 
-    async def ask(self, request: Request, field: FlatField, grammar: str) -> Candidate:
-        begun = Message("assistant", f"{{{dumps(field.key)}:")
+    async def ask(self, request: Request, field: FlatField, bounds: _Bounds) -> Candidate:
+        # Left to the model, the opening quote would cost it a pass.
+        key, quote = f"{{{dumps(field.key)}:", ' "' if field.is_text else ""
         reply = await self.model.complete(
             replace(
                 request,
-                messages=(*request.messages, begun),
-                grammar=grammar,
+                messages=prompts.begun(request.messages, key + quote),
+                grammar=bounds.grammar,
+                chat_fields={"stop": bounds.endings},
                 logprobs=True,
                 timeout=self._deadline and max(self._deadline - time.monotonic(), 0.001),
             )
         )
         self.total = _with_cost(self.total, reply)
-        if reply.finish == "complete" and (candidate := read_candidate(field, reply.tokens)):
+        # Some versions of the server repeat what was begun, and all drop the token that stops.
+        text = quote + reply.text.rpartition(key + quote)[2]
+        is_measured = reply.tokens or reply.output_tokens == 1
+        candidate = read_candidate(field, text, reply.tokens) if is_measured else None
+        if reply.finish == "complete" and candidate:
             return candidate
-        raise _NoValueError(reply)
+        raise _NoValueError(replace(reply, text=key + text))
+
+
+def _endings(leaves: Sequence[Leaf]) -> list[str]:
+    """What ends the value, unless a value could hold it too."""
+    texts = [leaf for leaf in leaves if leaf.kind == "string"]
+    if not texts:
+        return [",", "}"]
+    possible = [text for leaf in texts for text in leaf.values or [leaf.excerpt_of]]
+    return ['",', '"}'] if all(text and '"' not in text for text in possible) else []
 
 
 def _about(field: FlatField) -> str:
