@@ -1,6 +1,6 @@
 """Gatepost beside its peers, at equal durability: every step is synced to disk before the next.
 
-python benchmarks/speed/run.py [steps] [process] [gate] [calls] [scale]
+python benchmarks/speed/run.py [records] [start] [calls] [steps] [process] [gate] [scale]
 
 Each subject runs in a fresh process and an empty folder. Subjects take turns, and the best of
 several rounds counts, so that a busy moment falls on none of them alone.
@@ -16,7 +16,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 HERE = Path(__file__).parent.absolute()
-STEPS, CALLS, AT_ONCE, CALL_SECONDS = 2000, 1000, 100, 0.2
+STEPS, CALLS, AT_ONCE, CALL_SECONDS = 2000, 1000, 50, 0.1
+RECORDS = 100
+MODEL = "local:HuggingFaceTB/SmolLM2-360M-Instruct"
 SIZES = (1000, 10_000, 100_000)
 
 
@@ -40,8 +42,8 @@ def best(subjects, time_of, rounds):
 
 
 def report(title, ratio, target, details):
-    verdict = "met" if ratio <= target else "MISSED"
-    print(f"{title}: {ratio:.2f} (at most {target}: {verdict}); {details}", flush=True)
+    verdict = "" if round(ratio, 2) <= target else ": **missed**"
+    print(f"| {title} | {details} | {ratio:.2f} | {target}{verdict} |", flush=True)
 
 
 def listed(seconds, unit="ms"):
@@ -49,11 +51,43 @@ def listed(seconds, unit="ms"):
     return ", ".join(f"{name} {value * scale:.3g} {unit}" for name, value in seconds.items())
 
 
+def records():
+    kept = Path(".gatepost/tasks").absolute()
+    each = measure("../tasks/pace.py", RECORDS, kept)
+
+    def told(name, key):
+        unit = " s" if key == "seconds" else ""
+        return f"{name} {each[name][key]:,.0f}{unit} (F1 {each[name]['field_f1']:.2f})"
+
+    for title, key, ours, theirs, target in (
+        (f"{RECORDS} `weather` records on one server", "seconds", "server", "instructor", 0.5),
+        ("Tokens that it computed for them", "tokens", "server", "instructor", 0.8),
+        ("The embedded model, against that server", "seconds", "embedded", "server", 1.0),
+        ("A tuned 135M, against the embedded 360M", "seconds", "tuned", "embedded", 0.25),
+    ):
+        both = f"{told(ours, key)}, {told(theirs, key)}"
+        report(title, each[ours][key] / each[theirs][key], target, both)
+
+
+def start():
+    """`dtype` chooses mistral.rs, on which the first release ran every model."""
+    models = {"llama.cpp": {"name": MODEL}, "mistral.rs": {"name": MODEL, "dtype": "f16"}}
+
+    def seconds(name):
+        began = time.perf_counter()
+        measure("first_token.py", json.dumps(models[name]))
+        return time.perf_counter() - began
+
+    whole = best(models, seconds, rounds=4)  # The first round may download and convert.
+    ratio = whole["llama.cpp"] / whole["mistral.rs"]
+    report("A new process, to a `local:` model's first token", ratio, 0.5, listed(whole, "s"))
+
+
 def steps():
     subjects = ("gatepost", "langgraph", "dbos", "commit")
     each = best(subjects, lambda name: measure("steps.py", name, STEPS) / STEPS, rounds=3)
     ratio = each["gatepost"] / min(each["langgraph"], each["dbos"])
-    report("A durable step, against the faster peer", ratio, 0.5, listed(each))
+    report("A durable step, against the faster peer", ratio, 0.4, listed(each))
 
 
 def process():
@@ -93,7 +127,8 @@ def calls():
         subjects = ("gatepost", "instructor", "http")
         whole = best(subjects, lambda name: measure("calls.py", name, url, CALLS, AT_ONCE), 3)
     ratio = whole["gatepost"] / (CALLS / AT_ONCE * CALL_SECONDS)
-    report(f"{CALLS:,} model calls, against the ideal", ratio, 1.25, listed(whole, "s"))
+    title = f"{CALLS:,} calls of {CALL_SECONDS} s, {AT_ONCE} at a time, against the ideal"
+    report(title, ratio, 1.2, listed(whole, "s"))
 
 
 def scale():
@@ -112,6 +147,8 @@ def scale():
 
 
 if __name__ == "__main__":
-    measures = {each.__name__: each for each in (steps, process, gate, calls, scale)}
+    every = records, start, calls, steps, process, gate, scale
+    measures = {each.__name__: each for each in every}
+    print("| Measure | Measured | Ratio | Target |\n|---|---|---|---|")
     for name in sys.argv[1:] or measures:
         measures[name]()

@@ -1,6 +1,6 @@
 """Prints, as JSON, what each way of getting the `weather` records costs, and how right it is.
 
-python benchmarks/tasks/pace.py RECORDS AT_ONCE OUT
+python benchmarks/tasks/pace.py RECORDS OUT
 
 All but the tuned model are shown the same 4 nearest examples. The tuned one is kept under OUT.
 """
@@ -16,6 +16,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import httpx2
+import instructor  # noqa: F401 (slow, and no part of its time)
 from peer import instructor_result
 from run import SHARED, gatepost, tuned_model, workflow_of
 
@@ -27,8 +28,8 @@ CASES = SHARED / "tasks/weather/cases.jsonl"
 SERVER = """
 import sys, xllamacpp
 settings = xllamacpp.CommonParams()
-settings.model.path, settings.n_parallel = sys.argv[1], int(sys.argv[2])
-settings.n_ctx, settings.flash_attn_type, settings.cache_ram_mib = 2048 * settings.n_parallel, 0, 0
+settings.model.path, settings.n_parallel = sys.argv[1], 1
+settings.flash_attn_type = settings.cache_ram_mib = 0
 settings.port, settings.endpoint_metrics = 0, True
 server = xllamacpp.Server(settings)
 print(server.listening_address, flush=True)
@@ -37,11 +38,11 @@ sys.stdin.read()
 
 
 @contextmanager
-def llama_server(slots):
+def llama_server():
     """A new one for each subject, so that none finds another's prompts in its cache."""
     weights = converted(fetch_model(MODEL, say), say)
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-    command = [sys.executable, "-c", SERVER, weights, str(slots)]
+    command = [sys.executable, "-c", SERVER, weights]
     with subprocess.Popen(command, text=True, **pipes) as server:
         try:
             yield server.stdout.readline().strip()
@@ -67,38 +68,35 @@ def timed(get_records):
     return {"seconds": time.perf_counter() - began, "field_f1": result["field_f1"]}
 
 
-def evaluate(setting, model, count, at_once):
+def evaluate(setting, model, count):
     """The whole command, with its start and the loading of an embedded model."""
     with TemporaryDirectory() as folder:
         file = workflow_of("weather", "json", setting, Path(folder))
-        file.write_text(f"{file.read_text()}model: {json.dumps(model | {'concurrency': at_once})}")
-        scope = ["--cases", CASES, "--limit", count, "--concurrency", at_once]
+        file.write_text(f"{file.read_text()}model: {json.dumps(model)}")
+        scope = ["--cases", CASES, "--limit", count]
         return gatepost("eval", file, *scope, "--db", f"{folder}/runs.db")[0]["results"][0]
 
 
-def main(count, at_once, out):
+def main(count, out):
     tuned, results = tuned_model("weather", out), {}
     cases = [json.loads(line) for line in CASES.read_text().splitlines()][:count]
     file = workflow_of("weather", "json", "nearest", out)
     on_a_server = {
-        "instructor": lambda url: instructor_result(file, cases, url, at_once),
+        "instructor": lambda url: instructor_result(file, cases, url),
         "server": lambda url: evaluate(
-            "nearest", {"name": "llamacpp:default", "base_url": url}, count, at_once
+            "nearest", {"name": "llamacpp:default", "base_url": url}, count
         ),
     }
     for name, get_records in on_a_server.items():
-        with llama_server(at_once) as address:
+        with llama_server() as address:
             results[name] = timed(partial(get_records, f"{address}/v1"))
             results[name]["tokens"] = computed_tokens(address)
-    for name, setting, model in (
-        ("embedded", "nearest", f"local:{MODEL}"),
-        ("tuned", "tuned", tuned),
-    ):
-        results[name] = timed(partial(evaluate, setting, {"name": model}, count, at_once))
-    print(json.dumps(results | {"records": len(cases)}))
+    results["embedded"] = timed(partial(evaluate, "nearest", f"local:{MODEL}", count))
+    results["tuned"] = timed(partial(evaluate, "tuned", tuned, count))
+    print(json.dumps(results))
 
 
 if __name__ == "__main__":
-    folder = Path(sys.argv[3])
+    folder = Path(sys.argv[2])
     folder.mkdir(parents=True, exist_ok=True)
-    main(int(sys.argv[1]), int(sys.argv[2]), folder)
+    main(int(sys.argv[1]), folder)

@@ -1,7 +1,6 @@
 """Instructor on a task: the same prompt, schema, server and examples, in its JSON_SCHEMA mode."""
 
 import json
-from concurrent.futures import ThreadPoolExecutor
 from typing import Literal
 
 from pydantic import Field, create_model
@@ -26,7 +25,7 @@ def response_model(schema):
     return create_model("Record", **fields)
 
 
-def instructor_result(file, cases, url, at_once=1):
+def instructor_result(file, cases, url):
     import instructor
     import openai
     from instructor.core import IncompleteOutputException, InstructorRetryException
@@ -37,8 +36,8 @@ def instructor_result(file, cases, url, at_once=1):
     model, nearest = response_model(json_schema_of(step.contract)), step.action.nearest
     server = openai.OpenAI(base_url=url, api_key="none", timeout=600)
     client = instructor.from_openai(server, mode=instructor.Mode.JSON_SCHEMA)
-
-    def ask(case):
+    outputs = []
+    for case in cases:
         names = {"inputs": case["input"]}
         prompt, turns = render_prompt(step.action, names), []
         for example in nearest.pool.nearest(prompt, nearest.count, unlike=names) if nearest else ():
@@ -53,12 +52,9 @@ def instructor_result(file, cases, url, at_once=1):
                 max_tokens=200,
                 max_retries=2,
             )
+            outputs.append(record.model_dump(exclude_none=True))
         except (InstructorRetryException, IncompleteOutputException):
-            return None
-        return record.model_dump(exclude_none=True)
-
-    with ThreadPoolExecutor(at_once) as threads:
-        outputs = list(threads.map(ask, cases))
+            outputs.append(None)
     pairs = [(output, case["expected"]) for output, case in zip(outputs, cases, strict=True)]
     leaves = sum((Leaves.compare(*pair, valid=pair[0] is not None) for pair in pairs), Leaves())
     counts = {"cases": len(cases), "valid": sum(output is not None for output in outputs)}

@@ -5,12 +5,14 @@ import time
 from collections.abc import Awaitable, Callable
 from contextlib import nullcontext
 from contextvars import ContextVar
+from functools import partial
 
 from gatepost.data.json import dumps
 from gatepost.engine.acceptance import StepChecker, accept, require_input
 from gatepost.engine.compat.hooks import Hooks
 from gatepost.engine.context import RunContext
 from gatepost.engine.errors import FatalError, TaskError, describe_violations
+from gatepost.engine.group_commit import GroupCommit
 from gatepost.engine.observer import Observer
 from gatepost.engine.planner import Outcome, State, Task, is_unit, role_of
 from gatepost.engine.settings import RunSettings
@@ -58,6 +60,7 @@ class Executor:
         self._redact: Callable[[str], str] = pool.redact
         self._warn = observer.warn
         self._hooks = Hooks(context, observer, pool.redact)
+        self._group = GroupCommit(context.journal)
         self._worktrees = RunWorktrees(context) if context.works_on_files else None
 
     async def perform(
@@ -97,7 +100,10 @@ class Executor:
             failure = self._fail(task, row, error)
             if self._worktrees and row.status == "tolerated":
                 self._worktrees.warn_of_kept_commits(path, log)
-        if not self._commit(row, log):
+        # Replies come in waves. Other tasks end one by one, and would only wait for nothing.
+        commit = partial(self._commit, row, log)
+        is_reply = row.prompt is not None and row.status == "accepted"
+        if not (await self._group.commit(commit) if is_reply else commit()):
             return self._settled(self._journal.task(self._run_id, row.path) or row)
         await self._hooks.after(row)
         if row.status != "running":

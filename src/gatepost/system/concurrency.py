@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 _Inbox = SimpleQueue[tuple[Callable[[], Any], Future[Any]]]
 
-_MOMENT_SECONDS = 0.0002
+_MOMENT_SECONDS = 0.0005
 """The loop stands still this long for a thread, as waking it would cost more than quick work."""
 _MOST_IDLE = 32
 _idle: list[_Inbox] = []
