@@ -64,7 +64,7 @@ def _mark_shared(messages: list[Message], place: int, heading: str, lines: str) 
 def as_one_reply(messages: Messages, examples: int) -> Messages:
     """The first example's answer runs on through the others, to the task's text.
 
-    The marks around each turn are a fifth of what a model must read of short examples.
+    The marks around each turn are a sixth of what a model must read of short examples.
     """
     start = len(messages) - 2 * examples
     gaps = {"assistant": "\n\n", "user": "\n"}

@@ -1,5 +1,6 @@
 """Descriptors whose closing tells others that this process has died."""
 
+import fcntl
 import os
 
 _unshared: set[int] = set()
@@ -20,6 +21,15 @@ def close_kept(descriptor: int) -> None:
     if descriptor in _unshared:
         _unshared.remove(descriptor)
         os.close(descriptor)
+
+
+def try_lock(descriptor: int, mode: int) -> bool:
+    """False, at once, if another holds the file's lock."""
+    try:
+        fcntl.flock(descriptor, mode | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
 
 
 def _close_all() -> None:

@@ -10,7 +10,7 @@ from contextvars import ContextVar
 from pathlib import Path
 
 from gatepost.engine.errors import TaskError
-from gatepost.system.descriptors import close_kept, keep_from_forks
+from gatepost.system.descriptors import close_kept, keep_from_forks, try_lock
 
 _SETTINGS = (
     "core.hooksPath=/dev/null",
@@ -71,17 +71,9 @@ async def locked(file: Path) -> AsyncIterator[None]:
     lock = keep_from_forks(os.open(file, os.O_RDONLY | os.O_CREAT, 0o666))
     held = _locks.set((*_locks.get(), lock))
     try:
-        while not _take(lock):
+        while not try_lock(lock, fcntl.LOCK_EX):
             await asyncio.sleep(_POLL_SECONDS)
         yield
     finally:
         _locks.reset(held)
         close_kept(lock)
-
-
-def _take(lock: int) -> bool:
-    try:
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True

@@ -14,7 +14,7 @@ from gatepost.data.digest import digest
 from gatepost.data.text import make_folder
 from gatepost.journal.databases.base import OTHER_PLACE
 from gatepost.journal.migrations import MIGRATIONS, in_use_by_older, is_current, statements_after
-from gatepost.system.descriptors import close_kept, keep_from_forks
+from gatepost.system.descriptors import close_kept, keep_from_forks, try_lock
 
 _APPLICATION_ID = 0x47415445
 _BUSY_SECONDS = 60
@@ -107,7 +107,7 @@ class SqliteDatabase:
                     time.sleep(pause)
                 lock = os.open(path, os.O_RDONLY | os.O_CREAT, 0o666)
                 # A file that the last owner removed after we opened it locks nothing.
-                if _lock(lock, fcntl.LOCK_EX) and os.fstat(lock).st_nlink:
+                if try_lock(lock, fcntl.LOCK_EX) and os.fstat(lock).st_nlink:
                     self._held[run_id] = keep_from_forks(lock)
                     return True
                 os.close(lock)
@@ -167,14 +167,6 @@ class SqliteDatabase:
 def _is_locked(path: Path) -> bool:
     try:
         with path.open() as lock:
-            return not _lock(lock.fileno(), fcntl.LOCK_SH)
+            return not try_lock(lock.fileno(), fcntl.LOCK_SH)
     except FileNotFoundError:
         return False
-
-
-def _lock(descriptor: int, mode: int) -> bool:
-    try:
-        fcntl.flock(descriptor, mode | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
