@@ -43,6 +43,9 @@ def cached(body):
         ({"examples": [{"input": "0", "output": "ok"}]}, ["0", "ok", RULES]),
         ({"prompt": "{{ item }}", "examples": [{"input": "0", "output": "ok"}]}, ["0", "ok"]),
         ({"prompt": "{{ item | default(0) }}\n{{ item }}"}, []),
+        ({"prompt": RULES + "{% if item %}One\n{% else %}None\n{% endif %}{{ item }}"}, [RULES]),
+        ({"prompt": "\n{{ item }}", "system": "You count."}, ["You count."]),
+        ({"prompt": RULES + "{{ inputs.text }}\n{{ item }}", "for_each": "[1]"}, [RULES]),
         ({"system": "You are number {{ item }}."}, []),
     ],
 )
@@ -68,6 +71,7 @@ def test_the_nearest_examples_are_no_part_of_it(project):
     keys = {"prompt": RULES + "{{ inputs.text }}", "for_each": None}
     [body] = run(project, examples={"from": "cases.jsonl", "nearest": 2}, **keys)
     assert cached(body) == [RULES]
+    assert body["messages"][-1]["content"][0]["text"] == f"{RULES}A long report."
 
 
 def test_the_first_call_with_a_long_shared_part_goes_ahead(project):
@@ -82,18 +86,23 @@ def test_the_first_call_with_a_long_shared_part_goes_ahead(project):
     assert (was_alone, len(bodies)) == ([True], 2)
 
 
-def test_a_gateway_that_knows_no_marks_is_asked_without(project):
-    refusal = failure(400, "messages.0.content.0.cache_control: Extra inputs are not permitted")
-    refused, taken = run(project, refusal, OK, for_each="[1]")
-    assert (cached(refused), cached(taken)) == ([RULES], [])
-    assert taken["messages"][0]["content"] == [{"type": "text", "text": f"{RULES}Item 1"}]
+@pytest.mark.parametrize(
+    "complaint",
+    ["system.0.cache_control: Extra inputs are not permitted", "body.system: should be a string"],
+)
+def test_a_gateway_that_knows_no_marks_is_asked_without(project, complaint):
+    keys = {"for_each": "[1]", "prompt": "{{ item }}", "system": "You count."}
+    refused, taken = run(project, failure(422, complaint), OK, **keys)
+    assert (cached(refused), cached(taken), taken["system"]) == (["You count."], [], "You count.")
 
 
-@pytest.mark.parametrize("control", [{"type": "ephemeral", "ttl": "1h"}, None])
-def test_the_user_can_lengthen_the_caching_or_turn_it_off(project, control):
-    model = {"name": "anthropic:m", "extra_body": {"cache_control": control}}
-    [body] = run(project, model=model, for_each="[1]")
-    assert body["messages"][0]["content"][0].get("cache_control") == control
+@pytest.mark.parametrize(
+    "settings",
+    [{"prompt_cache": False}, {"extra_body": {"cache_control": {"type": "ephemeral"}}}],
+)
+def test_the_user_can_turn_the_marks_off_or_set_their_own(project, settings):
+    [body] = run(project, model={"name": "anthropic:m", **settings}, for_each="[1]")
+    assert body["messages"][0]["content"] == [{"type": "text", "text": f"{RULES}Item 1"}]
 
 
 def test_openai_gets_one_key_for_each_shared_part(project, monkeypatch):

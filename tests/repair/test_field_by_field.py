@@ -2,6 +2,7 @@
 
 import json
 import math
+from itertools import accumulate
 
 import pytest
 from support.model_server import ModelServer, failure, written
@@ -32,10 +33,14 @@ def by_key(**changes):
         begun = asked.body["messages"][-1]["content"]
         key = begun.rpartition("{")[2].split('"')[1]
         said = (SAID | changes).get(key)
-        pieces = [said, '",'] if said else [(" true", 0.01), "}"]
-        reply = written(*pieces[:-1] if pieces[-1] in asked.body["stop"] else pieces)
-        message = reply.body["choices"][0]["message"]
-        message["content"] = begun + message["content"]
+        pieces = said if isinstance(said, list) else [said, ('",', 1)]
+        pieces = pieces if said else [(" true", 0.01), ("}", 1)]
+        text = "".join(piece for piece, _ in pieces)
+        for stop in asked.body.get("stop", ()):
+            text = text.partition(stop)[0]
+        ends = accumulate(len(piece) for piece, _ in pieces)
+        reply = written(*(one for one, end in zip(pieces, ends, strict=True) if end <= len(text)))
+        reply.body["choices"][0]["message"]["content"] = begun + text
         return reply
 
     return answer
@@ -103,23 +108,31 @@ def test_the_nearest_examples_come_after_instructions_that_are_given_once(projec
         {"input": {"text": f"In {city}"}, "expected": {"city": city}} for city in ("Ghent", "Oslo")
     ]
     project.write("cases.jsonl", "\n".join(map(json.dumps, cases)))
-    keys = {"prompt": "Be exact.\nRead: {{ inputs.text }}"}
+    keys = {"prompt": "Be exact.\n\nRead:\n{{ inputs.text }}"}
     keys["examples"] = {"from": "cases.jsonl", "nearest": 2}
     record, requests = run(project, by_key(), **keys)
     assert record.output == {"city": "Ghent", "when": "Monday"}
     asked, begun = (each["content"] for each in requests[-1].body["messages"])
-    assert asked.endswith("\n\nBe exact.\nRead: In Oslo")
+    assert asked.endswith("\n\nBe exact.\n\nRead:\nIn Oslo")
     assert begun == (
-        f'{{"city": "Oslo"}}\n\nRead: In Ghent\n{{"city": "Ghent"}}\n\nRead: {TEXT}\n{{"when": "'
+        f'{{"city": "Oslo"}}\n\nRead:\nIn Ghent\n{{"city": "Ghent"}}\n\nRead:\n{TEXT}\n{{"when": "'
     )
 
 
-def test_a_value_may_hold_what_would_otherwise_end_it(project):
-    said = by_key(city=(r"\"Ghent\", Belgium", 0.8), country=("rain", 0.001))
-    record, requests = run(project, said, source='Is there rain in "Ghent", Belgium on Monday')
-    assert record.output == {"city": '"Ghent", Belgium', "when": "Monday"}
-    assert record.steps["a"].confidence["fields"]["city"] == pytest.approx(0.8)
-    assert [each.body["stop"] for each in requests] == [[], [], [], [",", "}"]]
+@pytest.mark.parametrize(
+    ("pieces", "value"),
+    [
+        ([(r"\"Ghent\"", 0.8), (", Belgium", 0.5), ('",', 1)], '"Ghent", Belgium'),
+        ([("Belgium", 0.8), ('?",', 0.5)], "Belgium?"),
+        ([('?",', 0.4)], "?"),
+    ],
+)
+def test_a_value_that_runs_into_its_ending_is_whole_and_has_its_own_chance(project, pieces, value):
+    said = by_key(city=pieces, country=("rain", 0.001))
+    record, requests = run(project, said, source='On Monday, is there rain in "Ghent", Belgium?')
+    assert record.output == {"city": value, "when": "Monday"}
+    assert record.steps["a"].confidence["fields"]["city"] == pytest.approx(0.4)
+    assert ["stop" in each.body for each in requests] == [True, False, True, True, True]
 
 
 @pytest.mark.parametrize(
@@ -164,7 +177,11 @@ def test_any_other_record_is_asked_for_whole(project, keys):
     ids=["refuses", "gives no log-probabilities"],
 )
 def test_a_server_that_cannot_do_it_is_asked_for_the_whole_record(project, first, calls):
-    record, requests = run(project, first, '{"city": "Lille"}')
+    def answer(asked):
+        is_begun = asked.body["messages"][-1]["role"] == "assistant"
+        return first if is_begun else '{"city": "Lille"}'
+
+    record, requests = run(project, answer)
     assert (record.output, record.usage.calls) == ({"city": "Lille"}, calls)
     assert "grammar" in requests[-1].body
     assert requests[-1].body["messages"][-1]["role"] == "user"

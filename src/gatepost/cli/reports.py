@@ -74,6 +74,7 @@ def print_task(task: TaskDetail) -> None:
 
 def _headline(one: TryDetail) -> str:
     tokens = f"{one['input_tokens']:,} + {one['output_tokens']:,} tokens"
+    tokens += f" ({one['cached_tokens']:,} cached)" if one["cached_tokens"] else ""
     parts: list[Any] = [
         one["model"],
         one["decoding"],

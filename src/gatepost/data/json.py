@@ -23,11 +23,6 @@ def loads_exact(text: str) -> Any:
     return _EXACT.decode(text)
 
 
-def leading_value(text: str) -> tuple[Any, int]:
-    """The value that a text starts with, as `loads_exact` gives it, and where it ends."""
-    return _EXACT.raw_decode(text)
-
-
 def loads(text: str) -> Any:
     """Data as Python programs expect it: see `fraction`."""
     return _PLAIN.decode(text)

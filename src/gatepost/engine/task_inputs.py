@@ -67,9 +67,10 @@ class StepInputs:
 
     @cached_property
     def prompt_start(self) -> str | None:
-        """The items of a fan-out share all its names, and the runs of a workflow none."""
+        """The items or rounds of a step share all its names, and the runs of a workflow none."""
         assert isinstance(self.step.action, Prompt)
-        return shared_start(self.step.action, self.names if self.step.for_each else {})
+        has_many = self.step.until or (self.step.for_each and len(self.items) > 1)
+        return shared_start(self.step.action, self.names if has_many else {})
 
     @cached_property
     def items(self) -> list[Any]:

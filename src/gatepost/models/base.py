@@ -121,7 +121,7 @@ class Request:
         return [each for message in self.messages for each in message.attachments]
 
     @property
-    def shared_start(self) -> list[str]:
+    def shared_texts(self) -> list[str]:
         """The texts that the step's other tasks begin with too, for a server to cache."""
         for place, last in enumerate(self.messages):
             if last.shared:

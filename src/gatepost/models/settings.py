@@ -93,6 +93,8 @@ class Server(_Http, _Temperature):
 class Anthropic(_Http):
     """It takes no temperature."""
 
+    prompt_cache: bool = _optional("true or false")
+
 
 class OpenAI(Server):
     api: Literal["chat", "responses"] = _optional("one of chat, responses")

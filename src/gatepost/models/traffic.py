@@ -90,7 +90,7 @@ class Traffic:
         if first := self._first_calls.get(key):
             with suppress(TimeoutError):
                 await asyncio.wait_for(first.wait(), _HEAD_START_SECONDS)
-            first.set()
+            first.set()  # Its reply has begun by now, so later calls need not wait for its end.
             yield
             return
         first = self._first_calls[key] = asyncio.Event()

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from os.path import commonprefix
 
 from gatepost.contracts import Verdict, Violation
 from gatepost.models import Message
@@ -26,49 +27,43 @@ def opening(job: Job, form: Form | None, description: str | None = None) -> Mess
     for example in job.examples:
         turns += [Message("user", example.input), answer(job, form, example.output)]
     turns.append(Message("user", job.prompt, attachments=job.attachments))
-    if job.has_nearest and job.shared_start:
-        turns = _saying_once(turns, job.shared_start)
     # The form comes first: a small model that reads it last copies its placeholders.
     heading = f"{description or _describe(job, form)}\n\n" if form and not form.is_learnt else ""
     turns[0] = replace(turns[0], content=heading + turns[0].content)
-    system = [Message("system", job.system)] if job.system else []
-    messages = [*system, *job.earlier, *turns]
-    if job.shared_start is not None:
-        # The nearest examples are this task's own, and fixed ones every task's.
-        own = turns if job.has_nearest else turns[-1:]
-        start = (heading if own[0] is turns[0] else "", job.shared_start)
-        _mark_shared(messages, len(messages) - len(own), *start)
-    return tuple(messages)
+    before = (*([Message("system", job.system)] if job.system else []), *job.earlier)
+    if job.shared_start is None:
+        return (*before, *turns)
+    if job.examples and not job.has_nearest:  # Every task is shown these same ones.
+        return _marked((*before, *turns[:-1]), turns[-1:], job.shared_start)
+    return _marked(before, turns, heading + job.shared_start)
 
 
-def _saying_once(turns: list[Message], lines: str) -> list[Message]:
-    """Examples that come from the task's own template need not repeat its instructions."""
-    prompts = [turn.content for turn in turns[::2]]
-    if not all(text.startswith(lines) and text[len(lines) :].strip() for text in prompts):
-        return turns
-    for place in range(2, len(turns), 2):
-        turns[place] = replace(turns[place], content=turns[place].content.removeprefix(lines))
-    return turns
+def _marked(shared: Messages, own: list[Message], start: str) -> Messages:
+    """Both lists, with a mark where what is shared ends. `own` may open with lines of `start`."""
+    first = own[0]
+    if not first.content.startswith(start):
+        common = commonprefix([first.content, start])  # noqa: RUF071 (these are no paths)
+        start = common[: common.rfind("\n") + 1]
+    if start.strip() and not first.attachments:  # Those come before the text.
+        return (*shared, replace(first, shared=len(start)), *own[1:])
+    last = [replace(each, shared=len(each.content)) for each in shared[-1:]]
+    return (*shared[:-1], *last, *own)
 
 
-def _mark_shared(messages: list[Message], place: int, heading: str, lines: str) -> None:
-    """`place` is that of the first message with anything of the task's own."""
-    own = messages[place]
-    shared = heading + lines if own.content.startswith(heading + lines) else heading
-    if shared and not own.attachments:  # Those come before the text.
-        messages[place] = replace(own, shared=len(shared))
-    elif place:
-        messages[place - 1] = replace(messages[place - 1], shared=len(messages[place - 1].content))
+def as_one_reply(messages: Messages, job: Job) -> Messages:
+    """The first example's answer runs on through the nearest others, to the task's text.
 
-
-def as_one_reply(messages: Messages, examples: int) -> Messages:
-    """The first example's answer runs on through the others, to the task's text.
-
-    The marks around each turn are a sixth of what a model must read of short examples.
+    A model then reads neither the marks around each turn, nor the same instructions again.
     """
-    start = len(messages) - 2 * examples
-    gaps = {"assistant": "\n\n", "user": "\n"}
-    text = "".join(each.content + gaps[each.role] for each in messages[start:])
+    start = len(messages) - 2 * len(job.examples)
+    paragraphs, gap, _ = (job.shared_start or "").rpartition("\n\n")
+    said = paragraphs + gap
+    if not all(example.input.startswith(said) for example in job.examples):
+        said = ""
+    text = "".join(
+        f"{each.content.removeprefix(said)}\n" if each.role == "user" else f"{each.content}\n\n"
+        for each in messages[start:]
+    )
     return (*messages[:start], Message("assistant", text))
 
 

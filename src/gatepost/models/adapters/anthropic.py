@@ -25,6 +25,7 @@ from gatepost.models.spec import ModelSpec
 
 _DEFAULT_MAX_TOKENS = 16_384
 """The API needs a number, and thinking counts against it."""
+_ABOUT_MARKS = re.compile(r"cache_control|\bsystem\b")
 _LEAST_CACHED = 3000
 """Characters. The API caches no start of under about 1,000 tokens."""
 
@@ -49,12 +50,13 @@ class AnthropicModel(ServedModel):
 
     def __init__(self, spec: ModelSpec, base_url: str | None) -> None:
         super().__init__(spec, base_url)
-        # The user's own mark may name a `ttl`, and no earlier mark may have a shorter one.
-        control = self._settings.get("extra_body", {}).get("cache_control", {"type": "ephemeral"})
-        self._cache_mark: Body = {"cache_control": control} if control else {}
+        # A mark in `extra_body` may name a `ttl`, and no earlier mark may have a shorter one.
+        has_own = "cache_control" in self._settings.get("extra_body", {})
+        is_wanted = self._settings.get("prompt_cache", True) and not has_own
+        self._cache_mark: Body = {"cache_control": {"type": "ephemeral"}} if is_wanted else {}
 
     async def complete(self, request: Request) -> Reply:
-        shared = request.shared_start if self._cache_mark else []
+        shared = request.shared_texts if self._cache_mark else []
         is_cached = sum(map(len, shared)) >= _LEAST_CACHED
         traffic = self._transport.traffic
         async with traffic.head_start(digest(self.name, shared)) if is_cached else nullcontext():
@@ -97,11 +99,11 @@ class AnthropicModel(ServedModel):
         return body | mark if request.offers_tools else body
 
     def _adapt(self, body: Body, response: Response) -> bool:
-        """A gateway may know no caching."""
-        is_ours = "cache_control" not in self._settings.get("extra_body", {})
-        if is_ours and response.status in (400, 422) and "cache_control" in response.complaint:
+        """A gateway may know no marks, or take `system` only as a text."""
+        is_refusal = response.status in (400, 422) and _ABOUT_MARKS.search(response.complaint)
+        if is_refusal and (self._cache_mark or _has_marks(body)):
             self._cache_mark = {}
-            return _has_marks(body)
+            return True
         return False
 
     def _read(self, data: Any) -> tuple[Reply, Usage] | None:
@@ -137,14 +139,14 @@ def _prefix(body: Body) -> str:
 
 def _has_marks(body: Body) -> bool:
     turns = (block for turn in body["messages"] for block in turn["content"])
-    return any("cache_control" in each for each in (body, *objects(body.get("system")), *turns))
+    return any("cache_control" in each for each in (*objects(body.get("system")), *turns))
 
 
 def _blocks(message: Message, mark: Body) -> list[Body]:
     if call := message.answers:
         return [{"type": "tool_result", "tool_use_id": _plain(call.id), "content": message.content}]
     end = message.shared if mark else 0
-    parts = (message.content[:end], mark), (message.content[end:], {})
+    parts: list[tuple[str, Body]] = [(message.content[:end], mark), (message.content[end:], {})]
     # The API refuses a blank text block.
     text = [{"type": "text", "text": part, **marked} for part, marked in parts if part.strip()]
     calls: list[Body] = [

@@ -8,11 +8,10 @@ import re
 import time
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 from gatepost.contracts import Choice, Contract, Leaf, Record, Shape, alternatives, shape_of
 from gatepost.data.json import dumps
-from gatepost.models import ConstraintRefusedError, Model, Reply, Request
+from gatepost.models import ConstraintRefusedError, Model, Reply, Request, Token
 from gatepost.repair import prompts
 from gatepost.repair.decoding.choice import has_learnt
 from gatepost.repair.decoding.forms import bare_form, steerable
@@ -37,24 +36,18 @@ class _NoValueError(Exception):
     """A reply was cut off, or came without the tokens of a value."""
 
 
-class _Bounds(NamedTuple):
-    grammar: str
-    endings: list[str]
-    """The server stops at these, where it would else take another pass to end its reply."""
-
-
 class FieldByField:
     """One call to a model, made of a request for each field over the same cached prompt."""
 
     def __init__(self, job: Job, contract: Contract, fields: list[FlatField]) -> None:
         self._fields = fields
-        self._bounds: dict[str, _Bounds] = {}
+        self._grammars: dict[str, str] = {}
         self._steerable = {quote.source for quote in steerable(job)}
         self.form = bare_form(contract)
         described = prompts.describe_keys({field.key: _about(field) for field in fields})
         self.messages = prompts.opening(job, self.form, described)
         if job.has_nearest and job.examples and not job.attachments:
-            self.messages = prompts.as_one_reply(self.messages, len(job.examples))
+            self.messages = prompts.as_one_reply(self.messages, job)
         # Examples teach a small model how to write a value, but also to give one where none is.
         self._without_examples = prompts.opening(replace(job, examples=()), self.form, described)
 
@@ -88,7 +81,7 @@ class FieldByField:
 
     async def _weighed(self, asking: "_Asking", request: Request) -> Weighed:
         async def ask(request: Request, field: FlatField) -> Candidate:
-            return await asking.ask(request, field, self._bounds_of(field, asking.model))
+            return await asking.ask(request, field, self._grammar(field, asking.model))
 
         bare = replace(request, messages=self._without_examples)
         candidates = [await ask(bare, field) for field in self._fields]
@@ -99,18 +92,18 @@ class FieldByField:
                 candidates[index] = alone.with_second(await ask(request, alone.field))
         return weigh(candidates, asking.total, LEAST_MEAN_LOGPROB)
 
-    def _bounds_of(self, field: FlatField, model: Model) -> _Bounds:
+    def _grammar(self, field: FlatField, model: Model) -> str:
         assert model.grammar_dialect
         source = field.source if field.source in self._steerable else None
         leaves = tuple(_quoting(leaf, source) for leaf in field.leaves)
         # Fields of one type share a grammar, which for a long source is slow to make.
-        if (alike := repr(leaves)) not in self._bounds:
+        if (alike := repr(leaves)) not in self._grammars:
             from gatepost.contracts import member_grammar_of
 
             shape = Shape(language="json", root=Choice(options=leaves))
             grammar = member_grammar_of(shape, model.grammar_dialect, is_opened=field.is_text)
-            self._bounds[alike] = _Bounds(grammar, _endings(leaves))
-        return self._bounds[alike]
+            self._grammars[alike] = grammar
+        return self._grammars[alike]
 
 
 class _Asking:
@@ -121,36 +114,31 @@ class _Asking:
         self.total = Reply(text="")
         self._deadline = timeout and time.monotonic() + timeout
 
-    async def ask(self, request: Request, field: FlatField, bounds: _Bounds) -> Candidate:
-        # Left to the model, the opening quote would cost it a pass.
-        key, quote = f"{{{dumps(field.key)}:", ' "' if field.is_text else ""
-        reply = await self.model.complete(
-            replace(
-                request,
-                messages=prompts.begun(request.messages, key + quote),
-                grammar=bounds.grammar,
-                chat_fields={"stop": bounds.endings},
-                logprobs=True,
-                timeout=self._deadline and max(self._deadline - time.monotonic(), 0.001),
-            )
-        )
-        self.total = _with_cost(self.total, reply)
-        # Some versions of the server repeat what was begun, and all drop the token that stops.
-        text = quote + reply.text.rpartition(key + quote)[2]
-        is_measured = reply.tokens or reply.output_tokens == 1
-        candidate = read_candidate(field, text, reply.tokens) if is_measured else None
+    async def ask(self, request: Request, field: FlatField, grammar: str) -> Candidate:
+        """The model is spared a pass for the opening quote, and one for the end of its reply."""
+        quote = ' "' if field.is_text else ""
+        begun, opening = f"{{{dumps(field.key)}:{quote}", Token(quote.encode(), 0)
+        request = replace(request, messages=prompts.begun(request.messages, begun), grammar=grammar)
+        endings = ['",', '"}'] if field.is_text else [",", "}"]
+        reply = await self._complete(replace(request, chat_fields={"stop": endings}))
+        # Some versions of the server repeat what was begun.
+        written = reply.text.rpartition(begun)[2].strip()
+        is_whole = b"".join(token.text for token in reply.tokens).strip() == written.encode()
+        tokens = [opening, *reply.tokens, Token(endings[0].encode(), 0)]
+        candidate = read_candidate(field, tokens) if is_whole else None
+        if reply.finish == "complete" and not candidate:
+            # The token that stopped it is not reported, and was a part of the value, as `.",` is.
+            reply = await self._complete(request)
+            candidate = read_candidate(field, [opening, *reply.tokens])
         if reply.finish == "complete" and candidate:
             return candidate
-        raise _NoValueError(replace(reply, text=key + text))
+        raise _NoValueError(replace(reply, text=begun + reply.text.rpartition(begun)[2]))
 
-
-def _endings(leaves: Sequence[Leaf]) -> list[str]:
-    """What ends the value, unless a value could hold it too."""
-    texts = [leaf for leaf in leaves if leaf.kind == "string"]
-    if not texts:
-        return [",", "}"]
-    possible = [text for leaf in texts for text in leaf.values or [leaf.excerpt_of]]
-    return ['",', '"}'] if all(text and '"' not in text for text in possible) else []
+    async def _complete(self, request: Request) -> Reply:
+        timeout = self._deadline and max(self._deadline - time.monotonic(), 0.001)
+        reply = await self.model.complete(replace(request, logprobs=True, timeout=timeout))
+        self.total = _with_cost(self.total, reply)
+        return reply
 
 
 def _about(field: FlatField) -> str:

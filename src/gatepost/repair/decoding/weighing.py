@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from gatepost.contracts import Keys, Leaf, Span
-from gatepost.data.json import dumps, leading_value
+from gatepost.data.json import dumps, loads_exact
 from gatepost.models import Reply, Token
 from gatepost.repair.confidence.measure import Confidence, confidence_of
 from gatepost.repair.locating import Legible
@@ -74,18 +74,15 @@ class Weighed:
     left_out: tuple[str, ...] = ()
 
 
-def read_candidate(field: FlatField, text: str, tokens: Sequence[Token]) -> Candidate | None:
-    """`text` starts with the value, and may lack its closing quote.
-
-    The tokens start after the colon, or for a field of text after the opening quote.
-    """
+def read_candidate(field: FlatField, tokens: Sequence[Token]) -> Candidate | None:
+    """The tokens are a space, the value, and a comma or a brace."""
+    text = b"".join(token.text for token in tokens)
     try:
-        value, length = leading_value(text := f'{text.lstrip()}"')
+        value = loads_exact(text[:-1].decode())
     except ValueError:
         return None
     quotes = isinstance(value, str)
-    start = 0 if field.is_text else 1 + quotes
-    end, place, own = start + len(text[quotes : length - quotes].encode()), 0, []
+    start, end, place, own = 1 + quotes, len(text) - 1 - quotes, 0, []
     for token in tokens:
         if place < end and place + len(token.text) > start:
             own.append(token.logprob)
