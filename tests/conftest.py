@@ -9,7 +9,7 @@ from support.project import Project
 def pytest_addoption(parser):
     parser.addoption("--journal", choices=["sqlite", "postgres"], default="sqlite")
     parser.addoption("--kills", type=int, default=6, help="Of the tickets example.")
-    parser.addoption("--all-invoices", action="store_true", help="And not every fourth.")
+    parser.addoption("--all-invoices", action="store_true", help="And not every third.")
 
 
 def pytest_configure():

@@ -53,14 +53,14 @@ def test_an_example_passes_the_strict_check(project, name):
 @pytest.mark.slow
 def test_invoices_of_each_kind_become_a_spreadsheet_on_the_embedded_model(project, request):
     folder, inbox = EXAMPLES / "invoices", project.folder / "inbox"
-    stride = 1 if request.config.getoption("all_invoices") else 4
+    stride = 1 if request.config.getoption("all_invoices") else 3
     answers = (folder / "answers.jsonl").read_text(encoding="utf-8").splitlines()[::stride]
     project.write("answers.jsonl", "\n".join(answers))
     inbox.mkdir()
     for line in answers:
         shutil.copy(folder / "inbox" / json.loads(line)["file"], inbox)
     extract = ["extract", folder / "invoice.xsd", inbox, "--out", "out.xlsx", "--json"]
-    assert project.cli(*extract).json["succeeded"] == 20 / stride
+    assert project.cli(*extract).json["succeeded"] == len(answers) >= 7
     score = [sys.executable, folder / "score.py", "out.xlsx", "answers.jsonl"]
     scored = subprocess.check_output(score, text=True)
     assert float(scored.split()[-1]) >= 0.6

@@ -160,15 +160,20 @@ def _ranges(text):
         elif bare != "-":
             ranges.append((ord(character), ord(character)))
         joining = bare == "-"
-    return ranges
+    return tuple(ranges)
 
 
 def _has(ranges, character):
     return any(low <= ord(character) <= high for low, high in ranges)
 
 
+@cache
+def _awkward_in(ranges):
+    return [point for point in _AWKWARD if _has(ranges, chr(point))]
+
+
 def _pick(random, ranges):
-    if random.random() < 0.3 and (awkward := [p for p in _AWKWARD if _has(ranges, chr(p))]):
+    if random.random() < 0.3 and (awkward := _awkward_in(ranges)):
         return chr(random.choice(awkward))
     low, high = random.choice(ranges)
     return chr(random.choice([low, high, random.randint(low, high), random.randint(low, high)]))
