@@ -367,12 +367,12 @@ class Journal:
         self, run_id: str, kind: EventKind, path: str | None, status: str, **facts: Any
     ) -> None:
         """`facts` are further fields of `Event`."""
-        event = kind, path, status, time.time(), dumps(facts) if facts else None
         with self._writing(run_id):
-            self._insert_events(run_id, [*self._held_events.pop(run_id, ()), event])
+            self.hold_event(run_id, kind, path, status, **facts)
+            self._insert_events(run_id, self._held_events.pop(run_id))
 
     def hold_event(
-        self, run_id: str, kind: EventKind, path: str, status: str, **facts: Any
+        self, run_id: str, kind: EventKind, path: str | None, status: str, **facts: Any
     ) -> None:
         """It is written with the run's next event, or by `write_held`.
 
