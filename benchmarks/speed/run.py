@@ -17,7 +17,8 @@ from tempfile import TemporaryDirectory
 
 HERE = Path(__file__).parent.absolute()
 STEPS, CALLS, AT_ONCE, CALL_SECONDS = 2000, 1000, 50, 0.1
-RECORDS = 100
+RECORDS = 99
+"""All that the task has."""
 MODEL = "local:HuggingFaceTB/SmolLM2-360M-Instruct"
 SIZES = (1000, 10_000, 100_000)
 
