@@ -204,10 +204,13 @@ def test_quick_keys_act_on_the_record_that_was_seen(page, served, project):
       window.press = (key = enter) => dispatchEvent(new KeyboardEvent("keydown", key));
     }""")
     expect(button).to_be_enabled()
-    page.evaluate(
-        "press(), press({code: 'KeyS', altKey: true}), press({code: 'KeyU', altKey: true})"
-    )
+    said.evaluate("""(said) => {
+      const note = () => (window.wasBack = !document.querySelector("[inert]"));
+      new MutationObserver(note).observe(said, {childList: true});
+      press(), press({code: "KeyS", altKey: true}), press({code: "KeyU", altKey: true});
+    }""")
     expect(said).to_have_text("Undone.")
+    assert page.evaluate("wasBack"), "it was said before the record could take a key"
     expect(button).to_be_enabled()
     expect(control(page, "Customer")).to_have_value("Estrela Print Ltd")
     assert reviews(project) == []

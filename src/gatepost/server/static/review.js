@@ -114,12 +114,13 @@ export function reviewPage(root, { wake, signal }) {
     try {
       const query = new URLSearchParams({ path: task.path });
       if (word) await post(`${viewUrl(task.run_id)}/form/undo?${query}`, { version });
+      decisions++;
+      await show(task);
+      // Only now, since whoever reads it goes on to the record.
       const wentOn = word && task.kind === "draft";
       said.textContent = wentOn
         ? "Undone as a review, but its run has gone on with it."
         : "Undone.";
-      decisions++;
-      await show(task);
       wake();
     } catch (error) {
       if (!error.status) past.push(step); // The server was not reached, so it may be tried again.
