@@ -2,6 +2,7 @@
 
 import json
 import re
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -20,11 +21,19 @@ def is_smollm2(source: str) -> bool:
         is_plain = config["model_type"] == "llama" and "rope_theta" in config
         if not is_plain or any(map(config.get, ("rope_scaling", "attention_bias", "mlp_bias"))):
             return False
-        tokenizer = json.loads((folder / "tokenizer.json").read_bytes())
-        splits = [each["type"] for each in tokenizer["pre_tokenizer"]["pretokenizers"]]
-        return splits == _SPLITS and len(tokenizer["model"]["vocab"]) == config["vocab_size"]
+        file = folder / "tokenizer.json"
+        splits, size = _splits_and_size(file, file.stat().st_mtime_ns)
+        return splits == _SPLITS and size == config["vocab_size"]
     except (OSError, ValueError, KeyError, TypeError):
         return False
+
+
+@lru_cache
+def _splits_and_size(file: Path, modified: int) -> tuple[list[str], int]:
+    """Kept until the file changes, since it has megabytes and each `ask` needs this."""
+    tokenizer = json.loads(file.read_bytes())
+    splits = [each["type"] for each in tokenizer["pre_tokenizer"]["pretokenizers"]]
+    return splits, len(tokenizer["model"]["vocab"])
 
 
 def config_of(folder: Path) -> dict[str, Any]:
