@@ -3,6 +3,7 @@ import os
 import signal
 
 import pytest
+from support import smollm
 from support.project import Project
 
 
@@ -46,6 +47,13 @@ def no_ambient_settings(monkeypatch):
     for name in list(os.environ):
         if name.startswith(own):
             monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def embedded_default(monkeypatch, no_ambient_settings):
+    """For a test that names no model."""
+    if not smollm.is_served(smollm.DEFAULT):
+        monkeypatch.setenv("GATEPOST_MODEL", smollm.closest_to(smollm.DEFAULT))
 
 
 @pytest.fixture

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from support import smollm
 from support.project import COMMAND, wait_until
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
@@ -51,6 +52,7 @@ def test_an_example_passes_the_strict_check(project, name):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("embedded_default")
 def test_invoices_of_each_kind_become_a_spreadsheet_on_the_embedded_model(project, request):
     folder, inbox = EXAMPLES / "invoices", project.folder / "inbox"
     stride = 1 if request.config.getoption("all_invoices") else 3
@@ -63,13 +65,18 @@ def test_invoices_of_each_kind_become_a_spreadsheet_on_the_embedded_model(projec
     assert project.cli(*extract).json["succeeded"] == len(answers) >= 7
     score = [sys.executable, folder / "score.py", "out.xlsx", "answers.jsonl"]
     scored = subprocess.check_output(score, text=True)
-    assert float(scored.split()[-1]) >= 0.6
     assert project.cli(*extract).json["usage"]["calls"] == 0
+    field_f1 = float(scored.split()[-1])
+    smollm.require(smollm.DEFAULT, f"its field F1 (a stand-in's is {field_f1})")
+    assert field_f1 >= 0.6
 
 
 @pytest.mark.slow
 def test_the_orders_are_doubted_less_after_learning_from_a_person(project, monkeypatch):
     shutil.copytree(EXAMPLES / "orders", project.folder, dirs_exist_ok=True)
+    tiny = smollm.closest_to(smollm.TINY)
+    workflow = project.read("workflow.yml").replace(f"local:{smollm.TINY}", json.dumps(tiny))
+    project.write("workflow.yml", workflow)
     answers = json.loads(project.read("answers.json"))
     monday = project.cli("run", "--input", "monday.json", "--json").json
     assert len(monday["waiting"]) >= 23
@@ -82,6 +89,8 @@ def test_the_orders_are_doubted_less_after_learning_from_a_person(project, monke
     monkeypatch.setenv("HF_HOME", HF_HOME)
     monkeypatch.setenv("XDG_CACHE_HOME", str(project.folder / "cache"))
     learn = ["learn", "--reviews", "--epochs", "8", "--out", "tuned", "--json"]
+    if not smollm.is_served(smollm.TINY):
+        learn += ["--base", tiny]
     killed = project.start(*learn)
     assert any(line.startswith("update") for line in killed.stderr)
     wait_until(lambda: list(project.folder.glob("tuned/.learning/*/*/trainer_state.json")))
@@ -93,9 +102,13 @@ def test_the_orders_are_doubted_less_after_learning_from_a_person(project, monke
 
     tuned = ["--model", "local:tuned", "--model", "human", "--json"]
     tuesday = project.cli("run", "--input", "tuesday.json", *tuned).json
-    assert len(tuesday["waiting"]) <= 4
     orders = json.loads(project.read("tuesday.json"))["messages"]
     passed = project.sql("SELECT item, value FROM results WHERE run_id = ?", tuesday["run_id"])
     wrong = [item for item, value in passed if json.loads(value) != answers[orders[item]]]
-    assert len(wrong) <= 1
     assert project.prompts()[-1].removeprefix("Order: ") in orders
+    doubted, mondays = len(tuesday["waiting"]), json.loads(project.read("monday.json"))["messages"]
+    assert doubted / len(orders) < len(monday["waiting"]) / len(mondays)
+    figures = f"a stand-in doubts {doubted} of {len(orders)} and passes {len(wrong)} wrong"
+    smollm.require(smollm.TINY, f"how few it doubts or gets wrong ({figures})")
+    assert doubted <= 4
+    assert len(wrong) <= 1

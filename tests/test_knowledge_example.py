@@ -87,7 +87,6 @@ class Reader:
 def reader(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("GATEPOST_DB", str(tmp_path / "runs.db"))
-    monkeypatch.delenv("GATEPOST_MODEL", raising=False)
     return Reader(tmp_path)
 
 
@@ -181,6 +180,7 @@ def test_a_watchlist_with_no_live_feed_fails(reader):
 
 @pytest.mark.slow
 @pytest.mark.timeout(900)
+@pytest.mark.usefixtures("embedded_default")
 def test_the_embedded_model_writes_linked_notes(reader):
     record = gatepost.run(EXAMPLE / "workflow.yml", inputs={"notes": str(reader.notes)})
     assert record.status == "succeeded", record.error

@@ -8,6 +8,7 @@ from collections import Counter
 from functools import partial
 
 import pytest
+from support import smollm
 from support.grammars import CORPORA, Grammars, canonical, corpus
 from support.models import complete
 
@@ -21,7 +22,6 @@ pytestmark = pytest.mark.skipif(
     reason="the public samples are not beside the checkout",
 )
 
-TINY = "local:HuggingFaceTB/SmolLM2-135M-Instruct"
 LAYOUTS = {
     "xml": [canonical, partial(canonical, indent="  ")],
     "json": [json.dumps, partial(json.dumps, indent=2, ensure_ascii=False)],
@@ -67,8 +67,9 @@ def test_nine_in_ten_schemas_give_only_valid_sentences(tmp_path, language, accep
 def llama_cpp(text):
     """Whether the embedded llama.cpp enforces a grammar, as a word that is put first shows."""
     marked = 'root ::= "q" inner\n' + text.replace("root ::=", "inner ::=", 1)
+    tiny = smollm.closest_to(smollm.TINY)
     try:
-        return complete(TINY, prompt="Count.", grammar=marked, max_tokens=1).text.startswith("q")
+        return complete(tiny, prompt="Count.", grammar=marked, max_tokens=1).text.startswith("q")
     except ConstraintRefusedError:
         return False
 

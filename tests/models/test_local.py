@@ -2,31 +2,37 @@ import json
 import signal
 import subprocess
 import sys
-from pathlib import Path
 
 import psutil
 import pytest
+from support import smollm
 from support.hub import Hub
 from support.models import complete
 
 from gatepost import ModelError, UsageError
 from gatepost.models import ConstraintRefusedError, ModelSetupError, ModelTimeoutError
 
-TINY = {"name": "local:HuggingFaceTB/SmolLM2-135M-Instruct", "max_tokens": 40}
 ENDLESS = "root ::= [a-z ]{1500}"
 BUSY_PROGRAM = f"""
-import threading
+import sys, threading
 from support.models import complete
-model = {TINY | {"max_tokens": 2000}}
+model = {{"name": sys.argv[1], "max_tokens": 2000}}
 complete(model, grammar='root ::= "a"')
 threading.Timer(0.2, print, ["busy"], {{"flush": True}}).start()
 complete(model, grammar={ENDLESS!r})
 """
 on_each_engine = pytest.mark.parametrize(
     ("model", "rule", "endless"),
-    [(TINY, "root ::=", ENDLESS), (TINY | {"dtype": "f16"}, "start:", "start: /[a-z ]{1500}/")],
+    [({}, "root ::=", ENDLESS), ({"dtype": "f16"}, "start:", "start: /[a-z ]{1500}/")],
     ids=["llama.cpp", "mistral.rs"],
+    indirect=["model"],
 )
+
+
+@pytest.fixture
+def model(request):
+    settings = getattr(request, "param", {})
+    return {"name": smollm.closest_to(smollm.TINY), "max_tokens": 40, **settings}
 
 
 def workers():
@@ -38,7 +44,7 @@ def workers():
 def test_a_missing_extra_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "mistralrs", None)
     with pytest.raises(UsageError, match=r"pip install '\.\[local\]'"):
-        complete(TINY)
+        complete(f"local:{smollm.TINY}")
 
 
 @pytest.mark.slow
@@ -57,9 +63,9 @@ def test_it_loads_once_and_decodes_under_the_contract_in_silence(capfd, model, r
     assert capfd.readouterr().out == ""
     schema = {"properties": {"a": {"const": 1}}, "required": ["a"], "additionalProperties": False}
     reply = complete(model, json_schema={"type": "object", **schema}, logprobs=True)
-    # llama.cpp lets a model put JSON in a fence, which is in the tokens and not in the text.
+    # llama.cpp lets a model put white space or a fence first, which only the tokens hold.
     written = b"".join(token.text for token in reply.tokens).decode()
-    assert written.removeprefix("```json\n").startswith(reply.text)
+    assert written.lstrip().removeprefix("```json\n").startswith(reply.text)
     assert -100 < sum(token.logprob for token in reply.tokens[:-1]) < 0
     assert json.loads(reply.text) == {"a": 1}
     assert loaded
@@ -69,15 +75,11 @@ def test_it_loads_once_and_decodes_under_the_contract_in_silence(capfd, model, r
 
 @pytest.mark.slow
 def test_a_first_use_survives_a_download_that_broke_off(project, monkeypatch):
-    from huggingface_hub import try_to_load_from_cache
-
-    complete(TINY, grammar='root ::= "a"')
-    config = try_to_load_from_cache(TINY["name"].removeprefix("local:"), "config.json")
     project.workflow("""
         model: local:tiny/model
         steps: [{id: a, for_each: range(3), prompt: Say yes, schema: {const: true}}]
     """)
-    with Hub(Path(config).parent) as hub:
+    with Hub(smollm.tiny_folder()) as hub:
         monkeypatch.setenv("HF_ENDPOINT", hub.url)
         monkeypatch.setenv("HF_HOME", str(project.folder / "empty cache"))
         monkeypatch.delenv("HF_HUB_CACHE", raising=False)
@@ -105,8 +107,8 @@ def test_it_goes_on_after_each_way_of_failing(model, rule, endless):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
-def test_the_engine_ends_with_its_program(ending, pytestconfig):
-    command = [sys.executable, "-c", BUSY_PROGRAM]
+def test_the_engine_ends_with_its_program(ending, model, pytestconfig):
+    command = [sys.executable, "-c", BUSY_PROGRAM, model["name"]]
     folder = pytestconfig.rootpath / "tests"
     with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE) as program:
         assert program.stdout.readline() == b"busy\n"

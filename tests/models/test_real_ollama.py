@@ -5,6 +5,7 @@ import subprocess
 
 import psutil
 import pytest
+from support import smollm
 from support.models import complete
 from support.programs import conda_program, free_port
 from support.project import wait_until
@@ -26,11 +27,10 @@ XSD = """<xs:schema xmlns:xs="http://www.w3.org/2001/XMLSchema">
 
 @pytest.fixture(scope="module")
 def tiny(tmp_path_factory):
-    hub = pytest.importorskip("huggingface_hub")
+    pytest.importorskip("huggingface_hub")
     ollama = conda_program("ollama=0.24.0=cpu*", "ollama")
     home = tmp_path_factory.mktemp("ollama")
-    files = ["*.json", "model.safetensors"]
-    weights = hub.snapshot_download("HuggingFaceTB/SmolLM2-135M-Instruct", allow_patterns=files)
+    weights = smollm.tiny_folder()
     shutil.copytree(weights, home / "weights")  # Ollama follows no link out of the folder.
     # One thread: more only wait for each other on a busy machine.
     modelfile = f'FROM {home}/weights\nTEMPLATE """{TEMPLATE}"""\nPARAMETER num_thread 1\n'

@@ -1,7 +1,6 @@
 """What `vllm:` is sent, as read by the real xgrammar, which is vLLM's first choice of engine."""
 
 import json
-import os
 import subprocess
 import sys
 from pathlib import Path
@@ -9,12 +8,12 @@ from pathlib import Path
 import pytest
 from support.grammars import Grammars, xsd
 from support.model_server import ModelServer
+from support.programs import python_packages
 
 from gatepost import Contract, ask
 
 ROOT = Path(__file__).parents[2]
 PACKAGES = ("xgrammar==0.2.9", "apache-tvm-ffi==0.1.16")
-CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "gatepost-tests"
 PATTERNS = ["[a-z0-9-]+", "[A-Za-z0-9_]+", "[A-Za-z ]+", "[0-9.]+", "[^,]{2,9}", r"\S+@\w+"]
 TYPES = ["string", "token", "ID", "NCName", "NMTOKEN", "anyURI", "date", "decimal", "language"]
 # In a process of its own, where the modules that only tensors and tokenizers need are dummies.
@@ -44,11 +43,7 @@ pytestmark = pytest.mark.slow
 @pytest.fixture(scope="module")
 def judge():
     """Installed without its dependencies, of which torch alone is gigabytes."""
-    folder = CACHE / "+".join(PACKAGES).replace("==", "-")
-    if not (folder / "complete").exists():
-        pip = [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--upgrade"]
-        subprocess.run([*pip, "--target", folder, *PACKAGES], check=True)
-        (folder / "complete").touch()
+    folder = python_packages(*PACKAGES)
 
     def accepted(cases):
         command = [sys.executable, "-c", JUDGE, folder]

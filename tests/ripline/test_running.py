@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from support import smollm
 from support.pipelines import agent, data, edge, js, needing, node, run, sh, write
 from support.project import wait_until
 from support.server import Server
@@ -147,6 +148,7 @@ def test_starting_over_does_not_approve_a_first_checkpoint(project):
 @pytest.mark.slow
 @pytest.mark.timeout(600)
 def test_the_embedded_model_is_repaired_and_not_asked_again_after_a_kill(project):
+    smollm.require(smollm.DEFAULT, "that it mends a value from the rejection alone")
     # Decoding is not constrained by `if`, so the model learns the fee only from the rejection.
     contract = needing(kg={"type": "integer"}, fee={"type": "integer", "minimum": 0, "maximum": 99})
     contract |= {
@@ -159,7 +161,7 @@ def test_the_embedded_model_is_repaired_and_not_asked_again_after_a_kill(project
         sh("wait", "echo . >> log; [ -e go ] || sleep 60"),
         node("out", "output", source="price"),
     )
-    process = project.start("run", "p.json", "-m", "local:HuggingFaceTB/SmolLM2-360M-Instruct")
+    process = project.start("run", "p.json", "-m", f"local:{smollm.DEFAULT}")
     for line in process.stderr:
         if "wait" in line:
             break

@@ -1,15 +1,13 @@
-import os
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 from support.model_server import ModelServer
+from support.programs import made_once
 from support.schemas import COUNT, INVOICE_XSD
 from support.server import Server
 
 VERSION = "4.32.5"
-CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "gatepost-tests"
 # Made-up names would nearly all end at a 404, so most requests get real ones.
 CONFIG = """
 [dictionaries]
@@ -29,15 +27,14 @@ steps.values = ["say", "ok", "each[0]"]
 @pytest.fixture
 def schemathesis():
     """In an environment of its own, since it needs an older jsonschema-rs than Gatepost does."""
-    folder = CACHE / f"schemathesis-{VERSION}"
-    if not (folder / "complete").exists():
+    package = f"schemathesis=={VERSION}"
+
+    def install(folder):
         subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)
         pip = [sys.executable, "-m", "pip", "--python", folder / "bin/python"]
-        subprocess.run(
-            [*pip, "install", "-q", "--no-compile", f"schemathesis=={VERSION}"], check=True
-        )
-        (folder / "complete").touch()
-    return folder / "bin/schemathesis"
+        subprocess.run([*pip, "install", "-q", "--no-compile", package], check=True)
+
+    return made_once(package, install) / "bin/schemathesis"
 
 
 @pytest.mark.slow

@@ -7,7 +7,6 @@
 No copy, login or key of the machine's own can be reached: `PATH` is one folder of links.
 """
 
-import fcntl
 import json
 import os
 import shutil
@@ -19,6 +18,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
+from support.programs import made_once
 
 KEY = "made-up-key-0123456789"
 _PACKAGES = {
@@ -28,20 +28,13 @@ _PACKAGES = {
 }
 _UTILITIES = ("sh", "bash", "node", "cat", "sleep", "env", "git", "make", "grep")
 # Read on import, since tests go on to replace the environment.
-_CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "gatepost-tests"
 _SYSTEM = {name: shutil.which(name) for name in (*_UTILITIES, "npm")}
 
 
 def installed(name):
     """The pinned copy of one of `_PACKAGES`. Call it before `enter`: npm needs its settings."""
     package, program = _PACKAGES[name]
-    folder = _CACHE / package.rpartition("/")[2]
-    folder.mkdir(parents=True, exist_ok=True)
-    with (folder / "lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not (folder / "complete").exists():
-            _install(package, folder, program)
-            (folder / "complete").touch()
+    folder = made_once(package.rpartition("/")[2], lambda new: _install(package, new, program))
     return min((folder / "node_modules").glob(program))
 
 
