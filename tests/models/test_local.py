@@ -63,9 +63,11 @@ def test_it_loads_once_and_decodes_under_the_contract_in_silence(capfd, model, r
     assert capfd.readouterr().out == ""
     schema = {"properties": {"a": {"const": 1}}, "required": ["a"], "additionalProperties": False}
     reply = complete(model, json_schema={"type": "object", **schema}, logprobs=True)
-    # llama.cpp lets a model put white space or a fence first, which only the tokens hold.
+    # llama.cpp lets a model put JSON in a fence, which is in the tokens and not in the text.
     written = b"".join(token.text for token in reply.tokens).decode()
-    assert written.lstrip().removeprefix("```json\n").startswith(reply.text)
+    if not smollm.is_served(smollm.TINY):
+        written = written.lstrip()  # So is the white space that the stand-in begins with.
+    assert written.removeprefix("```json\n").startswith(reply.text)
     assert -100 < sum(token.logprob for token in reply.tokens[:-1]) < 0
     assert json.loads(reply.text) == {"a": 1}
     assert loaded
