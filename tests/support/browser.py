@@ -25,7 +25,8 @@ _DUE_TO_WARN = set()
 
 @contextmanager
 def chromium():
-    if not (program := shutil.which("chromium")):
+    # The shell is the same engine without the browser around it, at two thirds of the cost.
+    if not (program := shutil.which("chromium-headless-shell") or shutil.which("chromium")):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not on PATH")
     with playwright.sync_playwright() as driver:
         yield driver.chromium.launch(executable_path=program, args=OFFLINE)
