@@ -1,5 +1,6 @@
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 from support.model_server import ModelServer, failure
@@ -31,6 +32,19 @@ def test_several_processes_can_start_one_new_journal(project):
     processes = [project.start("run") for _ in range(4)]
     assert [process.wait() for process in processes] == [0] * 4
     assert project.sql("SELECT count(*) FROM results") == [(80,)]
+
+
+def test_a_new_journal_is_closed_to_other_users_and_an_old_one_keeps_its_mode(project):
+    def modes(db):
+        project.workflow(f"steps: [{{id: a, script: ls -ld {db.parent} {db} {db}-wal}}]")
+        return [line[:10] for line in project.output(db=db).splitlines()]
+
+    own, elsewhere = Path(".gatepost/runs.db"), Path("shared/runs.db")
+    assert modes(own) == ["drwx------", "-rw-------", "-rw-------"]
+    assert modes(elsewhere)[1:] == ["-rw-------", "-rw-------"]
+    own.parent.chmod(0o770)
+    own.chmod(0o660)
+    assert modes(own) == ["drwxrwx---", "-rw-rw----", "-rw-rw----"]
 
 
 def test_a_run_id_is_not_used_twice(project):

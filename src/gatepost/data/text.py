@@ -89,11 +89,16 @@ def is_clutter(name: str) -> bool:
 
 
 def make_folder(folder: Path) -> None:
-    """A `.gatepost` on the way is hidden from git, since it holds every prompt and reply."""
-    folder.mkdir(parents=True, exist_ok=True)
-    for own in (each for each in (folder, *folder.parents) if each.name == ".gatepost"):
+    """Create a folder and its parents.
+
+    A new `.gatepost` among them is hidden from git and from other users, since it holds every
+    prompt, reply and upload.
+    """
+    for own in (each for each in (*reversed(folder.parents), folder) if each.name == ".gatepost"):
+        own.mkdir(mode=0o700, parents=True, exist_ok=True)
         with suppress(OSError), (own / ".gitignore").open("x", encoding="utf-8") as rules:
             rules.write("*\n")
+    folder.mkdir(parents=True, exist_ok=True)
 
 
 def write_whole(path: Path, text: str) -> None:

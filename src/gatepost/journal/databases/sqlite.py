@@ -5,7 +5,7 @@ import os
 import sqlite3
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -130,6 +130,7 @@ class SqliteDatabase:
         try:
             # SQLite does not wait for a busy file when it changes the journal mode.
             fcntl.flock(folder, fcntl.LOCK_EX)
+            self._make_private_if_new()
             self.query("PRAGMA journal_mode = WAL")
             with self.transaction():
                 if is_current(version := self._version(), self.name):
@@ -142,6 +143,13 @@ class SqliteDatabase:
                 self.query(f"PRAGMA user_version = {len(MIGRATIONS)}")
         finally:
             os.close(folder)
+
+    def _make_private_if_new(self) -> None:
+        """Close an empty file to other users. SQLite gives its log the same mode."""
+        # Some file systems have no modes.
+        with suppress(OSError):
+            if not (file := Path(self.name)).stat().st_size:
+                file.chmod(0o600)
 
     def _version(self) -> int:
         return format_of(self.query, self.name)
