@@ -38,7 +38,6 @@ WITHOUT_EXAMPLES = {
     "glossary.md": "defines words",
     "small-models.md": "has figures, from benchmarks that take hours",
     "speed.md": "has figures, from benchmarks that take an hour",
-    "viewer.md": "is used in a browser, as in server/test_viewer.py",
 }
 FENCE = re.compile(r'^(`{3,})(\w*)(?: title="([^"]+)")?\n(.*?)^\1$', re.M | re.S)
 PLAIN_COMMAND = re.compile(
