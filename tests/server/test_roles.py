@@ -2,7 +2,6 @@
 
 import asyncio
 import getpass
-import json
 import os
 import re
 from types import SimpleNamespace
@@ -122,9 +121,13 @@ def test_answers_and_reviews_bear_the_name_and_no_token_is_kept(project):
         server.post("/api/viewer/edits?name=a.csv", content=edited, headers=auditor)
         made = correct(server, clerk, first, {"n": 6}).json()
         undo = f"/api/viewer/runs/{first['run_id']}/form/undo?path=count"
-        server.post(undo, json=made, headers=auditor)
-        [(by, details)] = project.sql("SELECT author, details FROM reviews WHERE withdrawn > 0")
-        assert (by, json.loads(details)["withdrawn_by"]) == ("clerk", "auditor")
+        for other in (auditor, {}):
+            refused = server.post(undo, json=made, headers=other)
+            assert refused.status_code == 409
+            assert "only clerk can undo this review" in refused.json()["error"]
+        assert server.get(undo.replace("/undo", "")).json()["reviewer"] == "clerk"
+        server.post(undo, json=made, headers=clerk)
+        assert project.sql("SELECT author FROM reviews WHERE withdrawn > 0") == [("clerk",)]
         correct(server, clerk, first, {"n": 7})
         correct(server, {}, third, {"n": 9})
         rows = results(server, tokens["clerk"], batch)

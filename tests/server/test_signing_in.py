@@ -2,10 +2,10 @@
 
 import openpyxl
 import pytest
-from support.browser import expect, press, serious_faults, watched_page
+from support.browser import expect, press, reload_with_unsent_text, serious_faults, watched_page
 from support.project import wait_until
 from support.server import Server
-from support.team import add_tokens, doubted_batch
+from support.team import add_tokens, bearing, doubted_batch
 
 pytestmark = pytest.mark.slow
 
@@ -70,3 +70,46 @@ def test_a_reviewer_signs_in_mends_a_row_finds_their_name_and_may_start_nothing(
         expect(other.locator("main")).to_contain_text("2 to do")
         project.cli("token", "remove", "guest")
         expect(other.get_by_role("dialog")).to_contain_text("Sign in")
+
+
+def test_typing_outlasts_a_new_token_but_never_passes_to_another_person(browser, project):
+    doubted_batch(project, 1)
+    tokens = add_tokens(project, clerk="reviewer", auditor="reviewer")
+    with Server(project.folder) as server, watched_page(browser, server) as page:
+        page.goto("/#/review")
+        sign_in(page, tokens["clerk"])
+        field = page.get_by_label("N", exact=True)
+        field.fill("7")
+        project.cli("token", "remove", "clerk")
+        sign_in(page, add_tokens(project, clerk="reviewer")["clerk"])
+        expect(page.get_by_role("dialog")).to_be_hidden()
+        expect(field).to_have_value("7")
+
+        # The decision is under way when the token goes, so it waits for the next one.
+        held = []
+        page.route("**/form?*", lambda route: held.append(route), times=1)
+        with page.expect_request(lambda sent: sent.method == "POST" and "/form?" in sent.url):
+            press(page, "Correct")
+        project.cli("token", "remove", "clerk")
+        expect(page.get_by_role("dialog")).to_be_visible()
+        held[0].continue_()
+        sign_in(page, tokens["auditor"])
+        expect(page.locator("#account")).to_contain_text("auditor")
+        expect(field).to_have_value("1")
+        assert project.sql("SELECT author FROM reviews") == []
+
+
+def test_behind_a_proxy_typing_does_not_pass_to_the_next_person(browser, project):
+    doubted_batch(project, 1)
+    token = add_tokens(project, door="proxy")["door"]
+    with (
+        Server(project.folder, "--user-header", "X-User") as server,
+        watched_page(browser, server) as page,
+    ):
+        page.set_extra_http_headers(bearing(token, **{"X-User": "clerk"}))
+        page.goto("/#/review")
+        page.get_by_label("N", exact=True).fill("7")
+        page.set_extra_http_headers(bearing(token, **{"X-User": "auditor"}))
+        reload_with_unsent_text(page)
+        expect(page.locator("#account")).to_contain_text("auditor")
+        expect(page.get_by_label("N", exact=True)).to_have_value("1")

@@ -29,10 +29,9 @@ class Reviews:
             changes = {column: getattr(row, column) for column in columns}
             self._journal._update("reviews", changes, "id = ?", [row.id])
 
-    def withdraw(self, row: ReviewRow, author: str | None) -> None:
+    def withdraw(self, row: ReviewRow) -> None:
         row.withdrawn = time.time()
-        row.note(withdrawn_by=author)
-        self.update(row, "withdrawn", "details")
+        self.update(row, "withdrawn")
 
     def latest(self, step: str | None = None) -> list[ReviewRow]:
         """Return the latest review of each task, oldest first."""

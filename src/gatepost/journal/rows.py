@@ -239,7 +239,7 @@ class ReviewRow(_Detailed):
     value: str
     document: str | None = None
     withdrawn: float | None = None
-    """When it was undone, by whoever is noted as `withdrawn_by`. It then counts for nothing."""
+    """When its author undid it. It then counts for nothing."""
     workflow_id: str
     """The identity of the workflow that holds the step, which outlasts its name and its path."""
     subject: str | None = None

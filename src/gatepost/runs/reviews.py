@@ -133,13 +133,18 @@ def add_review(
 
 
 def withdraw_review(journal: Journal, run: RunRow, path: str, seen: str) -> None:
-    """Undo the task's latest review. Any earlier one holds again."""
+    """Undo the task's latest review, which must be the caller's. Any earlier one holds again."""
     workflow = workflow_of(run)
     with journal.transaction(run.id):
         require_version(journal, run, path, seen)
         if not (review := Reviews(journal).of_task(run, path)):
             raise ConflictError(f"{path} has no review to undo")
-        Reviews(journal).withdraw(review, author())
+        if review.author != author():
+            raise ConflictError(
+                f"only {review.author or 'its author'} can undo this review; "
+                "to change its value, review it yourself"
+            )
+        Reviews(journal).withdraw(review)
         follow_review(journal, run, workflow)
 
 

@@ -92,6 +92,7 @@ class ShownTask(TypedDict):
     """For a question, the first of its run's answers that are doubted and not yet reviewed."""
     locale: str | None
     review: str | None
+    reviewer: str | None
     source: ShownSource
 
 
@@ -124,6 +125,7 @@ def show_task(journal: Journal, run: RunRow, name: str) -> ShownTask:
     doubts = dict.fromkeys(unstated or (), 0.0) | doubts
     merged = applied.merged if applied else None
     is_settled = applied and merged and not (merged.unreviewed or merged.contested)
+    review = applied.reviews[0] if applied and is_settled else None
     made = None if data is ABSENT else _as_document(step.contract, data)
     written = getattr(data, "xml", None)
     if row and not applied:
@@ -151,7 +153,8 @@ def show_task(journal: Journal, run: RunRow, name: str) -> ShownTask:
         places=_places(row, draft, data) if row else {},
         in_doubt=_answers_in_doubt(journal, run) if isinstance(step.action, Human) else [],
         locale=grounded.locale if grounded else None,
-        review=applied.reviews[0].verdict if applied and is_settled else None,
+        review=review.verdict if review else None,
+        reviewer=review.author if review else None,
         source=_source(context, context.task_inputs(path), row) if row else _unread(preview),
     )
 

@@ -82,7 +82,7 @@ async def decide(server: Served, run_id: str, path: str, body: Decision) -> Resp
 @router.post("/runs/{run_id}/form/undo")
 @writes_journal
 async def undo(server: Served, run_id: str, path: str, body: Seen) -> Response:
-    """Withdraw the task's latest review."""
+    """Withdraw the task's latest review, if it is the caller's."""
     withdraw_review(server.journal, server.served_run(run_id), path, body.version)
     return Json({})
 

@@ -2,6 +2,7 @@
 
 import { h } from "./dom.js";
 import { dialog, field } from "./forms.js";
+import { claimTyping } from "./unsent.js";
 import { stringify } from "./values.js";
 
 const TOKEN = "gatepost-token";
@@ -65,8 +66,11 @@ async function askForToken() {
   async function keep({ token }) {
     const response = await send("/api/me", {}, token.trim());
     if (response.status === 401) throw new Error("That is not the server's token.");
-    if (!response.ok) throw new Error((await response.json()).error);
+    const { name, error } = await response.json();
+    if (!response.ok) throw new Error(error);
     sessionStorage.setItem(TOKEN, token.trim());
+    // Without end, since a request that waits for this token may hold the other person's decision.
+    if (!claimTyping(name)) await new Promise(() => location.reload());
   }
   const input = h("input", { name: "token", type: "password", required: true });
   const content = [h("p.muted", "It is kept until this tab closes."), field("Token", input)];

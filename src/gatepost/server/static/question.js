@@ -160,9 +160,10 @@ function doubtsBehind({ run_id, in_doubt }) {
   return links.length > 0 && notice("warn", "An answer in this run is in doubt. Review ", links);
 }
 
-function about({ kind, reason, review, confidence, contested }) {
+function about({ kind, reason, review, reviewer, confidence, contested }) {
   if (contested.length) return notice("warn", CONTESTED);
-  if (review) return notice("good", `This has been ${review} already. You may change it.`);
+  const by = reviewer ? `, by ${reviewer}` : "";
+  if (review) return notice("good", `This has been ${review} already${by}. You may change it.`);
   if (confidence !== null) {
     const waits = kind === "draft" ? ", so its run waits for you" : "";
     return h("p.muted", `The model is ${percent(confidence)} sure of all this${waits}.`);
