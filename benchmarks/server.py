@@ -93,7 +93,7 @@ def main():
         with Server(folder) as server:
             lost = asyncio.run(lost_runs(server.url))
         with Server(folder, "--model", "openai:m", "--base-url", model.url) as server:
-            [process] = psutil.Process().children()
+            process = psutil.Process(server.pid)
             server.post("/v1/chat/completions", json=PLAIN)  # The first call imports the backend.
             before = sum(process.cpu_times()[:2])
             latency(model.url, f"{server.url}/v1")
