@@ -35,14 +35,9 @@ class RunQueries:
         self._journal = journal
         self._run_id = run_id
 
-    def last_event(self) -> tuple[int, float]:
-        """Return the number and the time of the run's last event."""
-        sql = "SELECT seq, at FROM events WHERE run_id = ? ORDER BY seq DESC LIMIT 1"
-        return next(iter(self._query(sql, [self._run_id])), (0, 0))
-
     def remembered(self, question: object, count: Callable[[], _T]) -> _T:
         """Cache a count until the run's next event, since a page asks it in several requests."""
-        moment = self._run_id, self.last_event()
+        moment = self._run_id, self._journal.last_event(self._run_id)
         if self._journal.last_counted[0] != moment:
             self._journal.last_counted = moment, {}
         answers = self._journal.last_counted[1]
@@ -101,7 +96,7 @@ class RunQueries:
 
     def in_flight(self) -> list[str]:
         """Return the tasks that the latest owner began and that have no row yet."""
-        journal, (last, _) = self._journal, self.last_event()
+        journal, (last, _) = self._journal, self._journal.last_event(self._run_id)
         run = journal.find_run(self._run_id)
         owner = run.id, run.claimed
         whose, seen, earlier = journal.found_in_flight

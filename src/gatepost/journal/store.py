@@ -172,8 +172,9 @@ class Journal:
             self.update_run(run_id, alive=time.time())
 
     def seconds_until_the_kill(self, run: RunRow) -> float:
-        """Estimate how long a killed run has run, by its owner's last row or heartbeat."""
-        return run.seconds + max(0, max(self.last_activity(run.id), run.alive or 0) - run.claimed)
+        """Estimate how long a killed run has run, by its owner's last event or heartbeat."""
+        _, last_written = self.last_event(run.id)
+        return run.seconds + max(0, max(last_written, run.alive or 0) - run.claimed)
 
     def put_scores(self, run_id: str, scores: Mapping[str, float]) -> None:
         with self._writing(run_id):
@@ -344,6 +345,11 @@ class Journal:
             " ORDER BY seq DESC LIMIT 1"
         )
         return next((int(count) for (count,) in self._query(sql, [run_id])), 0)
+
+    def last_event(self, run_id: str) -> tuple[int, float]:
+        """Return the number and the time of a run's last event."""
+        sql = "SELECT seq, at FROM events WHERE run_id = ? ORDER BY seq DESC LIMIT 1"
+        return next(iter(self._query(sql, [run_id])), (0, 0))
 
     def add_event(
         self, run_id: str, kind: EventKind, path: str | None, status: str, **facts: Any

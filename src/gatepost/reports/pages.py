@@ -142,7 +142,7 @@ class RunPages:
         self._journal = journal
         self._queries = RunQueries(journal, run.id)
         # Read before the rest, so that whoever follows from here misses no change.
-        self._last_event, self._last_alive = self._queries.last_event()
+        self._last_event, self._last_alive = journal.last_event(run.id)
         self._run = journal.find_run(run.id)
         self._values = Values(journal, run.id)
         self._now = RunSnapshot(journal, self._run)
