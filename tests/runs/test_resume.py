@@ -39,10 +39,10 @@ def test_a_killed_run_has_lasted_until_its_last_event_or_heartbeat(project):
     process.wait()
     [(claimed, alive)] = project.sql("SELECT claimed, alive FROM runs")
     [(last,)] = project.sql("SELECT max(at) FROM events")
-    shown = project.cli("show", "r", "--json").json["seconds"]
-    assert 0 < shown == pytest.approx(max(last, alive or 0) - claimed, abs=0.001)
+    [listed] = project.cli("runs", "--json").json["runs"]
+    assert 0 < listed["seconds"] == pytest.approx(max(last, alive or 0) - claimed, abs=0.001)
     project.sql("UPDATE runs SET alive = claimed + 140")
-    assert project.cli("show", "r", "--json").json["seconds"] == 140
+    assert project.cli("runs", "--json").json["runs"][0]["seconds"] == 140
 
 
 @pytest.mark.parametrize(
