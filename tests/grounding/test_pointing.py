@@ -59,3 +59,20 @@ def test_a_value_is_placed_on_its_own_line_and_half_a_value_is_no_error():
     chair = text.index("Chair")
     spans = [(chair, chair + 5), (chair + 6, chair + 7), (chair + 8, chair + 14), None, None]
     assert locate_values(Grounds(Source(text)), values) == spans
+
+
+@pytest.mark.parametrize(
+    "marked",
+    [
+        "«Acid 100ml» «100» Stk 1,00 «100,00»\nSalt 1 Stk 100,00",
+        "«Acid 100ml»\n«100» Stk 1,00 «100,00»",
+        "«100» x «Acid 100ml» «100,00»",
+    ],
+)
+def test_the_values_of_one_line_get_places_of_their_own(marked):
+    text = marked.replace("«", "").replace("»", "")
+    fields = [("item", "text", "Acid 100ml"), ("count", "number", "100"), ("sum", "number", "100")]
+    values = [SoughtValue(("lines", 0, name), kind, value) for name, kind, value in fields]
+    for start, end in sorted(locate_values(Grounds(Source(text)), values), reverse=True):
+        text = f"{text[:start]}«{text[start:end]}»{text[end:]}"
+    assert text == marked

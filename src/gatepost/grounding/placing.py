@@ -11,6 +11,11 @@ from gatepost.documents import Source
 
 _NEW_LINE = 200
 """What a line break adds to a distance, since an item's values tend to share a line."""
+_SHARED = _NEW_LINE - 1
+"""What it adds that another value of the item has the same span. One figure can be two values."""
+_INSIDE_ANOTHER = 3 * _NEW_LINE
+"""What it adds that a span is part of another value, as the 100 of an item's name `Acid 100ml`."""
+_NEARBY = 4
 
 
 def place_values(
@@ -21,14 +26,17 @@ def place_values(
     """Give each value one of its spans, which must be in order.
 
     A value in a list takes a span that no earlier item took for the same field: the one nearest to
-    those values of its item that stand only once, or else the next one. `lesser` gives further
-    spans of a value, which count only on the line of its item.
+    those values of its item that stand only once, or else the next one. It avoids the spans of
+    its item's other values. `lesser` gives further spans of a value, which count only on the line
+    of its item.
     """
     lesser = lesser or {}
     anchors: dict[Keys, Span] = {}
+    used: dict[Keys, dict[Keys, Span]] = defaultdict(dict)
     for keys, spans in options.items():
         if len(spans) == 1 and (item := _item(keys)) and not lesser.get(keys):
             anchors.setdefault(item, spans[0])
+            used[item][keys] = spans[0]
     placed: dict[Keys, Span] = {}
     taken: dict[Keys, set[Span]] = defaultdict(set)
     last: dict[Keys, Span] = {}
@@ -40,8 +48,10 @@ def place_values(
         if anchor := anchors.get(_item(keys)):
             at = bisect_left(spans, anchor)
             beside = _on_the_line(lesser.get(keys, ()), anchor, text)
-            near = [*spans[max(0, at - 2) : at + 2], *beside]
-            best = min(near, key=lambda s: (s in taken[field], _distance(s, anchor, text)))
+            near = [*spans[max(0, at - _NEARBY) : at + _NEARBY], *beside]
+            others = [span for own, span in used[_item(keys)].items() if own != keys]
+            costs = {s: _distance(s, anchor, text) + _overlap_cost(s, others) for s in near}
+            best = used[_item(keys)][keys] = min(near, key=lambda s: (s in taken[field], costs[s]))
         else:
             at = bisect_left(spans, last.get(field, (0, 0)))
             onward = chain(spans[at : at + 2], spans)
@@ -66,6 +76,12 @@ def _on_the_line(spans: Sequence[Span], anchor: Span, text: str) -> Sequence[Spa
 def _distance(one: Span, other: Span, text: str) -> int:
     start, end = min(one[1], other[1]), max(one[0], other[0])
     return end - start + _NEW_LINE * text.count("\n", start, end)
+
+
+def _overlap_cost(span: Span, others: Sequence[Span]) -> int:
+    if span in others:
+        return _SHARED
+    return _INSIDE_ANOTHER * any(start <= span[0] and span[1] <= end for start, end in others)
 
 
 def places_in(source: Source, spans: Mapping[Keys, Span]) -> dict[str, dict[str, int]]:
