@@ -58,6 +58,7 @@ def test_each_item_has_a_branch_and_the_users_checkout_is_untouched(project, sho
     assert [shop.show(tree["branch"], "src/a") for tree in trees] == [["a", "x"], ["a", "y"]]
     assert [tree["commit"] for tree in trees] == [shop.git("rev-parse", b) for b in shop.branches()]
     assert "src/a | 1 +" in trees[0]["diffstat"]
+    assert Path(trees[0]["folder"]).parent.stat().st_mode & 0o077 == 0
     assert shop.show(trees[0]["commit"], "README") == ["read"]
     assert shop.git("status", "--porcelain", "--branch") == before
     assert trees[1]["branch"] in project.cli("show", "last").out

@@ -112,6 +112,8 @@ def writing_whole(path: Path) -> Iterator[Path]:
     real = path.resolve()
     unfinished = real.with_name(f".{real.name[:100]}.{os.getpid()}")
     try:
+        if real.exists():
+            unfinished.touch(mode=0o600)  # It gets the old file's mode only once it is written.
         yield unfinished
         with suppress(FileNotFoundError):
             unfinished.chmod(real.stat().st_mode)

@@ -60,6 +60,8 @@ class Worktree:
         return f"refs/undone/{self.branch}"
 
     def turn(self) -> AbstractAsyncContextManager[None]:
+        """Lock the worktree. Its run's folder is made private, as the repository may be."""
+        self.folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         return locked(self.folder.with_name(f"{self.folder.name}.turn"))
 
     async def restore(self, repository: Path, commit: str) -> Restored:
