@@ -8,6 +8,8 @@ from support.inbox import BILL, BILLS, READING, Inbox
 from support.project import wait_until
 from support.server import Server
 
+import gatepost
+
 ASKING = "  - {id: pay, predecessor: record, human: 'Pay {{ record.total }}?'}\n"
 BOOKED = """
   - id: book
@@ -166,3 +168,30 @@ def test_a_late_review_that_a_newer_answer_contests_puts_that_in_the_queue(serve
     assert queued(served) == [second]
     review(served, second, BILLS["a.txt"] | {"total": 9})
     assert second not in queued(served)
+
+
+@pytest.mark.parametrize("key", ["source: document", "audit: 1"])
+def test_an_undone_review_puts_its_row_and_its_duplicate_back_in_the_queue(
+    served, inbox, project, key
+):
+    project.edit("    prompt:", f"    {key}\n    prompt:")
+    project.write("model.sh", """echo '{"seller": "Nobody Ltd", "total": 10.5}'""")
+    project.write("inbox/twin.txt", project.read("inbox/a.txt"))
+    files = [{"file": "inbox/a.txt"}, {"file": "inbox/twin.txt"}]
+    first, _ = gatepost.batch("workflow.yml", files, model="command:sh model.sh").results
+    before = set(queued(served))
+    assert first["_run"] in before
+    for _ in range(2):
+        review(served, first["_run"], {"seller": "Acme", "total": 10.5})
+        assert queued(served) == []
+        undo = {"version": form(served, first["_run"])["version"]}
+        served.post(f"/api/viewer/runs/{first['_run']}/form/undo?path=record", json=undo)
+        assert set(queued(served)) == before
+
+
+def test_the_fields_for_which_a_draft_was_rejected_are_doubted(served, inbox, project):
+    project.edit("    prompt:", "    source: document\n    prompt:")
+    project.write("model.sh", """echo '{"seller": "Acme", "total": 777}'""")
+    files = [{"file": "inbox/a.txt"}]
+    [row] = gatepost.batch("workflow.yml", files, model="command:sh model.sh").results
+    assert (row["_status"], form(served, row["_run"])["doubts"]) == ("failed", {"total": 0})

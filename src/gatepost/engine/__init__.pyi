@@ -18,6 +18,7 @@ from .corrections.applying import occurrence_of as occurrence_of
 from .corrections.basis import form_for as form_for
 from .corrections.corrected import Corrected as Corrected
 from .corrections.corrected import see_reviews as see_reviews
+from .corrections.performing import doubt_left as doubt_left
 from .corrections.recording import describe as describe
 from .corrections.recording import names_seen as names_seen
 from .corrections.recording import remember_fields as remember_fields
@@ -71,6 +72,7 @@ from .steps.files import TaskFiles as TaskFiles
 from .steps.nested import inputs_for as inputs_for
 from .steps.nested import list_items as list_items
 from .steps.prompt import question_for as question_for
+from .steps.screening import doubt_of as doubt_of
 from .steps.screening import has_other_standards as has_other_standards
 from .steps.screening import threshold_of as threshold_of
 from .steps.screening import why_it_waits as why_it_waits

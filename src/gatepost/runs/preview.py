@@ -8,6 +8,7 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 from gatepost.contracts import Contract, Keys
+from gatepost.data.json import loads
 from gatepost.data.parts import ABSENT, differing_keys, format_path, leaves_of, part_at, with_part
 from gatepost.engine import Applied, Corrected, TaskError, find_step, model_answer, result_of
 from gatepost.journal import Journal, Reviews, RunRow, TaskPath, TaskRow
@@ -40,15 +41,30 @@ def draft_of(journal: Journal, row: TaskRow, step: Step) -> Any:
     """Return the best answer that met the contract, of a task that has no value, or `ABSENT`."""
     if (draft := model_answer(row)) is not ABSENT or not isinstance(step.action, Prompt):
         return draft
+    return _best_reply(journal, row, step)[0]
+
+
+def faults_of_draft(journal: Journal, row: TaskRow, step: Step) -> list[Keys]:
+    """Return the fields for which a failed task's draft was rejected."""
+    if row.status != "failed" or model_answer(row) is not ABSENT:
+        return []
+    violations = loads(_best_reply(journal, row, step)[1])
+    return [tuple(each["keys"]) for each in violations if each.get("keys")]
+
+
+def _best_reply(journal: Journal, row: TaskRow, step: Step) -> tuple[Any, str]:
+    """Return the data of the best reply that met the contract, and its violations as JSON."""
     doubted = best_doubted(journal, row.run_id, row.path)
     tries = (one for one in reversed(journal.tries(row.run_id, row.path)) if one.model)
-    replies = (one.text or one.reply for one in tries if one.outcome == "rejected")
-    for text in filter(None, [doubted and doubted[0], *replies]):
-        if step.contract is None:
-            return text
-        if (verdict := step.contract.check(text)).ok:
-            return result_of(step.contract, verdict).data
-    return ABSENT
+    rejected = (
+        (one.text or one.reply, one.violations) for one in tries if one.outcome == "rejected"
+    )
+    for text, violations in [(doubted[0] if doubted else None, "[]"), *rejected]:
+        if text and step.contract is None:
+            return text, violations
+        if text and step.contract and (verdict := step.contract.check(text)).ok:
+            return result_of(step.contract, verdict).data, violations
+    return ABSENT, "[]"
 
 
 class Preview:

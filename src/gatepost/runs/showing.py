@@ -32,7 +32,7 @@ from gatepost.engine import (
 )
 from gatepost.journal import Journal, RunRow, Search, TaskPath, TaskRow
 from gatepost.runs.ownership import workflow_of
-from gatepost.runs.preview import Preview, draft_of
+from gatepost.runs.preview import Preview, draft_of, faults_of_draft
 from gatepost.runs.reviews import can_be_reviewed, check_value, version_of
 from gatepost.workflows import EvaluationError, Human, Prompt, Read, Step, as_text
 
@@ -122,7 +122,8 @@ def show_task(journal: Journal, run: RunRow, name: str) -> ShownTask:
     if row and confidence and isinstance(step.action, Prompt):
         doubts = doubtful_fields(confidence, threshold_of(step.action, row))
     unstated = row and (applied.doubts_left(row) if applied else row.noted("doubts"))
-    doubts = dict.fromkeys(unstated or (), 0.0) | doubts
+    rejected = faults_of_draft(journal, row, step) if row and not applied else []
+    doubts = dict.fromkeys([*(unstated or ()), *map(format_path, rejected)], 0.0) | doubts
     merged = applied.merged if applied else None
     is_settled = applied and merged and not (merged.unreviewed or merged.contested)
     review = applied.reviews[0] if applied and is_settled else None

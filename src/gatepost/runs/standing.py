@@ -10,6 +10,8 @@ from gatepost.data.parts import format_path
 from gatepost.engine import (
     RunContext,
     TaskError,
+    doubt_left,
+    doubt_of,
     see_reviews,
     stale_tasks,
     threshold_of,
@@ -209,17 +211,26 @@ def follow_review(journal: Journal, run: RunRow, workflow: Workflow) -> Standing
         if each.batch_id:
             standings[each.id] = standing_of(preview := Preview(journal, each, workflow))
             store_standing(journal, each, standings[each.id])
-            _queue_contested(preview)
+            _requeue(preview)
     return standings.get(run.id)
 
 
-def _queue_contested(preview: Preview) -> None:
-    """Put a task in the queue while a review and a newer answer disagree, and take it out after."""
-    for path, applied in preview.applied.items():
-        row = preview.tasks.get(TaskPath.parse(path))
-        if row and row.status == "accepted" and (applied.merged.contested or row.doubt == 0):
-            doubt = 0 if applied.merged.contested else None
-            preview.journal.update_task(row.run_id, path, doubt=doubt)
+def _requeue(preview: Preview) -> None:
+    """Take tasks out of the queue that reviews settle, and put back those that they do not."""
+    reviewed_steps = {review.step for review in preview.reviews}
+    for path, row in preview.tasks.items():
+        prompt = preview.step(path).action
+        if path.step not in reviewed_steps or row.status != "accepted":
+            continue
+        applied = preview.applied.get(row.path)
+        if applied and applied.merged.contested:
+            doubt: float | None = 0
+        elif row.doubt or not isinstance(prompt, Prompt):
+            continue  # The queue itself hides a doubt above 0 while a later review holds.
+        else:
+            doubt = doubt_left(prompt, row, applied) if applied else doubt_of(prompt, row)
+        if doubt != row.doubt:
+            preview.journal.update_task(row.run_id, row.path, doubt=doubt)
 
 
 def _ask_again(context: RunContext) -> None:

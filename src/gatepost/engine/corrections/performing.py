@@ -85,13 +85,11 @@ class TaskReviews:
         if row.noted("audit"):
             row.note(audit=False)
         left = applied.confidence_left(row.noted("confidence"))
-        is_doubtful = left and doubtful_fields(left, threshold_of(prompt, row))
-        is_in_doubt = is_doubtful or applied.merged.contested or applied.doubts_left(row)
-        row.doubt = (left["overall"] if left else 0) if is_in_doubt else None
+        row.doubt = doubt_left(prompt, row, applied)
         is_sure = not applied.merged.unreviewed or (
             left and left["overall"] >= (prompt.min_confidence or 1)
         )
-        if result or is_in_doubt or not (applied.result and is_sure):
+        if result or row.doubt is not None or not (applied.result and is_sure):
             return result
         return _in_place_of_work(applied, row, log)
 
@@ -102,6 +100,15 @@ class TaskReviews:
             self.catch_up()
         values = context.values
         return values if isinstance(values, Corrected) and values.reviews.is_about(path) else None
+
+
+def doubt_left(prompt: Prompt, row: TaskRow, applied: Applied) -> float | None:
+    """Return what `doubt_of` does, for the fields that these reviews leave unsettled."""
+    left = applied.confidence_left(row.noted("confidence"))
+    is_doubtful = left and doubtful_fields(left, threshold_of(prompt, row))
+    if not (is_doubtful or applied.merged.contested or applied.doubts_left(row)):
+        return None
+    return left["overall"] if left else 0
 
 
 def _in_place_of_work(applied: Applied, row: TaskRow, log: TryLog) -> Accepted:

@@ -7,7 +7,6 @@ from functools import cache, partial
 from typing import Any
 
 from gatepost._errors import ModelError
-from gatepost.confidence import doubtful_fields
 from gatepost.contracts import Verdict, Violation, fingerprint_of
 from gatepost.data.digest import digest
 from gatepost.data.json import dumps
@@ -28,8 +27,8 @@ from gatepost.engine.steps.overseeing import TaskOverseer
 from gatepost.engine.steps.screening import (
     Answer,
     Screening,
+    doubt_of,
     has_other_standards,
-    threshold_of,
     why_it_waits,
 )
 from gatepost.engine.steps.tool_calls import recorded_tools, served_to_agents
@@ -89,7 +88,7 @@ class ModelSteps:
             if specs := without_person(chain):
                 result = await self._solve(prompt, question, specs, inputs, checker, log, row)
                 _note_doubts(row, question, inputs.step, result)
-                row.doubt = self._doubt(row, prompt)
+                row.doubt = None if self._settings.is_evaluation else doubt_of(prompt, row)
                 return self._enveloped(result, inputs.step, log, row)
         except ModelSetupError as error:
             raise FatalError(str(error)) from None
@@ -109,16 +108,6 @@ class ModelSteps:
         row.note(reason=why_it_waits(self._journal, row))
         row.details = log.redact(row.details or "")
         return None
-
-    def _doubt(self, row: TaskRow, prompt: Prompt) -> float | None:
-        """Return the confidence of an answer that a person should review, outside an evaluation."""
-        if self._settings.is_evaluation:
-            return None
-        confidence = row.noted("confidence")
-        is_doubtful = confidence and doubtful_fields(confidence, threshold_of(prompt, row))
-        if not (is_doubtful or any(map(row.noted, ("partly_read", "doubts", "audit")))):
-            return None
-        return float(confidence["overall"]) if confidence else 0
 
     def _attach(
         self, prompt: Prompt, chain: Sequence[ModelSpec], inputs: TaskInputs, row: TaskRow

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from gatepost.confidence import RISK, Confidence, ErrorControl, Selection
+from gatepost.confidence import RISK, Confidence, ErrorControl, Selection, doubtful_fields
 from gatepost.data.digest import digest
 from gatepost.data.json import dumps
 from gatepost.engine.judging import answer_digest, error_control
@@ -160,6 +160,15 @@ def _explained(standard: _Standard, control: ErrorControl, row: TaskRow) -> str:
 
 def _standards_of(row: TaskRow) -> Iterator[_Standard]:
     return (_Standard(**each) for each in row.noted("standards") or ())
+
+
+def doubt_of(prompt: Prompt, row: TaskRow) -> float | None:
+    """Return the confidence of an answer that a person should review, or 0 if it has none."""
+    confidence = row.noted("confidence")
+    is_doubtful = confidence and doubtful_fields(confidence, threshold_of(prompt, row))
+    if not (is_doubtful or any(map(row.noted, ("partly_read", "doubts", "audit")))):
+        return None
+    return float(confidence["overall"]) if confidence else 0
 
 
 def threshold_of(prompt: Prompt, row: TaskRow) -> float | None:
