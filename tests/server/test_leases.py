@@ -51,3 +51,5 @@ def test_a_row_goes_back_when_it_is_skipped_or_released_or_its_lease_runs_out(pr
         assert rows_of(take(server, clerk, tab="another")) == [a, d]
         project.sql("UPDATE leases SET expires = expires - 120")
         assert rows_of(take(server, auditor, showing=b)) == [b, a]
+        project.cli("token", "remove", "auditor")
+        assert rows_of(take(server, clerk)) == [a, b]

@@ -2,7 +2,7 @@
 
 import openpyxl
 import pytest
-from support.browser import expect, press, reload_with_unsent_text, serious_faults, watched_page
+from support.browser import expect, press, serious_faults, watched_page
 from support.project import wait_until
 from support.server import Server
 from support.team import add_tokens, bearing, doubted_batch
@@ -109,7 +109,9 @@ def test_behind_a_proxy_typing_does_not_pass_to_the_next_person(browser, project
         page.set_extra_http_headers(bearing(token, **{"X-User": "clerk"}))
         page.goto("/#/review")
         page.get_by_label("N", exact=True).fill("7")
+        expect(page.locator("#account")).to_contain_text("clerk")
         page.set_extra_http_headers(bearing(token, **{"X-User": "auditor"}))
-        reload_with_unsent_text(page)
+        page.keyboard.press("Control+Enter")
         expect(page.locator("#account")).to_contain_text("auditor")
-        expect(page.get_by_label("N", exact=True)).to_have_value("1")
+        assert project.sql("SELECT author FROM reviews") == []
+        assert not page.evaluate("Object.keys(sessionStorage).some((key) => /^typed/.test(key))")

@@ -41,10 +41,12 @@ class Tokens:
         return secret
 
     def remove(self, name: str) -> None:
+        """Remove a token, and free the rows of the review queue that its owner holds."""
         require_name(name)
         with self._journal.transaction():
             if not self._journal._database.changes("DELETE FROM tokens WHERE name = ?", [name]):
                 raise NotFoundError(f'no token is named "{name}"; see `gatepost token list`')
+            self._query("DELETE FROM leases WHERE name = ?", [name])
 
     def all(self) -> list[Token]:
         return [Token(*row) for row in self._query(f"{_SELECT} ORDER BY name")]

@@ -1,14 +1,14 @@
 """Who may talk to the server. Workflows run shell commands, so starting one is a privilege."""
 
 import ipaddress
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from fastapi import HTTPException
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from gatepost._errors import JournalError
-from gatepost.runs import acting_as
+from gatepost.runs import acting_as, author
 from gatepost.server.callers import Caller, Callers
 from gatepost.server.errors import failure
 from gatepost.server.permissions import PUBLIC_PATHS
@@ -74,7 +74,13 @@ class Guard:
             return None
         if headers.get("sec-fetch-site", "none") not in ("none", "same-origin"):
             raise HTTPException(403, "requests from other web pages are refused")
-        return await self._callers.identify(headers)
+        caller = await self._callers.identify(headers)
+        # The viewer says whose typing it holds, since another person may have signed in since.
+        if (expected := headers.get("gatepost-if-caller")) and unquote(expected) != (
+            caller.name or author()
+        ):
+            raise HTTPException(412, "someone else has signed in since this page was opened")
+        return caller
 
 
 def _host_name(header: str) -> str:

@@ -3,7 +3,7 @@
 import { get, hasToken } from "./api.js";
 import { h, patch } from "./dom.js";
 import { dialog } from "./forms.js";
-import { claimTyping, hasUnsent } from "./unsent.js";
+import { hasUnsent, noteTypist } from "./unsent.js";
 import { button } from "./widgets.js";
 
 const LIMITS = {
@@ -23,8 +23,7 @@ export function account() {
 }
 
 function showAccount(me) {
-  // A sign-in proxy may have let in someone else since.
-  if (me.named && !claimTyping(me.name)) location.reload();
+  if (me.name && (me.named || hasToken())) noteTypist(me.name);
   // The style sheet hides what the role may not use.
   document.body.dataset.may = me.may.join(" ");
   patch(

@@ -2,11 +2,12 @@
 
 import { h } from "./dom.js";
 import { dialog, field } from "./forms.js";
-import { claimTyping } from "./unsent.js";
+import { forgetTypist, typist } from "./unsent.js";
 import { stringify } from "./values.js";
 
 const TOKEN = "gatepost-token";
 let asking = null;
+let isLeaving = false;
 
 export const runUrl = (id) => `/api/runs/${encodeURIComponent(id)}`;
 export const viewUrl = (id) => `/api/viewer/runs/${encodeURIComponent(id)}`;
@@ -37,9 +38,12 @@ export async function nextEvent(id, after, signal) {
 
 /** A refusal is thrown, with its `status` and its `violations`. */
 export async function request(url, options = {}) {
+  if (isLeaving) return new Promise(() => {});
   const token = sessionStorage.getItem(TOKEN);
-  const response = await send(url, options, token);
+  const named = typist() && { "Gatepost-If-Caller": encodeURIComponent(typist()) };
+  const response = await send(url, { ...options, headers: { ...options.headers, ...named } }, token);
   if (response.ok) return response;
+  if (response.status === 412) return startAfresh();
   if (response.status !== 401) {
     const { error, violations } = await response.json();
     throw Object.assign(new Error(error), { status: response.status, violations });
@@ -49,6 +53,13 @@ export async function request(url, options = {}) {
     await asking;
   }
   return request(url, options);
+}
+
+/** Someone else has signed in. This never resolves, so that nothing more is sent in their name. */
+function startAfresh() {
+  isLeaving = true;
+  forgetTypist();
+  return new Promise(() => location.reload());
 }
 
 async function send(url, options, token) {
@@ -66,11 +77,8 @@ async function askForToken() {
   async function keep({ token }) {
     const response = await send("/api/me", {}, token.trim());
     if (response.status === 401) throw new Error("That is not the server's token.");
-    const { name, error } = await response.json();
-    if (!response.ok) throw new Error(error);
+    if (!response.ok) throw new Error((await response.json()).error);
     sessionStorage.setItem(TOKEN, token.trim());
-    // Without end, since a request that waits for this token may hold the other person's decision.
-    if (!claimTyping(name)) await new Promise(() => location.reload());
   }
   const input = h("input", { name: "token", type: "password", required: true });
   const content = [h("p.muted", "It is kept until this tab closes."), field("Token", input)];

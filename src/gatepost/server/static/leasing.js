@@ -5,6 +5,7 @@ import { get, post, request } from "./api.js";
 import { h } from "./dom.js";
 import { number } from "./format.js";
 import { link } from "./places.js";
+import { typist } from "./unsent.js";
 import { notice } from "./widgets.js";
 
 const TAB = "gatepost-tab";
@@ -57,5 +58,7 @@ export function emptyHand({ count, with_others }, batch) {
   return h("p.card.empty", with_others ? taken : "Nothing waits, and nothing is in doubt.", back);
 }
 
-export const heldNotice = ({ showing_held_by: name }) =>
-  name && notice("warn", `This one has been handed to ${name}. The first decision counts.`);
+export function heldNotice({ showing_held_by: name }) {
+  const holder = name === typist() ? "another tab of yours" : name;
+  return name && notice("warn", `This one has been handed to ${holder}. The first decision counts.`);
+}

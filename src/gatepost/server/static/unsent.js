@@ -6,19 +6,15 @@ const TYPIST = "gatepost-typist";
 export const hasUnsent = () =>
   Object.entries(sessionStorage).some(([key, state]) => UNSENT.test(key) && state !== '""');
 
-/**
- * Notes whose typing this tab holds. If it was another's, that is discarded and the result is false:
- * the page must then be reloaded, or it would be sent under this name.
- */
-export function claimTyping(name) {
-  const isOwn = (sessionStorage.getItem(TYPIST) ?? name) === name;
-  if (!isOwn) {
-    for (const key of Object.keys(sessionStorage)) {
-      if (!key.startsWith("gatepost-")) sessionStorage.removeItem(key);
-    }
+/** Whose typing this tab holds, if anyone has signed in. */
+export const typist = () => sessionStorage.getItem(TYPIST);
+export const noteTypist = (name) => sessionStorage.setItem(TYPIST, name);
+
+/** Discards the typing, and keeps the token, for another person who has taken over this tab. */
+export function forgetTypist() {
+  for (const key of Object.keys(sessionStorage)) {
+    if (key === TYPIST || !key.startsWith("gatepost-")) sessionStorage.removeItem(key);
   }
-  sessionStorage.setItem(TYPIST, name);
-  return isOwn;
 }
 
 // A browser does not say whether the page is being closed or only reloaded.
