@@ -154,6 +154,7 @@ def test_on_a_phone_a_tap_mends_a_record_which_comes_before_its_approval(browser
         control(page, "Reason, if you reject").fill("Too little")
         page.locator(".question .notice", has_text="in doubt").get_by_role("link").tap()
 
+        expect(page.locator(".field.chosen > :is(input, textarea)")).to_be_in_viewport(ratio=1)
         control(page, "Total").tap()
         page.touchscreen.tap(*middle_of(page, served, "450.00"))
         expect(page.locator(".filled")).to_contain_text("Total: 450.00")

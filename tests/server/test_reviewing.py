@@ -303,6 +303,7 @@ def test_two_people_do_not_overwrite_each_other(page, served, project):
     theirs = json.dumps(desk.answers()["01-text.pdf"])
     assert project.cli("review", run_id, "record", stdin=theirs).status == 0
     reload_with_unsent_text(page)
+    expect(page.locator(".question")).to_contain_text("has changed since you typed")
     press(page, "Correct")
     expect(page.locator(".question [role=alert]")).to_contain_text("someone else")
     assert reviews(project) == [("corrected", "Cobalt Garden Centre")]

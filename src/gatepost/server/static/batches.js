@@ -53,7 +53,7 @@ export function batchPage(root, { wake }) {
   );
   const review = h("a.button", { href: link("review", { batch: id }) }, "Review");
   root.append(
-    h("header.run-head", head, h("div.row", review, action)),
+    h("header.run-head", head, h("div.row", review, h("div.needs-operate", action))),
     alerts,
     stale,
     h("div.row.toolbar", filters.element, h("div.row", h("span.muted", "Download"), downloads)),
@@ -124,7 +124,7 @@ function staleNotice(size, redo) {
   const why = `In ${count(size, "row")}, a step worked from a value that has been corrected since.`;
   const what = "Redoing runs those steps again, scripts too.";
   const button = submit(`Redo ${count(size, "stale row")}`, "plain");
-  return notice("warn", form(redo, h("div.row", `${why} ${what}`, button)));
+  return notice("warn", form(redo, h("div.row", `${why} ${what}`, h("div.needs-operate", button))));
 }
 
 function results({ columns, lines }, batch) {

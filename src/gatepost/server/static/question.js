@@ -13,6 +13,7 @@ import { block, button, clipped, fold, notice } from "./widgets.js";
 const GLANCE_MS = 400;
 const CONTESTED =
   "The question has changed since this was reviewed, and so has the model's answer. Choose one.";
+const OUTDATED = "This has changed since you typed what is below. Someone may have reviewed it.";
 
 export const fetchTask = (runId, path) => get(`${viewUrl(runId)}/form`, { path });
 
@@ -74,14 +75,18 @@ export function decision(task, { onDone, reload, buttons }) {
       for (const what of ["reason", "refused"]) sessionStorage.removeItem(keyOf(what));
       onDone(choice === "Reject" ? choice : word(), version, restore);
     } catch (error) {
-      const afresh = () => {
-        if (filled.isChanged?.()) store(keyOf("refused"), given.text ?? stringify(given.value, ""));
-        return startOver();
-      };
-      patch(stale, error.status === 409 && button("Show it as it is now", afresh));
+      patch(stale, error.status === 409 && offerAfresh());
       const hasFaults = filled.showFaults?.(error.violations ?? []);
       throw hasFaults ? new Error("It was not accepted. Mend what is marked.") : error;
     }
+  }
+
+  function offerAfresh() {
+    return button("Show it as it is now", () => {
+      const typed = filled.isChanged?.() && filled.document();
+      if (typed) store(keyOf("refused"), typed.text ?? stringify(typed.value, ""));
+      return startOver();
+    });
   }
 
   function startOver() {
@@ -106,6 +111,8 @@ export function decision(task, { onDone, reload, buttons }) {
     kept("refused") && fold("What you had typed", () => block(kept("refused"))),
   );
   sheet.noValidate = true;
+  const isOutdated = filled && filled.version !== task.version;
+  patch(stale, isOutdated && offerAfresh());
   // Beside the buttons, which stay in sight however long the form is.
   main.parentNode.append(stale, sheet.querySelector(":scope > [role=alert]"));
   sheet.oninput = () => {
@@ -119,7 +126,7 @@ export function decision(task, { onDone, reload, buttons }) {
   const card = h(
     "div.card.question",
     task.question !== null && h("p.asked", clipped(task.question)),
-    about(task),
+    isOutdated ? notice("warn", OUTDATED) : about(task),
     doubtsBehind(task),
     sheet,
   );
@@ -135,7 +142,7 @@ export function decision(task, { onDone, reload, buttons }) {
     if (!event.repeat) confirm();
   };
   // An approval's button gets no focus, so that no stray key presses it.
-  const focus = () => (filled.first?.() ?? Object.assign(card, { tabIndex: -1 })).focus();
+  const first = () => filled.first?.() ?? Object.assign(card, { tabIndex: -1 });
   /** So that a double press does not decide a record that nobody has seen. */
   function hold() {
     function disable(state) {
@@ -147,7 +154,7 @@ export function decision(task, { onDone, reload, buttons }) {
   // A mark can be scrolled to only once it is on the screen.
   const enter = () => source?.enter();
   // `sending` gives a promise of whether the decision under way was taken, if there is one.
-  return { element, confirm, focus, hold, enter, sending: () => sending };
+  return { element, confirm, first, hold, enter, sending: () => sending };
 }
 
 const parseVerdict = (json) => ({ text: JSON.parse(json).text, value: parse(json).value });
@@ -168,5 +175,9 @@ function about({ kind, reason, review, reviewer, confidence, contested }) {
     const waits = kind === "draft" ? ", so its run waits for you" : "";
     return h("p.muted", `The model is ${percent(confidence)} sure of all this${waits}.`);
   }
-  return reason && notice("warn", clipped(reason));
+  if (!reason) return null;
+  // The faults of a rejected reply are written for a model, and would push the form out of sight.
+  const [gist, ...faults] = reason.split("\n");
+  const details = faults.length > 0 && fold("Details", () => block(faults.join("\n")));
+  return notice("warn", clipped(gist), details);
 }

@@ -17,6 +17,8 @@ const DONE = {
   Reject: "Rejected",
 };
 const keyOf = (task) => task && `${task.run_id} ${task.path}`;
+// What can be undone outlasts a visit to another page.
+const past = [];
 
 export function reviewPage(root, { wake, signal }) {
   document.title = "Review · Gatepost";
@@ -26,7 +28,7 @@ export function reviewPage(root, { wake, signal }) {
   const filters = filterBar();
   const head = h("div.row", h("h1", "Review"), left, said, button("Undo", undo, "link"));
   root.append(h("header.run-head", head, filters.element), title, rival, stage, keys());
-  const [skipped, past] = [[], []];
+  const skipped = [];
   // `queue` has only the rows that this tab was handed, and `hand` says how the rest stand.
   let [queue, hand, current, shown, ready, isBusy] = [[], {}, null, null, null, false];
   let decisions = 0;
@@ -78,8 +80,9 @@ export function reviewPage(root, { wake, signal }) {
 
   function enter() {
     // On a phone, the focus would cover the source with the keyboard.
-    if (matchMedia("(pointer: coarse)").matches) scrollTo(0, 0);
-    else shown?.focus?.();
+    if (!matchMedia("(pointer: coarse)").matches) return shown?.first?.().focus();
+    rival.scrollIntoView();
+    shown?.first?.().scrollIntoView({ block: "nearest" });
   }
 
   function lookAhead() {
