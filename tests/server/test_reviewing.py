@@ -375,7 +375,6 @@ def test_dropped_files_become_a_table_to_sort_filter_and_download(page, served, 
     assert len(project.lines("saved.jsonl")) == 4
 
 
-@pytest.mark.exhaustive
 def test_a_run_starts_from_its_form_and_a_scan_is_marked_too(page, served):
     page.goto("/#/start?workflow=invoices")
     press(page, "Start run")
@@ -430,7 +429,6 @@ def test_runs_are_found_and_a_run_explains_itself(page, served, project):
     assert page.evaluate("scrollY") == place > 0
 
 
-@pytest.mark.exhaustive
 def test_work_in_flight_shows_its_activity_and_its_diff_until_it_is_killed(page, served, project):
     Repository(project.folder / "shop", {"price": "4\n"})
     script = "echo 5 > price; echo raising >&2; sleep 60"
