@@ -184,6 +184,11 @@ def test_a_wide_run_shows_what_failed_once_and_anew_after_a_resume(browser, proj
         expect(page.locator(".task .notice")).to_contain_text("KeyError: 'first'")
         are_cut = "(all) => all.filter((name) => name.scrollWidth > name.clientWidth).length"
         assert page.locator(".node b").evaluate_all(are_cut) == 0
+        press(page, "Resume")
+        page.go_back()
+        expect(page.get_by_role("dialog")).to_be_hidden()
+        page.go_forward()
+        expect(page.locator(".task .notice")).to_contain_text("KeyError: 'first'")
         # The page must not see the run go on, or it would ask anew for that reason.
         page.route("**/api/viewer/**", lambda route: route.abort())
         project.write("last.py", "raise KeyError('second')")

@@ -420,6 +420,7 @@ def test_runs_are_found_and_a_run_explains_itself(page, served, project):
     ).scroll_into_view_if_needed()
     place = page.evaluate("scrollY")
     link.click()
+    expect(page.locator(".task .trail")).to_contain_text("[45]")
     page.context.grant_permissions(["clipboard-read", "clipboard-write"])
     page.locator("h3 + .take-away").get_by_role("button", name="Copy").click()
     expect(page.get_by_role("button", name="Copied")).to_be_visible()

@@ -96,6 +96,7 @@ def test_typing_outlasts_a_new_token_but_never_passes_to_another_person(browser,
         sign_in(page, tokens["auditor"])
         expect(page.locator("#account")).to_contain_text("auditor")
         expect(field).to_have_value("1")
+        expect(page.locator("main")).to_contain_text("has not been saved")
         assert project.sql("SELECT author FROM reviews") == []
 
 

@@ -43,8 +43,12 @@ export function dialog(title, content, label, act) {
   const box = h("dialog", { "aria-label": title }, h("h2", title), form(finish, content, buttons));
   document.body.append(box);
   box.showModal();
+  // It is about the page under it, which Back can replace.
+  const close = () => box.close();
+  addEventListener("popstate", close);
   return new Promise((resolve) => {
     box.onclose = () => {
+      removeEventListener("popstate", close);
       box.remove();
       resolve(box.returnValue === "done");
     };

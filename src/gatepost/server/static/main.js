@@ -12,6 +12,8 @@ import { runPage } from "./run.js";
 import { runsPage } from "./runs.js";
 import { startPage } from "./start.js";
 import { trendsPage } from "./trends.js";
+import { wasDiscarded } from "./unsent.js";
+import { notice } from "./widgets.js";
 
 const PAGES = {
   review: reviewPage,
@@ -20,6 +22,7 @@ const PAGES = {
   trends: trendsPage,
   repairs: repairsPage,
 };
+const DISCARDED = "Someone else has signed in, so what was typed here before has not been saved.";
 const main = document.querySelector("main");
 let shown = null;
 
@@ -61,7 +64,8 @@ function navigate() {
     tab.ariaCurrent = tab.hash === `#/${here().name}` ? "page" : null;
   }
   const [root, leaving] = [h("div"), new AbortController()];
-  main.replaceChildren(roleNotice(here().name), root);
+  const discarded = wasDiscarded() ? notice("warn", DISCARDED) : "";
+  main.replaceChildren(discarded, roleNotice(here().name), root);
   const refresh = open(root, { id, wake: () => live.wake(), signal: leaving.signal });
   const live = keepFresh(async () => {
     const place = returning;

@@ -179,5 +179,5 @@ function about({ kind, reason, review, reviewer, confidence, contested }) {
   // The faults of a rejected reply are written for a model, and would push the form out of sight.
   const [gist, ...faults] = reason.split("\n");
   const details = faults.length > 0 && fold("Details", () => block(faults.join("\n")));
-  return notice("warn", clipped(gist), details);
+  return notice("warn", clipped(details ? gist.replace(/:$/, ".") : gist), details);
 }

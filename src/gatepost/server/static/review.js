@@ -49,6 +49,7 @@ export function reviewPage(root, { wake, signal }) {
   }
 
   async function show(wanted) {
+    if (signal.aborted) return;
     const early = wanted && keyOf(wanted) === ready?.key && ready.view;
     [current, shown, ready] = [wanted ?? null, null, null];
     rewrite({ run: wanted?.run_id, task: wanted?.path });
