@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
-from support.inbox import BILL, BILLS, READING, Inbox
+from support.inbox import BILL, BILLS, READING, Inbox, editing
 from support.project import wait_until
 from support.server import Server
 
@@ -56,6 +56,12 @@ def form(served, run_id, path="record"):
 def review(served, run_id, value):
     body = {"value": value, "version": form(served, run_id)["version"]}
     sent = served.post(f"/api/viewer/runs/{run_id}/form?path=record", json=body)
+    assert sent.status_code == 200, sent.text
+
+
+def undo(served, run_id):
+    body = {"version": form(served, run_id)["version"]}
+    sent = served.post(f"/api/viewer/runs/{run_id}/form/undo?path=record", json=body)
     assert sent.status_code == 200, sent.text
 
 
@@ -144,8 +150,7 @@ def test_a_contested_record_is_queued_until_it_is_reviewed_again(served, inbox, 
     ]
     review(served, run_id, theirs)
     assert (queued(served), form(served, run_id)["contested"]) == ([], [])
-    undo = {"version": form(served, run_id)["version"]}
-    served.post(f"/api/viewer/runs/{run_id}/form/undo?path=record", json=undo)
+    undo(served, run_id)
     assert queued(served) == [run_id]
 
 
@@ -184,14 +189,73 @@ def test_an_undone_review_puts_its_row_and_its_duplicate_back_in_the_queue(
     for _ in range(2):
         review(served, first["_run"], {"seller": "Acme", "total": 10.5})
         assert queued(served) == []
-        undo = {"version": form(served, first["_run"])["version"]}
-        served.post(f"/api/viewer/runs/{first['_run']}/form/undo?path=record", json=undo)
+        undo(served, first["_run"])
         assert set(queued(served)) == before
 
 
 def test_the_fields_for_which_a_draft_was_rejected_are_doubted(served, inbox, project):
     project.edit("    prompt:", "    source: document\n    prompt:")
-    project.write("model.sh", """echo '{"seller": "Acme", "total": 777}'""")
+    project.write("model.sh", """echo '{"seller": "Nobody Ltd", "number": "007", "total": 777}'""")
     files = [{"file": "inbox/a.txt"}]
     [row] = gatepost.batch("workflow.yml", files, model="command:sh model.sh").results
-    assert (row["_status"], form(served, row["_run"])["doubts"]) == ("failed", {"total": 0})
+    assert row["_status"] == "failed"
+    assert form(served, row["_run"])["doubts"] == {"total": 0, "seller": 0}
+
+
+def split_votes(project, *keys):
+    """Return a model whose two votes disagree about the total and the number."""
+    project.edit("    prompt:", "".join(f"    {k}\n" for k in ("votes: 2", *keys)) + "    prompt:")
+    votes = [json.dumps({"seller": "Acme", "total": n, "number": str(n)}) for n in (1, 2)]
+    return project.replies(record=votes * 3)
+
+
+def correct_total_without_seeing_number(inbox):
+    with editing("out.csv") as sheets:
+        sheets["results"] = [{**sheets["results"][0], "total": "10.5"}]
+        del sheets["results"][0]["number"]
+    assert inbox.take("out.csv").json["cells"] == 1
+
+
+def test_a_row_stays_in_the_queue_for_a_field_that_its_review_did_not_show(served, inbox, project):
+    model = split_votes(project)
+    project.cli("batch", "--over", "inbox/a.txt", "-m", model, "--out", "out.csv")
+    [run_id] = queued(served)
+    correct_total_without_seeing_number(inbox)
+    assert (queued(served), list(form(served, run_id)["doubts"])) == ([run_id], ["number"])
+    review(served, run_id, BILLS["a.txt"])
+    assert queued(served) == []
+
+
+def test_a_rejected_value_that_no_review_covers_is_left_out_with_a_note(served, inbox, project):
+    project.edit("    prompt:", "    source: document\n    prompt:")
+    project.write("model.sh", """echo '{"seller": "Acme", "number": "999", "total": 777}'""")
+    command = ["batch", "--over", "inbox/a.txt", "-m", "command:sh model.sh"]
+    project.cli(*command, "--out", "out.csv")
+    correct_total_without_seeing_number(inbox)
+    [(batch_id, run_id)] = project.sql("SELECT batch_id, id FROM runs")
+    [line] = table(served, batch_id)["lines"]
+    assert (line["cells"].get("number"), line["doubtful"]) == (None, ["number"])
+    assert "number: the model's value was not accepted" in line["note"]
+    assert form(served, run_id)["doubts"] == {"number": 0}
+
+
+def test_the_answer_to_a_draft_takes_its_duplicate_out_of_the_queue(served, inbox, project):
+    model = split_votes(project, "max_error: 0.1")
+    project.write("inbox/twin.txt", project.read("inbox/a.txt"))
+    files = [{"file": "inbox/a.txt"}, {"file": "inbox/twin.txt"}]
+    first, twin = gatepost.batch("workflow.yml", files, model=model, concurrency=1).results
+    assert len(queued(served)) == 2
+    review(served, first["_run"], BILLS["a.txt"])
+    assert queued(served) == []
+    served.settled(first["_run"])
+    undo(served, first["_run"])
+    assert set(queued(served)) == {first["_run"], twin["_run"]}
+
+
+def test_an_undone_review_puts_a_fork_that_relied_on_it_in_the_queue(served, inbox, project):
+    run_id = project.run(inputs={"file": "inbox/a.txt"}, model=split_votes(project)).run_id
+    review(served, run_id, BILLS["a.txt"])
+    fork = gatepost.fork(run_id, "record").run_id
+    assert queued(served) == []
+    undo(served, run_id)
+    assert set(queued(served)) == {run_id, fork}

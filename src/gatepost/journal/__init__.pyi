@@ -19,6 +19,7 @@ from .readings import Readings as Readings
 from .readings import ReadingsAt as ReadingsAt
 from .reviews import Reviews as Reviews
 from .rows import FINISHED as FINISHED
+from .rows import UNSETTLED as UNSETTLED
 from .rows import BatchRow as BatchRow
 from .rows import PredictionRow as PredictionRow
 from .rows import ReviewRow as ReviewRow

@@ -29,6 +29,10 @@ class _Detailed:
         self.details = dumps(loads(self.details or "{}") | details)  # type: ignore[misc]
 
 
+UNSETTLED = -1
+"""A task's `doubt` where a later review leaves some of its fields in doubt, or contested."""
+
+
 @dataclass(kw_only=True, slots=True)
 class RunRow:
     """One run of a workflow. Its inputs and output are in its task with the empty path."""
@@ -120,7 +124,7 @@ class TaskRow(_Detailed):
     details: str | None = None
     """JSON: an object of whatever else is known of the result."""
     doubt: float | None = None
-    """The confidence of a value or a draft that a person should look at."""
+    """The confidence of a value or a draft that a person should look at, or `UNSETTLED`."""
     turn: float | None = None
     """Its place in the queue, if it is part of a random sample. Those come first."""
     started: float

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from gatepost.journal.queries import BatchQueries
-from gatepost.journal.rows import RunRow, RunStatus
+from gatepost.journal.rows import UNSETTLED, RunRow, RunStatus
 from gatepost.journal.store import IN_TROUBLE, Journal
 from gatepost.journal.tables import RUNS, marks
 
@@ -86,7 +86,8 @@ class Search:
         if not files:
             return []
         # A task's `doubt` allows for the reviews that there were when it finished. A later one
-        # settles it, unless that is of another run's answer to a changed question.
+        # settles it, unless it is marked as unsettled, or `follow_review` looks after it, as it
+        # does where a duplicate has a doubt of 0.
         reviewed = (
             "SELECT 1 FROM reviews v WHERE v.path = t.path AND v.withdrawn IS NULL"
             " AND v.created >= t.finished AND (v.run_id = r.id OR v.run_id = r.forked_from"
@@ -95,13 +96,16 @@ class Search:
         in_batch, batches = ("r.batch_id = ?", [batch]) if batch else ("true", [])
         of_runs = f"t.run_id IN ({marks(runs)})" if runs else "true"
         sql = (
-            "SELECT t.run_id, t.path, r.workflow, t.status, t.doubt, t.turn"
+            "SELECT t.run_id, t.path, r.workflow, t.status,"
+            f" CASE t.doubt WHEN {UNSETTLED} THEN 0 ELSE t.doubt END, t.turn"
             " FROM tasks t CROSS JOIN runs r WHERE r.id = t.run_id"
             " AND (t.doubt IS NOT NULL OR t.status = 'waiting') AND t.again = 0"
             f" AND r.file IN ({marks(files)}) AND {in_batch} AND {of_runs}"
             " AND (r.batch_id IS NULL OR r.batch_position IS NOT NULL)"
             " AND CASE t.status WHEN 'waiting' THEN r.status <> 'cancelled'"
-            f" WHEN 'accepted' THEN NOT EXISTS ({reviewed}) ELSE false END"
+            # A duplicate's review may stand in for the answer.
+            " AND coalesce(r.reviewed_status, '') NOT IN ('succeeded', 'pending')"
+            f" WHEN 'accepted' THEN t.doubt = {UNSETTLED} OR NOT EXISTS ({reviewed}) ELSE false END"
             " ORDER BY (t.doubt IS NOT NULL), coalesce(t.turn, 1e18), t.doubt, t.started LIMIT ?"
         )
         return [Doubt(*row) for row in self._query(sql, [*files, *batches, *runs, limit])]

@@ -159,6 +159,9 @@ class Journal:
         """Return the runs that have this subject, newest first."""
         return self._select(RUNS, "subject = ? ORDER BY created DESC", [subject])
 
+    def forks_of(self, run_id: str) -> list[RunRow]:
+        return self._select(RUNS, "forked_from = ?", [run_id])
+
     def last_activity(self, run_id: str) -> float:
         [(tasks, tries)] = self._query(
             "SELECT (SELECT max(coalesce(finished, started)) FROM tasks WHERE run_id = ?),"

@@ -14,6 +14,7 @@ from .dependence import steps_after as steps_after
 from .erasing import erase_file as erase_file
 from .erasing import erase_run as erase_run
 from .erasing import record_training as record_training
+from .following import follow_review as follow_review
 from .forking import Origin as Origin
 from .forking import own_fork as own_fork
 from .forking import own_remade_run as own_remade_run
@@ -60,7 +61,6 @@ from .showing import show_task as show_task
 from .showing import shown_form as shown_form
 from .showing import source_file as source_file
 from .standing import Standing as Standing
-from .standing import follow_review as follow_review
 from .standing import standing_of as standing_of
 from .standing import store_standing as store_standing
 from .start import accepted_inputs as accepted_inputs

@@ -31,6 +31,7 @@ from gatepost.engine import (
 from gatepost.journal import Journal, Reviews, RunRow, TaskPath, TaskRow, TryRow
 from gatepost.runs.authors import author
 from gatepost.runs.consent import question_has_changed
+from gatepost.runs.following import follow_review
 from gatepost.runs.options import RunOptions
 from gatepost.runs.ownership import workflow_of
 from gatepost.runs.preview import Preview
@@ -183,6 +184,8 @@ class WaitingTask:
                 if review:
                     review.created = row.finished  # An earlier one would leave it in the queue.
                     Reviews(journal).add(review)
+                    if self._run.batch_id:
+                        follow_review(journal, self._run, self._workflow)
         return verdict
 
     async def _rehearse_going_on(self, then: Callable[[RunContext], None]) -> None:

@@ -33,9 +33,9 @@ from gatepost.engine import (
 from gatepost.journal import Journal, ReviewRow, Reviews, RunRow, TaskPath, TaskRow
 from gatepost.reports import find_task, moment
 from gatepost.runs.authors import author
+from gatepost.runs.following import follow_review, requeue
 from gatepost.runs.ownership import workflow_of
 from gatepost.runs.preview import Preview, draft_of, output_step
-from gatepost.runs.standing import follow_review
 from gatepost.workflows import (
     EvaluationError,
     Prompt,
@@ -145,6 +145,10 @@ def withdraw_review(journal: Journal, run: RunRow, path: str, seen: str) -> None
                 "to change its value, review it yourself"
             )
         Reviews(journal).withdraw(review)
+        # A fork's task that finished under this review was never queued.
+        for fork in journal.forks_of(run.id):
+            if fork.file == run.file and not fork.batch_id:
+                requeue(Preview(journal, fork, workflow))
         follow_review(journal, run, workflow)
 
 

@@ -30,6 +30,7 @@ from gatepost.engine import (
     threshold_of,
     why_it_waits,
 )
+from gatepost.grounding import ground
 from gatepost.journal import Journal, RunRow, Search, TaskPath, TaskRow
 from gatepost.runs.ownership import workflow_of
 from gatepost.runs.preview import Preview, draft_of, faults_of_draft
@@ -122,8 +123,9 @@ def show_task(journal: Journal, run: RunRow, name: str) -> ShownTask:
     if row and confidence and isinstance(step.action, Prompt):
         doubts = doubtful_fields(confidence, threshold_of(step.action, row))
     unstated = row and (applied.doubts_left(row) if applied else row.noted("doubts"))
-    rejected = faults_of_draft(journal, row, step) if row and not applied else []
-    doubts = dict.fromkeys([*(unstated or ()), *map(format_path, rejected)], 0.0) | doubts
+    suspect = _suspect_fields(preview, path, row, draft) if row else []
+    suspect = [name for name in suspect if not (applied and applied.settles(name))]
+    doubts = dict.fromkeys([*(unstated or ()), *suspect], 0.0) | doubts
     merged = applied.merged if applied else None
     is_settled = applied and merged and not (merged.unreviewed or merged.contested)
     review = applied.reviews[0] if applied and is_settled else None
@@ -164,6 +166,20 @@ def show_task(journal: Journal, run: RunRow, name: str) -> ShownTask:
 def shown_form(contract: Contract | None) -> list[dict[str, Any]]:
     """Return a contract's form with its patterns, of which the page makes examples."""
     return form_of(shape_of(contract), with_patterns=True) if contract else form_for(None)
+
+
+def _suspect_fields(preview: Preview, path: TaskPath, row: TaskRow, draft: Any) -> list[str]:
+    """Return the fields of a draft that were rejected, or that its source does not bear out."""
+    if row.status not in ("failed", "waiting") or draft is ABSENT:
+        return []
+    step = preview.step(path)
+    fields = faults_of_draft(preview.journal, row, step)
+    with suppress(EvaluationError):
+        if step.contract and (
+            grounds := grounds_of(step, preview.values.context.task_inputs(path))
+        ):
+            fields += ground(grounds, step.contract, draft, {}).doubts
+    return list(map(format_path, fields))
 
 
 def _answers_in_doubt(journal: Journal, run: RunRow) -> list[str]:

@@ -5,14 +5,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from gatepost.confidence import Confidence, doubtful_fields
-from gatepost.data.json import dumps, loads
-from gatepost.data.parts import format_path
+from gatepost.data.json import loads
+from gatepost.data.parts import ABSENT, format_path, part_at
 from gatepost.engine import (
-    RunContext,
+    Applied,
     TaskError,
-    doubt_left,
-    doubt_of,
-    see_reviews,
     stale_tasks,
     threshold_of,
     why_it_waits,
@@ -21,7 +18,7 @@ from gatepost.journal import FINISHED, ROOT, Journal, RunRow, TaskPath, TaskRow,
 from gatepost.reports import status_of
 from gatepost.runs.dependence import steps_before
 from gatepost.runs.preview import Preview
-from gatepost.workflows import EvaluationError, Human, Prompt, Workflow
+from gatepost.workflows import EvaluationError, Prompt
 
 _ENDED = ("succeeded", "failed", "waiting", "cancelled")
 _HAS_STEPS_LEFT = "it has steps left; run the batch again"
@@ -147,6 +144,7 @@ def _add_doubts(preview: Preview, standing: Standing) -> None:
             chances.append(confidence["overall"] if confidence else None)
         doubted += doubtful_fields(confidence, threshold_of(prompt, row)) if confidence else ()
         unstated = review.doubts_left(row) if review else row.noted("doubts") or {}
+        unstated = unstated | (_left_out(review) if review and row.status == "failed" else {})
         doubted += [name for name in unstated if name not in doubted]
         standing.notes += (f"{name}: {why}".removeprefix(": ") for name, why in unstated.items())
         if not review and (start := preview.place_in_output(path)) is not None:
@@ -172,6 +170,17 @@ def _add_doubts(preview: Preview, standing: Standing) -> None:
         standing.notes += _unfit_reviews(preview)
 
 
+def _left_out(applied: Applied) -> dict[str, str]:
+    """Name the fields that only a rejected draft has, since its review did not cover them."""
+    draft = loads(applied.reviews[0].draft or "null")
+    return {
+        format_path(keys): "the model's value was not accepted, and nobody has reviewed it"
+        for keys in applied.merged.unreviewed
+        if part_at(applied.merged.value, keys) is ABSENT
+        and part_at(draft, keys) not in (ABSENT, None)
+    }
+
+
 def _mark_whole_row(row: TaskRow, standing: Standing) -> None:
     if row.noted("partly_read"):
         standing.doubts.update(["_confidence", "_note"])
@@ -195,55 +204,3 @@ def store_standing(journal: Journal, run: RunRow, standing: Standing) -> None:
     status = standing.status if run.status in _ENDED and standing.status != run.status else None
     if run.batch_id and (status, standing.confidence) != (run.reviewed_status, run.confidence):
         journal.update_run(run.id, reviewed_status=status, confidence=standing.confidence)
-
-
-def follow_review(journal: Journal, run: RunRow, workflow: Workflow) -> Standing | None:
-    """Bring up to date what rests on a run's values, after a review or its withdrawal.
-
-    Returns how the run stands now, if it is a batch's.
-    """
-    alike = journal.runs_about(subject) if (subject := run.subject) else []
-    rows = [each for each in alike if each.batch_position is not None and each.file == run.file]
-    standings = {}
-    for each in {row.id: row for row in (journal.find_run(run.id), *rows)}.values():
-        if each.status in ("waiting", "running"):
-            _ask_again(RunContext(journal, each, workflow))
-        if each.batch_id:
-            standings[each.id] = standing_of(preview := Preview(journal, each, workflow))
-            store_standing(journal, each, standings[each.id])
-            _requeue(preview)
-    return standings.get(run.id)
-
-
-def _requeue(preview: Preview) -> None:
-    """Take tasks out of the queue that reviews settle, and put back those that they do not."""
-    reviewed_steps = {review.step for review in preview.reviews}
-    for path, row in preview.tasks.items():
-        prompt = preview.step(path).action
-        if path.step not in reviewed_steps or row.status != "accepted":
-            continue
-        applied = preview.applied.get(row.path)
-        if applied and applied.merged.contested:
-            doubt: float | None = 0
-        elif row.doubt or not isinstance(prompt, Prompt):
-            continue  # The queue itself hides a doubt above 0 while a later review holds.
-        else:
-            doubt = doubt_left(prompt, row, applied) if applied else doubt_of(prompt, row)
-        if doubt != row.doubt:
-            preview.journal.update_task(row.run_id, row.path, doubt=doubt)
-
-
-def _ask_again(context: RunContext) -> None:
-    """Word each question that waits from the values as they are now."""
-    see_reviews(context)
-    for row in context.journal.waiting(context.run.id):
-        try:
-            inputs = context.task_inputs(TaskPath.parse(row.path))
-            if not isinstance(action := inputs.step.action, Human):
-                continue
-            given = dumps(action.question.render(inputs.names).strip())
-        except (TaskError, EvaluationError, KeyError):
-            continue  # Whoever answers it is told that its question has changed.
-        if given != row.given and row.work_digest == inputs.step.work_digest:
-            row.given = given
-            context.journal.put_task(row)

@@ -40,9 +40,13 @@ class Applied:
 
     def doubts_left(self, row: TaskRow) -> dict[str, str]:
         """Return what the source says against those fields that still have the model's values."""
-        left = [format_path(keys) for keys in (*self.merged.unreviewed, *self.merged.contested)]
         doubts: dict[str, str] = row.noted("doubts") or {}
-        return {name: why for name, why in doubts.items() if _is_among(name, left)}
+        return {name: why for name, why in doubts.items() if not self.settles(name)}
+
+    def settles(self, field: str) -> bool:
+        """Say whether the field at this path has a person's value."""
+        left = [format_path(keys) for keys in (*self.merged.unreviewed, *self.merged.contested)]
+        return not _is_among(field, left)
 
     def confidence_left(self, confidence: Confidence | None) -> Confidence | None:
         """Return the model's confidence in the fields that still have its values."""
