@@ -198,6 +198,7 @@ def test_each_colour_scheme_is_legible(page, served, scheme):
 
 
 @pytest.mark.timeout(300)
+@pytest.mark.exhaustive
 def test_ten_thousand_tasks_are_fetched_and_drawn_a_page_at_a_time(page, served):
     run_id, sizes = served.start("large"), []
     page.on("response", lambda got: sizes.append(int(got.headers.get("content-length", 0))))
@@ -222,6 +223,7 @@ def test_a_missing_run_is_named(page):
     expect(page.get_by_role("alert")).to_contain_text('no run "nowhere"')
 
 
+@pytest.mark.exhaustive
 def test_the_api_page_lists_every_route(page, served):
     paths = served.get("/openapi.json").json()["paths"]
     page.goto("/docs")
