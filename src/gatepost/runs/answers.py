@@ -184,7 +184,8 @@ class WaitingTask:
                 if review:
                     review.created = row.finished  # An earlier one would leave it in the queue.
                     Reviews(journal).add(review)
-                    if self._run.batch_id:
+                    # This run is brought up to date as it goes on, but its duplicates are not.
+                    if self._run.subject and journal.runs_about(self._run.subject)[1:]:
                         follow_review(journal, self._run, self._workflow)
         return verdict
 
