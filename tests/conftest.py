@@ -16,6 +16,7 @@ def pytest_addoption(parser):
 def pytest_configure():
     # A shell's background job ignores SIGINT, and would hand that on to the programs under test.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    gc.set_threshold(20_000)  # The default spends a twentieth of the time on collections.
 
 
 def pytest_collection_finish():

@@ -24,7 +24,9 @@ SCHEMA = {
     "properties": {"n": {"type": "integer", "minimum": 5}},
     "required": ["n"],
 }
-both = pytest.mark.parametrize("agent", ["claude", "codex"])
+both = pytest.mark.parametrize(
+    "agent", ["claude", pytest.param("codex", marks=pytest.mark.exhaustive)]
+)
 
 
 @pytest.fixture

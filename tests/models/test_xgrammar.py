@@ -37,7 +37,7 @@ for source, texts in json.load(sys.stdin):
 json.dump(verdicts, sys.stdout)
 """
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.exhaustive]
 
 
 @pytest.fixture(scope="module")
@@ -54,7 +54,6 @@ def judge():
     return accepted
 
 
-@pytest.mark.exhaustive
 def test_xgrammar_reads_our_grammars_as_we_do(judge, tmp_path):
     bases = [f'base="xs:{name}">' for name in TYPES]
     bases += [f'base="xs:string"><xs:pattern value="{pattern}"/>' for pattern in PATTERNS]

@@ -81,7 +81,11 @@ def journal_now(project):
     return set(finished), Counter(path for (path,) in project.sql("SELECT path FROM tries"))
 
 
-@pytest.mark.parametrize("seed", range(30))
+BEFORE_A_RELEASE = [pytest.mark.slow, pytest.mark.exhaustive]
+SEEDS = [*range(12), *(pytest.param(seed, marks=BEFORE_A_RELEASE) for seed in range(12, 30))]
+
+
+@pytest.mark.parametrize("seed", SEEDS)
 def test_a_random_workflow_holds_the_promises(project, seed):
     dice = random.Random(seed)
     project.write("steps.py", STEPS)

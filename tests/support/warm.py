@@ -156,6 +156,7 @@ if __name__ == "__main__":
     import gc
 
     atexit.register(_exit_early)  # First, so that it runs after the product's own handlers.
+    gc.set_threshold(20_000)
     _warm_up(sys.argv[1:])
     gc.freeze()
     for verb, *details in map(json.loads, sys.stdin):

@@ -114,6 +114,7 @@ def test_workers_give_what_a_local_run_gives_and_temporal_sees_only_keys(
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_a_worker_performs_a_step_that_is_declared_in_python(project, temporal, workers):
     project.write(
         "flow.py",
@@ -133,6 +134,7 @@ def test_a_worker_performs_a_step_that_is_declared_in_python(project, temporal, 
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_workers_commit_in_worktrees_and_their_logs_and_notices_arrive(
     project, temporal, workers, tmp_path, monkeypatch
 ):
@@ -184,6 +186,7 @@ def test_progress_answer_and_fork_go_through_the_remembered_server(project, temp
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_a_step_waits_aloud_for_a_worker_of_its_queue(project, temporal, workers):
     project.workflow("steps:\n  - {id: where, script: echo $WORKER}", "inner.yml")
     project.workflow("""
@@ -441,6 +444,7 @@ def test_a_worker_names_the_setting_that_is_wrong(project, temporal, monkeypatch
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_a_worker_whose_polls_are_refused_for_good_ends_and_says_why(project, temporal):
     """The failure is a stand-in, since the SDK retries a real one for a minute."""
     program = """if True:
