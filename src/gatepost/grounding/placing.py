@@ -16,6 +16,7 @@ _SHARED = _NEW_LINE - 1
 _INSIDE_ANOTHER = 3 * _NEW_LINE
 """What it adds that a span is part of another value, as the 100 of an item's name `Acid 100ml`."""
 _NEARBY = 4
+"""So many spans on each side of an item's anchor are compared."""
 
 
 def place_values(

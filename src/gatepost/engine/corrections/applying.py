@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from gatepost.confidence import Confidence
@@ -38,6 +39,11 @@ class Applied:
     is_same_prompt: bool = True
     """Whether the latest was made under the prompt and the earlier values that there are now."""
 
+    @cached_property
+    def _unsettled(self) -> list[str]:
+        """The paths of the parts that still have the model's values."""
+        return [format_path(keys) for keys in (*self.merged.unreviewed, *self.merged.contested)]
+
     def doubts_left(self, row: TaskRow) -> dict[str, str]:
         """Return what the source says against those fields that still have the model's values."""
         doubts: dict[str, str] = row.noted("doubts") or {}
@@ -45,18 +51,16 @@ class Applied:
 
     def settles(self, field: str) -> bool:
         """Say whether the field at this path has a person's value."""
-        left = [format_path(keys) for keys in (*self.merged.unreviewed, *self.merged.contested)]
-        return not _is_among(field, left)
+        return not _is_among(field, self._unsettled)
 
     def confidence_left(self, confidence: Confidence | None) -> Confidence | None:
         """Return the model's confidence in the fields that still have its values."""
-        left = [format_path(keys) for keys in (*self.merged.unreviewed, *self.merged.contested)]
-        if not (confidence and left):
+        if not (confidence and self._unsettled):
             return None
-        if "" in left:
+        if "" in self._unsettled:
             return confidence
         fields = {
-            name: chance for name, chance in confidence["fields"].items() if _is_among(name, left)
+            name: chance for name, chance in confidence["fields"].items() if not self.settles(name)
         }
         return Confidence(overall=math.prod(fields.values()), fields=fields) if fields else None
 
